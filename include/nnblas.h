@@ -1,0 +1,417 @@
+/* libnnblas: multilayer perceptrons on CBLAS and LAPACKE.
+ *
+ * Rules for every function:
+ * - Whatever can fail returns an nnb_status, and nnb_last_error() names the cause. A failed call
+ *   leaves the model, and any file, as they were; NNB_DIVERGED is the one exception.
+ * - Data is one sample a row, in the caller's units, of any element type and layout.
+ * - No pointer is kept after a call, and a pointer may be NULL only where that is stated.
+ * - Any number of threads may share a const model. A workspace, a trainer or a model that is being
+ *   changed belongs to one thread at a time. */
+#ifndef NNBLAS_H
+#define NNBLAS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define NNB_VERSION "0.1.0"
+
+#if defined(__GNUC__)
+#define NNB_API __attribute__((visibility("default")))
+#else
+#define NNB_API
+#endif
+
+/* Making a view reads nothing, so an output that is not initialised deserves no warning. */
+#if defined(__GNUC__) && __GNUC__ >= 11 && !defined(__clang__)
+#define NNB_UNREAD_ __attribute__((access(none, 1)))
+#else
+#define NNB_UNREAD_
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Errors ---- */
+
+typedef enum nnb_status {
+    NNB_OK = 0,
+    NNB_BAD_ARGUMENT = 1, /* a wrong shape, option or pointer */
+    NNB_BAD_DATA = 2,     /* a value in the data: NaN, infinity, a class or target out of range */
+    NNB_TOO_LARGE = 3,    /* past a stated limit */
+    NNB_NO_MEMORY = 4,
+    NNB_IO_ERROR = 5,    /* the system refused a read, a write or a sum across ranks */
+    NNB_BAD_FILE = 6,    /* damaged, or not a model */
+    NNB_UNAVAILABLE = 7, /* the model holds no error bars, input range or unfinished training */
+    NNB_DIVERGED = 8     /* the cost overflowed; the model holds the last finite weights */
+} nnb_status;
+
+/* The message of this thread's last failure, valid until its next one. Never NULL. */
+NNB_API const char *nnb_last_error(void);
+
+/* ---- Matrix views ---- */
+
+typedef enum nnb_type { NNB_F32 = 1, NNB_F64 = 2, NNB_I32 = 3, NNB_I64 = 4 } nnb_type;
+
+enum { NNB_READ_ONLY = 1, NNB_OUT_OF_RANGE = 2 }; /* flags of a view */
+
+/* The caller's memory: element (i, j) is data[i * row_stride + j * col_stride]. Nothing between
+ * the elements is read or written. An output may not share elements with another argument. */
+typedef struct nnb_matrix {
+    void *data;
+    nnb_type type;
+    size_t rows, cols;
+    ptrdiff_t row_stride, col_stride;
+    unsigned flags;
+} nnb_matrix;
+
+/* Makes a view. It is checked by the call that receives it. */
+NNB_API NNB_UNREAD_ nnb_matrix nnb_view(const void *data, nnb_type type, size_t rows, size_t cols,
+                                        ptrdiff_t row_stride, ptrdiff_t col_stride, unsigned flags);
+/* m with rows and columns swapped: how column-major data is passed. */
+NNB_API nnb_matrix nnb_transposed(nnb_matrix m);
+/* Part of m. A block that does not lie inside m gives a view that every call refuses. */
+NNB_API nnb_matrix nnb_block(nnb_matrix m, size_t row, size_t col, size_t rows, size_t cols);
+/* "No matrix", for the arguments that are optional. So is a view that is all zeros. */
+#define NNB_NONE nnb_view(NULL, NNB_F64, 0, 0, 0, 0, 0)
+/* nnb_rows(p, rows, cols), defined at the end of this file, is a dense row-major view of float,
+ * double, int or int64_t. A const pointer gives a view that is refused as an output. */
+
+/* ---- Models ---- */
+
+typedef enum nnb_activation {
+    NNB_DEFAULT_ACTIVATION = 0, /* tanh in a hidden layer, linear in the output layer */
+    NNB_LINEAR = 1,
+    NNB_SIGMOID = 2,
+    NNB_TANH = 3,
+    NNB_RELU = 4,
+    NNB_LEAKY_RELU = 5, /* slope 0.01 below zero */
+    NNB_SOFTPLUS = 6,
+    NNB_SILU = 7,
+    NNB_GELU = 8,    /* z Φ(z), not the tanh approximation */
+    NNB_STEP = 9,    /* 1 for z > 0, else 0; for prediction only */
+    NNB_SOFTMAX = 10 /* the output layer only */
+} nnb_activation;
+
+/* An architecture. Fields that are not set must be zero. */
+typedef struct nnb_spec {
+    nnb_type type;        /* NNB_F32 or NNB_F64 */
+    size_t n_layers;      /* counts the input and output layers: 2 or more */
+    const size_t *widths; /* n_layers of them */
+    nnb_activation hidden, output;
+    uint64_t seed;                            /* of the initial weights */
+    const nnb_activation *hidden_activations; /* n_layers - 2, in place of `hidden`; or NULL */
+    uint64_t reserved[4];
+} nnb_spec;
+
+typedef struct nnb_model nnb_model;
+
+/* Makes a fresh model with random weights, which the caller frees. *net is NULL on failure. */
+NNB_API nnb_status nnb_create(nnb_model **net, const nnb_spec *spec);
+/* Copies all that a model holds into a new one, which the caller frees. */
+NNB_API nnb_status nnb_clone(nnb_model **copy, const nnb_model *net);
+/* Frees a model. NULL is allowed. */
+NNB_API void nnb_free(nnb_model *net);
+/* The architecture, all zeros for NULL. Its pointers live as long as the model. The hidden
+ * activations are always given one by one. */
+NNB_API nnb_spec nnb_get_spec(const nnb_model *net);
+/* Whether its weights and scaling are as nnb_create made them: never trained, set or loaded. */
+NNB_API int nnb_is_fresh(const nnb_model *net);
+/* "tanh", "leaky_relu" and so on; NULL for a value that is no activation. */
+NNB_API const char *nnb_activation_name(nnb_activation activation);
+
+/* The number of weights and biases; 0 for NULL. */
+NNB_API size_t nnb_parameter_count(const nnb_model *net);
+/* All parameters in unrolled order: each Θ column by column, bias column first. Parameters act on
+ * the scaled data, and those that are set must be finite in the model's precision. */
+NNB_API nnb_status nnb_get_parameters(const nnb_model *net, double *p);
+NNB_API nnb_status nnb_set_parameters(nnb_model *net, const double *p);
+/* One layer of weights, from 0: w is outputs × inputs, b a row or a column. Either may be
+ * NNB_NONE, and is then left alone. */
+NNB_API nnb_status nnb_get_weights(const nnb_model *net, size_t layer, nnb_matrix w, nnb_matrix b);
+NNB_API nnb_status nnb_set_weights(nnb_model *net, size_t layer, nnb_matrix w, nnb_matrix b);
+
+typedef enum nnb_side { NNB_INPUTS = 0, NNB_OUTPUTS = 1 } nnb_side;
+
+/* The network sees (x - offset) / scale, and returns h * scale + offset. Each array has one value
+ * a column. NULL is skipped by `get`, and means 0 or 1 to `set`; scales must be positive. */
+NNB_API nnb_status nnb_get_scaling(const nnb_model *net, nnb_side side, double *offset,
+                                   double *scale);
+NNB_API nnb_status nnb_set_scaling(nnb_model *net, nnb_side side, const double *offset,
+                                   const double *scale);
+/* Moves the scaling into the weights, which then act on the caller's units. Refused where the
+ * output activation does not let the output scaling through. Drops the error bars. */
+NNB_API nnb_status nnb_fold_scaling(nnb_model *net);
+
+typedef enum nnb_label {
+    NNB_INPUT_NAME = 0,     /* the column that an input comes from */
+    NNB_INPUT_CATEGORY = 1, /* for a one-hot input, the text that sets it to 1 */
+    NNB_OUTPUT_NAME = 2,    /* the column that an output predicts */
+    NNB_OUTPUT_CLASS = 3,   /* the class whose probability an output is */
+    NNB_NOTE = 4            /* one free text, at index 0 */
+} nnb_label;
+
+/* Keeps a copy of UTF-8 text with the model and in its file. NULL text removes the label. */
+NNB_API nnb_status nnb_set_label(nnb_model *net, nnb_label kind, size_t index, const char *text);
+/* The label, owned by the model; NULL where there is none. */
+NNB_API const char *nnb_get_label(const nnb_model *net, nnb_label kind, size_t index);
+
+/* ---- Prediction ---- */
+
+/* Memory for any number of rows, and any model of the same type and widths. With a workspace a
+ * call stays on the calling thread and allocates nothing. With NULL in its place, the library
+ * arranges memory and threads. Outputs are float or double; NaN in a row gives NaN in that row. */
+typedef struct nnb_workspace nnb_workspace;
+
+/* Makes a workspace, which the caller frees. *workspace is NULL on failure. */
+NNB_API nnb_status nnb_workspace_create(nnb_workspace **workspace, const nnb_model *net);
+/* Frees a workspace. NULL is allowed. */
+NNB_API void nnb_workspace_free(nnb_workspace *workspace);
+
+/* y (rows × outputs) = the network's values or probabilities at x (rows × inputs). */
+NNB_API nnb_status nnb_predict(const nnb_model *net, nnb_matrix x, nnb_matrix y,
+                               nnb_workspace *workspace);
+/* nnb_predict, with each row's bits independent of the other rows, their number and the threads. */
+NNB_API nnb_status nnb_predict_invariant(const nnb_model *net, nnb_matrix x, nnb_matrix y,
+                                         nnb_workspace *workspace);
+/* classes (rows × 1, any type) = the largest output, from 0; with one output, whether it exceeds
+ * 0.5. A row with NaN gets -1. */
+NNB_API nnb_status nnb_predict_classes(const nnb_model *net, nnb_matrix x, nnb_matrix classes,
+                                       nnb_workspace *workspace);
+/* z and a = g(z) of the units that weight layer `layer` (from 0) feeds, without output scaling.
+ * Either may be NNB_NONE. */
+NNB_API nnb_status nnb_layer_outputs(const nnb_model *net, nnb_matrix x, size_t layer, nnb_matrix z,
+                                     nnb_matrix a, nnb_workspace *workspace);
+
+/* jacobian (rows × outputs·inputs) has ∂y_k/∂x_i in column k·inputs + i. y may be NNB_NONE. */
+NNB_API nnb_status nnb_jacobian(const nnb_model *net, nnb_matrix x, nnb_matrix y,
+                                nnb_matrix jacobian, nnb_workspace *workspace);
+/* product (rows × inputs) = Σ_k v_k ∂y_k/∂x, for v of rows × outputs. y may be NNB_NONE. */
+NNB_API nnb_status nnb_vjp(const nnb_model *net, nnb_matrix x, nnb_matrix v, nnb_matrix y,
+                           nnb_matrix product, nnb_workspace *workspace);
+
+typedef enum nnb_std_kind {
+    NNB_CURVE = 0,      /* of the fitted function */
+    NNB_OBSERVATION = 1 /* of a new measurement: the curve's and the noise together */
+} nnb_std_kind;
+
+/* y, which may be NNB_NONE, and one standard deviation for each of its elements.
+ * NNB_UNAVAILABLE unless the weights come from a fit that made error bars. */
+NNB_API nnb_status nnb_predict_std(const nnb_model *net, nnb_matrix x, nnb_matrix y, nnb_matrix std,
+                                   nnb_std_kind kind, nnb_workspace *workspace);
+/* The least and greatest value of each input in training; either array may be NULL.
+ * NNB_UNAVAILABLE if the model was not trained by this library. */
+NNB_API nnb_status nnb_get_input_range(const nnb_model *net, double *lowest, double *highest);
+/* outside (rows × 1, any type) = how many inputs of each row lie outside that range, or are NaN.
+ * Allocates nothing. */
+NNB_API nnb_status nnb_outside_range(const nnb_model *net, nnb_matrix x, nnb_matrix outside);
+
+/* ---- Training ----
+ * J = (1/m) Σ_rows weight · loss + (λ/2m) Σ Θ², without biases; m is the sum of the weights.
+ * Under a cross-entropy with several outputs, y is one column of classes from 0, or a probability
+ * for each output. Otherwise it has one column an output. */
+
+typedef enum nnb_solver {
+    NNB_AUTO = 0, /* by the size of the problem, its loss and the options that are set */
+    NNB_SGD = 1,  /* batch, stochastic or minibatch gradient descent, by batch_size */
+    NNB_ADAM = 2,
+    NNB_LBFGS = 3,
+    NNB_LM = 4 /* Levenberg-Marquardt; Gauss-Newton for a cross-entropy */
+} nnb_solver;
+
+typedef enum nnb_loss {
+    NNB_DEFAULT_LOSS = 0,  /* cross-entropy for sigmoid and softmax outputs, else squared */
+    NNB_CROSS_ENTROPY = 1, /* of K sigmoids or of softmax, as the output is */
+    NNB_SQUARED = 2,       /* ½ Σ (h - y)² */
+    NNB_HUBER = 3
+} nnb_loss;
+
+typedef enum nnb_schedule {
+    NNB_DEFAULT_SCHEDULE = 0, /* constant if learning_rate is set, else cosine */
+    NNB_CONSTANT = 1,
+    NNB_COSINE = 2 /* from learning_rate down to 0 at the last step */
+} nnb_schedule;
+
+typedef enum nnb_stop {
+    NNB_STOP_EPOCHS = 0,     /* ran all its epochs */
+    NNB_STOP_CONVERGED = 1,  /* J no longer falls by `tolerance` */
+    NNB_STOP_VALIDATION = 2, /* the validation loss no longer falls */
+    NNB_STOP_CALLBACK = 3,
+    NNB_STOP_DIVERGED = 4
+} nnb_stop;
+
+typedef struct nnb_progress {
+    int64_t epoch, epochs;  /* done, and the most that this run will take */
+    double loss;            /* J; for SGD and Adam, its mean over the epoch's steps */
+    double validation_loss; /* the mean loss of the held-out rows; NaN if there are none */
+    int trial;              /* nonzero in the runs that only choose λ or a starting point */
+} nnb_progress;
+
+/* Called on the caller's thread after each epoch. Nonzero stops the fit, which keeps its result. */
+typedef int (*nnb_progress_callback)(const nnb_progress *progress, void *user);
+
+/* Data-parallel training: see nnblas_mpi.h. Every rank makes the same call with its own rows. */
+typedef struct nnb_ranks {
+    /* Replaces values by their sums over all ranks, the same bits on each. Returns 0 on success. */
+    int (*sum)(double *values, size_t count, void *context);
+    void *context;
+    int rank, size;
+} nnb_ranks;
+
+#define NNB_AUTOMATIC (-1) /* in a numeric option: the library chooses */
+
+/* Start from NNB_FIT_DEFAULTS. A field that is set is obeyed or refused, never ignored.
+ * docs/solvers.md gives the automatic values. */
+typedef struct nnb_fit_options {
+    size_t size; /* set by NNB_FIT_DEFAULTS */
+    nnb_solver solver;
+    nnb_loss loss;
+    int64_t epochs;             /* at most; an LM or L-BFGS epoch is one iteration */
+    double lambda;              /* the penalty λ */
+    double huber_delta;         /* where Huber's loss turns linear, in scaled units */
+    double tolerance;           /* stop when J falls by less than this fraction; 0: never */
+    int64_t patience;           /* epochs without progress that end a fit */
+    double validation_fraction; /* rows held out for early stopping, stratified for classes */
+    nnb_matrix validation_x, validation_y; /* or the caller's own rows, unweighted */
+    nnb_matrix weights;                    /* a repeat count for each row: a row or a column */
+    nnb_matrix sigma;                      /* measurement errors, shaped like y */
+    int scale;                             /* standardise, if the model is fresh */
+    int error_bars;                        /* prepare nnb_predict_std; squared loss only */
+    int threads;  /* at most: work that is too small for them takes fewer */
+    int64_t seed; /* of the shuffle and the split */
+    /* SGD and Adam only */
+    int64_t batch_size; /* over all ranks; the number of rows or more is full-batch descent */
+    double learning_rate;
+    double momentum;     /* Adam's β₁ */
+    double weight_decay; /* decoupled: each step multiplies weights by 1 - rate · weight_decay */
+    nnb_schedule schedule;
+    int shuffle;
+    int resume; /* go on with the model's unfinished training, on the same data */
+    /* Hooks */
+    nnb_progress_callback progress;
+    void *user;
+    nnb_ranks ranks;
+} nnb_fit_options;
+
+/* clang-format off */
+#define NNB_NO_VIEW_ {NULL, NNB_F64, 0, 0, 0, 0, 0}
+#define NNB_FIT_DEFAULTS                                                                      \
+    {sizeof(nnb_fit_options), NNB_AUTO, NNB_DEFAULT_LOSS, -1, -1, -1, -1, -1, -1,             \
+     NNB_NO_VIEW_, NNB_NO_VIEW_, NNB_NO_VIEW_, NNB_NO_VIEW_, -1, -1, -1, -1,                  \
+     -1, -1, -1, -1, NNB_DEFAULT_SCHEDULE, -1, 0, NULL, NULL, {NULL, NULL, 0, 0}}
+/* clang-format on */
+
+typedef struct nnb_fit_report {
+    nnb_solver solver;
+    nnb_stop stop;
+    int64_t epochs;
+    double loss;            /* J over the training rows, at the final weights */
+    double validation_loss; /* at the final weights; NaN without validation */
+    double lambda;
+    double effective_parameters; /* NaN without error bars */
+    int threads;
+    uint64_t reserved[8];
+} nnb_fit_report;
+
+/* Trains from the model's present weights. A fresh model first takes its scaling from the data.
+ * With validation, the best weights are kept. options and report may be NULL. The same seed, data,
+ * thread count and machine give the same bits. */
+NNB_API nnb_status nnb_fit(nnb_model *net, nnb_matrix x, nnb_matrix y,
+                           const nnb_fit_options *options, nnb_fit_report *report);
+/* J over all rows and, unless it is NULL, its gradient in unrolled order. Of the options, which may
+ * be NULL, those that define J count (loss, lambda, huber_delta, weights, sigma), with threads and
+ * ranks; an automatic λ is 0. */
+NNB_API nnb_status nnb_cost(const nnb_model *net, nnb_matrix x, nnb_matrix y,
+                            const nnb_fit_options *options, double *cost, double *gradient);
+
+/* SGD or Adam on minibatches that the caller brings. It trains the model in place. */
+typedef struct nnb_trainer nnb_trainer;
+
+/* Makes a trainer, which the caller frees before the model. A fresh model takes its scaling from
+ * the sample; give NNB_NONE twice if the model has its scaling, or `scale` is 0. `rows` is the m
+ * of the penalty, and rows · epochs the length of a cosine schedule; 0 if neither is used.
+ * batch_size is the usual size of a step, for choosing threads. Options that need the whole data
+ * are refused. The rank callback is kept. */
+NNB_API nnb_status nnb_trainer_create(nnb_trainer **trainer, nnb_model *net, nnb_matrix sample_x,
+                                      nnb_matrix sample_y, size_t rows,
+                                      const nnb_fit_options *options);
+/* One step on all the rows given. weights may be NNB_NONE. *loss, unless NULL, is their mean loss
+ * before the step. Allocates nothing. */
+NNB_API nnb_status nnb_trainer_step(nnb_trainer *trainer, nnb_matrix x, nnb_matrix y,
+                                    nnb_matrix weights, double *loss);
+/* Frees a trainer; the optimiser's state stays with the model. NULL is allowed. */
+NNB_API void nnb_trainer_free(nnb_trainer *trainer);
+
+/* ---- Files (safetensors) ---- */
+
+/* Writes the model. If the save fails or is killed, a file that was there stays whole. */
+NNB_API nnb_status nnb_save(const nnb_model *net, const char *path);
+/* nnb_save, with what `resume` needs. The model must have unfinished SGD or Adam training: inside
+ * a progress callback, after a callback stopped the fit, or from a trainer. */
+NNB_API nnb_status nnb_save_checkpoint(const nnb_model *net, const char *path);
+/* Sets *size to the length of the model's file and, unless buffer is NULL, writes it there.
+ * A capacity below that length is refused. */
+NNB_API nnb_status nnb_save_memory(const nnb_model *net, void *buffer, size_t capacity,
+                                   size_t *size);
+/* Reads a model or a checkpoint into a new model, which the caller frees. NULL on failure. */
+NNB_API nnb_status nnb_load(nnb_model **net, const char *path);
+NNB_API nnb_status nnb_load_memory(nnb_model **net, const void *buffer, size_t size);
+/* Reads a plain PyTorch state dict of Linear layers into a new model. spec gives the activations,
+ * which such a file lacks, so they cannot be left at their default; its type, n_layers and widths
+ * may be zero, and are then the file's. */
+NNB_API nnb_status nnb_import(nnb_model **net, const char *path, const nnb_spec *spec);
+
+/* ---- The machine ---- */
+
+typedef struct nnb_backend {
+    const char *version;         /* of this library */
+    const char *blas;            /* its name and version */
+    const char *blas_kernel;     /* the processor that BLAS chose its code for */
+    const char *instruction_set; /* of this library's kernels: "avx512", "avx2" or "baseline" */
+} nnb_backend;
+
+/* What this process runs on. The strings are never freed. */
+NNB_API nnb_backend nnb_get_backend(void);
+/* Makes the whole process use the named instruction set, or the best one for NULL; for the same
+ * bits on unlike processors. NNB_UNAVAILABLE if the processor lacks it. No other thread may be
+ * inside the library. */
+NNB_API nnb_status nnb_set_instruction_set(const char *name);
+
+#ifdef __cplusplus
+}
+#endif
+
+/* ---- nnb_rows ---- */
+
+static inline NNB_UNREAD_ nnb_matrix nnb_dense_(const void *data, int traits, size_t rows,
+                                                size_t cols) {
+    return nnb_view(data, (nnb_type)(traits % 8), rows, cols, (ptrdiff_t)cols, 1, traits >= 8);
+}
+
+/* Traits are the element type, plus 8 if it is const. */
+#define NNB_LONG_ (sizeof(long) == 8 ? NNB_I64 : NNB_I32)
+/* clang-format off */
+#ifdef __cplusplus
+extern "C++" {
+inline int nnb_traits_(float *) { return NNB_F32; }
+inline int nnb_traits_(double *) { return NNB_F64; }
+inline int nnb_traits_(int *) { return NNB_I32; }
+inline int nnb_traits_(long *) { return NNB_LONG_; }
+inline int nnb_traits_(long long *) { return NNB_I64; }
+template <class T> int nnb_traits_(const T *) { return 8 + nnb_traits_(static_cast<T *>(NULL)); }
+template <class T> nnb_matrix nnb_rows(T *p, size_t rows, size_t cols) {
+    return nnb_dense_(p, nnb_traits_(p), rows, cols);
+}
+}
+#else
+#define nnb_rows(p, rows, cols)                                                               \
+    nnb_dense_((p), _Generic((p), float *: NNB_F32, const float *: 8 + NNB_F32,               \
+                                  double *: NNB_F64, const double *: 8 + NNB_F64,             \
+                                  int *: NNB_I32, const int *: 8 + NNB_I32,                   \
+                                  long *: NNB_LONG_, const long *: 8 + NNB_LONG_,             \
+                                  long long *: NNB_I64, const long long *: 8 + NNB_I64),      \
+               (rows), (cols))
+#endif
+/* clang-format on */
+
+#endif

@@ -1,0 +1,72 @@
+/* Arithmetic on sizes. */
+#ifndef NNBI_SIZES_H
+#define NNBI_SIZES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Bytes in a cache line and in the widest vector: the unit of all alignment and padding. */
+enum { NNBI_LINE = 64 };
+
+static inline size_t nnbi_min(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+static inline size_t nnbi_max(size_t a, size_t b) {
+    return a > b ? a : b;
+}
+
+static inline size_t nnbi_divide_up(size_t a, size_t b) {
+    return a / b + (a % b != 0);
+}
+
+/* Elements of 4 or 8 bytes in a line. */
+static inline size_t nnbi_per_line(size_t element_size) {
+    return element_size == 4 ? NNBI_LINE / 4 : NNBI_LINE / 8;
+}
+
+/* count, rounded up to whole lines. */
+static inline size_t nnbi_pad(size_t count, size_t element_size) {
+    size_t mask = nnbi_per_line(element_size) - 1;
+    return (count + mask) & ~mask;
+}
+
+/* These saturate, so that an overflow ends as an allocation that is refused. */
+static inline size_t nnbi_times(size_t a, size_t b) {
+    size_t product;
+    return __builtin_mul_overflow(a, b, &product) ? SIZE_MAX : product;
+}
+
+static inline size_t nnbi_plus(size_t a, size_t b) {
+    size_t sum;
+    return __builtin_add_overflow(a, b, &sum) ? SIZE_MAX : sum;
+}
+
+/* floor(a · b / c), whatever the size of the product. */
+static inline size_t nnbi_rescale(size_t a, size_t b, size_t c) {
+    size_t product;
+    if (!__builtin_mul_overflow(a, b, &product))
+        return product / c;
+    return (size_t)(__extension__((unsigned __int128)a * b / c));
+}
+
+typedef struct {
+    size_t first, count;
+} nnbi_range;
+
+/* Share `part` of `parts` nearly equal ones of [0, count), cut at multiples of `granule`. */
+static inline nnbi_range nnbi_share(size_t count, size_t granule, size_t part, size_t parts) {
+    if (parts == 1)
+        return (nnbi_range){0, count};
+    size_t granules = nnbi_divide_up(count, granule);
+    size_t first = nnbi_min(nnbi_divide_up(granules * part, parts) * granule, count);
+    size_t end = nnbi_min(nnbi_divide_up(granules * (part + 1), parts) * granule, count);
+    return (nnbi_range){first, end - first};
+}
+
+/* &base[index], for elements whose type is known only at run time. */
+static inline void *nnbi_at(const void *base, size_t index, size_t element_size) {
+    return (char *)base + index * element_size;
+}
+
+#endif

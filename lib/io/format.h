@@ -1,0 +1,38 @@
+/* What a model file holds. Saving and loading walk the same list; docs/file-format.md describes it.
+ */
+#ifndef NNBI_FORMAT_H
+#define NNBI_FORMAT_H
+
+#include "io/safetensors.h"
+#include "net/model.h"
+
+#define NNBI_FORMAT_VERSION "1"
+#define NNBI_ROOT_TENSOR "nnblas.posterior.root"
+#define NNBI_RANGE_TENSOR "nnblas.input_lowest"
+#define NNBI_TRAINING_PREFIX "nnblas.training."
+
+extern const char *const nnbi_label_keys[NNBI_LABEL_KINDS];
+
+/* The name of a layer's "weight" or "bias", as in an nn.Sequential of Linear and activation. */
+void nnbi_layer_tensor_name(char name[NNBI_NAME_SIZE], const char *prefix, size_t layer,
+                            const char *part);
+
+enum { NNBI_RECORD_FIELDS = sizeof(nnbi_record) / sizeof(double) };
+/* One scalar tensor for each field of the record. */
+void nnbi_list_record(nnbi_tensor_entry entries[NNBI_RECORD_FIELDS], const nnbi_record *record);
+/* Every tensor of the model, as views of it, with its unfinished training if `checkpoint`.
+ * NULL if the pool fails. */
+nnbi_tensor_entry *nnbi_list_tensors(nnbi_pool *pool, const nnb_model *net, bool checkpoint,
+                                     size_t *count);
+
+/* The file's bytes, in the pool. */
+nnb_status nnbi_serialise(nnbi_pool *pool, const nnb_model *net, bool checkpoint,
+                          const void **bytes, size_t *size);
+
+/* Makes a model from an open file. On failure it may leave one in *net, which is then freed. */
+typedef nnb_status nnbi_model_reader(nnb_model **net, nnbi_tensor_file *file, const nnb_spec *spec);
+/* Opens a file, runs a reader on it, and names the file in a message. */
+nnb_status nnbi_read_model_file(nnb_model **net, const char *path, nnbi_model_reader *reader,
+                                const nnb_spec *spec);
+
+#endif

@@ -1,0 +1,243 @@
+/* From a file to a model. Nothing in the file is trusted, and sizes come only from tensors whose
+ * bytes are there. */
+#include "base/error.h"
+
+#include "io/format.h"
+
+#include <fenv.h>
+#include <float.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *metadata_text(const nnbi_tensor_file *file, const char *key) {
+    return json_string_value(json_object_get(file->metadata, key));
+}
+
+static uint64_t metadata_number(const nnbi_tensor_file *file, const char *key) {
+    const char *text = metadata_text(file, key);
+    return text ? strtoull(text, NULL, 10) : 0;
+}
+
+static nnb_status parse_list(const nnbi_tensor_file *file, const char *key, json_t **list) {
+    const char *text = metadata_text(file, key);
+    *list = NULL;
+    if (text)
+        NNBI_TRY(nnbi_parse_json(text, strlen(text), list));
+    if (json_array_size(*list) == 0)
+        return NNBI_FAIL(NNB_BAD_FILE, "its metadata has no list \"%s\"", key);
+    return NNB_OK;
+}
+
+static nnb_status require_tensor(const nnbi_tensor_file *file, const char *name,
+                                 nnbi_tensor **tensor) {
+    *tensor = nnbi_find_tensor(file, name);
+    if (!*tensor)
+        return NNBI_FAIL(NNB_BAD_FILE, "tensor \"%s\" is missing", name);
+    return nnbi_check_tensor(*tensor);
+}
+
+static nnb_status read_entries(const nnbi_tensor_file *file, const nnbi_tensor_entry *entries,
+                               size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        nnbi_tensor *tensor;
+        NNBI_TRY(require_tensor(file, entries[i].name, &tensor));
+        NNBI_TRY(nnbi_read_tensor(file, tensor, entries[i].rank, &entries[i].view));
+    }
+    return NNB_OK;
+}
+
+static nnb_status activation_named(const char *name, nnb_activation *activation) {
+    for (*activation = NNB_LINEAR; name && nnb_activation_name(*activation); ++*activation)
+        if (strcmp(name, nnb_activation_name(*activation)) == 0)
+            return NNB_OK;
+    return NNBI_FAIL(NNB_BAD_FILE, "the activation \"%.40s\" is unknown", name ? name : "");
+}
+
+static nnb_status create_architecture(nnb_model **net, nnbi_tensor_file *file,
+                                      const json_t *names) {
+    size_t depth = json_array_size(names);
+    size_t *widths = nnbi_take(&file->pool, depth + 1, sizeof *widths);
+    nnb_activation *activations = nnbi_take(&file->pool, depth, sizeof *activations);
+    NNBI_TRY(file->pool.status);
+    nnb_spec spec = {.n_layers = depth + 1,
+                     .widths = widths,
+                     .hidden_activations = activations,
+                     .seed = metadata_number(file, "seed")};
+    for (size_t l = 0; l < depth; l++) {
+        char name[NNBI_NAME_SIZE];
+        nnbi_tensor *weight;
+        nnbi_layer_tensor_name(name, "", l, "weight");
+        NNBI_TRY(require_tensor(file, name, &weight));
+        if (l == 0) {
+            widths[0] = weight->shape[1];
+            spec.type = nnbi_tensor_element_size(weight) == 8 ? NNB_F64 : NNB_F32;
+        }
+        if (weight->shape[1] != widths[l])
+            return NNBI_FAIL(NNB_BAD_FILE, "tensor \"%s\" takes %zu inputs after a layer of %zu",
+                             name, weight->shape[1], widths[l]);
+        widths[l + 1] = weight->shape[0];
+        NNBI_TRY(activation_named(json_string_value(json_array_get(names, l)), &activations[l]));
+    }
+    spec.output = activations[depth - 1];
+    return nnbi_create_blank(net, &spec);
+}
+
+/* What an optimiser would divide by, convert or loop over must be in range. */
+static nnb_status check_record(const nnbi_record *r) {
+    const double counts[] = {r->epochs,
+                             r->batch_size,
+                             r->patience,
+                             r->steps,
+                             r->rows_seen,
+                             r->epochs_done,
+                             r->stale_epochs,
+                             r->learning_rate,
+                             r->momentum,
+                             r->weight_decay,
+                             r->lambda,
+                             r->tolerance,
+                             r->validation_fraction,
+                             r->shuffle,
+                             r->seed_high,
+                             r->seed_low};
+    bool ok = (r->solver == NNB_SGD || r->solver == NNB_ADAM) &&
+              (r->schedule == NNB_CONSTANT || r->schedule == NNB_COSINE) &&
+              (r->loss == NNB_CROSS_ENTROPY || r->loss == NNB_SQUARED || r->loss == NNB_HUBER) &&
+              r->batch_size >= 1 && r->momentum < 1 && r->validation_fraction < 1 &&
+              r->huber_delta > 0 && r->shuffle <= 1 && r->seed_high < 0x1p31 &&
+              r->seed_low < 0x1p32;
+    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
+        ok = ok && counts[i] >= 0 && counts[i] < 0x1p63;
+    return ok ? NNB_OK : NNBI_FAIL(NNB_BAD_FILE, "its training settings are out of range");
+}
+
+/* Gives the model the optional parts that the file has. */
+static nnb_status make_room(nnb_model *net, const nnbi_tensor_file *file) {
+    net->has_range = nnbi_find_tensor(file, NNBI_RANGE_TENSOR) != NULL;
+    const nnbi_tensor *root = nnbi_find_tensor(file, NNBI_ROOT_TENSOR);
+    if (root) {
+        NNBI_TRY(nnbi_check_tensor(root));
+        if (net->parameters > NNBI_DENSE_LIMIT || root->shape[0] != net->parameters ||
+            root->shape[1] != net->parameters)
+            return NNBI_FAIL(NNB_BAD_FILE, "its error bars do not fit its %zu parameters",
+                             net->parameters);
+        NNBI_TRY(nnbi_check_differentiable(net, "error bars"));
+        NNBI_TRY(nnbi_posterior_create(&net->posterior, net));
+    }
+    if (!nnbi_find_tensor(file, NNBI_TRAINING_PREFIX "solver"))
+        return NNB_OK;
+    nnbi_record record = {0};
+    nnbi_tensor_entry fields[NNBI_RECORD_FIELDS];
+    nnbi_list_record(fields, &record);
+    NNBI_TRY(read_entries(file, fields, NNBI_RECORD_FIELDS));
+    NNBI_TRY(check_record(&record));
+    return nnbi_training_create(&net->unfinished, net, &record,
+                                nnbi_find_tensor(file, NNBI_TRAINING_PREFIX "best.0.weight"));
+}
+
+static nnb_status set_labels(nnb_model *net, nnb_label kind, const json_t *labels) {
+    if (json_array_size(labels) != nnbi_label_count(net, kind))
+        return NNBI_FAIL(NNB_BAD_FILE, "\"%s\" has %zu entries, not %zu", nnbi_label_keys[kind],
+                         json_array_size(labels), nnbi_label_count(net, kind));
+    for (size_t i = 0; i < json_array_size(labels); i++)
+        NNBI_TRY(nnb_set_label(net, kind, i, json_string_value(json_array_get(labels, i))));
+    return NNB_OK;
+}
+
+static nnb_status read_labels(nnb_model *net, const nnbi_tensor_file *file) {
+    nnb_status status = NNB_OK;
+    for (nnb_label kind = NNB_INPUT_NAME; status == NNB_OK && kind <= NNB_NOTE; kind++) {
+        if (!json_object_get(file->metadata, nnbi_label_keys[kind]))
+            continue;
+        json_t *labels;
+        status = parse_list(file, nnbi_label_keys[kind], &labels);
+        if (status == NNB_OK)
+            status = set_labels(net, kind, labels);
+        json_decref(labels);
+    }
+    return status;
+}
+
+static nnb_status read_contents(nnb_model *net, nnbi_tensor_file *file) {
+    NNBI_TRY(make_room(net, file));
+    size_t count = 0;
+    const nnbi_tensor_entry *entries = nnbi_list_tensors(&file->pool, net, true, &count);
+    NNBI_TRY(file->pool.status);
+    NNBI_TRY(read_entries(file, entries, count));
+    for (size_t i = 0; i < file->count; i++)
+        if (!file->tensors[i].used)
+            return NNBI_FAIL(NNB_BAD_FILE, "tensor \"%.100s\" is not part of the model",
+                             file->tensors[i].name);
+    for (nnb_side side = NNB_INPUTS; side <= NNB_OUTPUTS; side++) {
+        const nnbi_scaling *scaling = &net->scaling[side];
+        for (size_t i = 0; i < nnbi_side_width(net, side); i++)
+            if (scaling->scale[i] < DBL_MIN)
+                return NNBI_FAIL(NNB_BAD_FILE, "one of its scales is not positive");
+        nnbi_assign_scaling(net, side, scaling->offset, scaling->scale);
+    }
+    net->fits = metadata_number(file, "fits");
+    return read_labels(net, file);
+}
+
+static nnb_status read_own_format(nnb_model **net, nnbi_tensor_file *file, const nnb_spec *spec) {
+    (void)spec;
+    const char *version = metadata_text(file, "nnblas");
+    if (!version)
+        return NNBI_FAIL(NNB_BAD_FILE, "it has no libnnblas metadata; a plain state dict needs "
+                                       "its activations, through nnb_import or `nnblas import`");
+    if (strcmp(version, NNBI_FORMAT_VERSION) != 0)
+        return NNBI_FAIL(NNB_BAD_FILE, "it has format version %.20s; this library reads %s",
+                         version, NNBI_FORMAT_VERSION);
+    NNBI_TRY(nnbi_verify_checksum(file));
+    json_t *activations;
+    nnb_status status = parse_list(file, "activations", &activations);
+    if (status == NNB_OK)
+        status = create_architecture(net, file, activations);
+    json_decref(activations);
+    if (status == NNB_OK)
+        status = read_contents(*net, file);
+    return status == NNB_BAD_ARGUMENT || status == NNB_TOO_LARGE ? NNB_BAD_FILE : status;
+}
+
+static nnb_status read_source(nnb_model **net, const nnbi_source *source, nnbi_model_reader *reader,
+                              const nnb_spec *spec) {
+    fenv_t host; /* all of it, and no flushing: a file's denormals are kept */
+    feholdexcept(&host);
+    fesetround(FE_TONEAREST);
+    nnbi_tensor_file file;
+    nnb_status status = nnbi_tensors_open(&file, source);
+    if (status == NNB_OK)
+        status = reader(net, &file, spec);
+    nnbi_tensors_close(&file);
+    fesetenv(&host);
+    if (status == NNB_OK)
+        return NNB_OK;
+    nnb_free(*net);
+    *net = NULL;
+    return status == NNB_IO_ERROR
+               ? status
+               : NNBI_FAIL(status, "cannot load %.200s: %s", source->name, nnb_last_error());
+}
+
+nnb_status nnbi_read_model_file(nnb_model **net, const char *path, nnbi_model_reader *reader,
+                                const nnb_spec *spec) {
+    NNBI_REQUIRE(net);
+    *net = NULL;
+    NNBI_REQUIRE(path);
+    nnbi_source source;
+    NNBI_TRY(nnbi_open_source(&source, path));
+    nnb_status status = read_source(net, &source, reader, spec);
+    nnbi_close_source(&source);
+    return status;
+}
+
+nnb_status nnb_load(nnb_model **net, const char *path) {
+    return nnbi_read_model_file(net, path, read_own_format, NULL);
+}
+
+nnb_status nnb_load_memory(nnb_model **net, const void *buffer, size_t size) {
+    NNBI_REQUIRE(net);
+    *net = NULL;
+    NNBI_REQUIRE(buffer);
+    return read_source(net, &(nnbi_source){-1, buffer, size, "the buffer"}, read_own_format, NULL);
+}

@@ -1,0 +1,162 @@
+#include "net/workspace.h"
+
+#include "base/error.h"
+#include "base/team.h"
+#include "blas/blas.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+static void equip(nnb_workspace *workspace, nnbi_pool *pool, const nnb_model *net, nnbi_needs needs,
+                  size_t capacity) {
+    workspace->capacity = capacity;
+    nnbi_tile_init(&workspace->tile, pool, net, needs == NNBI_ROWS_ONLY ? 0 : capacity,
+                   needs >= NNBI_DERIVATIVES);
+    if (needs < NNBI_ERROR_BARS || net->parameters > NNBI_DENSE_LIMIT)
+        return;
+    nnbi_std_scratch *std = &workspace->std;
+    std->values = nnbi_take_scratch(pool, net->units * NNBI_STD_LANES, sizeof(double));
+    std->deltas = nnbi_take_scratch(pool, net->units * NNBI_STD_LANES, sizeof(double));
+    std->slopes = nnbi_take_scratch(pool, net->parameters * NNBI_STD_LANES, sizeof(double));
+    std->column = nnbi_take_scratch(pool, net->parameters, sizeof(double));
+    std->band = nnbi_take_scratch(pool, (size_t)NNBI_STD_BAND * NNBI_STD_LANES, sizeof(double));
+}
+
+nnb_status nnb_workspace_create(nnb_workspace **workspace, const nnb_model *net) {
+    NNBI_REQUIRE(workspace);
+    *workspace = NULL;
+    NNBI_REQUIRE(net);
+    nnb_workspace made = {.type = net->type, .depth = net->depth};
+    nnb_workspace *home = nnbi_take(&made.pool, 1, sizeof made);
+    size_t *widths = nnbi_take(&made.pool, net->depth + 1, sizeof *widths);
+    equip(&made, &made.pool, net, NNBI_ERROR_BARS, nnbi_tile_capacity(net));
+    nnb_status status = made.pool.status;
+    if (status != NNB_OK) {
+        nnbi_release(&made.pool);
+        return status;
+    }
+    made.widths = memcpy(widths, net->widths, (net->depth + 1) * sizeof *widths);
+    made.tile.unguarded = true;
+    *home = made;
+    *workspace = home;
+    return NNB_OK;
+}
+
+void nnb_workspace_free(nnb_workspace *workspace) {
+    if (workspace)
+        nnbi_release(&workspace->pool);
+}
+
+static nnb_status adopt(nnb_workspace *workspace, const nnb_model *net) {
+    bool fits = workspace->type == net->type && workspace->depth == net->depth;
+    for (size_t i = 0; fits && i <= net->depth; i++)
+        fits = workspace->widths[i] == net->widths[i];
+    if (!fits)
+        return NNBI_FAIL(NNB_BAD_ARGUMENT,
+                         "the workspace is for a model of another type or widths");
+    workspace->tile.net = net;
+    workspace->tile.kernels = nnbi_kernels_for(net->type);
+    return NNB_OK;
+}
+
+static nnb_status check_views(const nnbi_query *q) {
+    size_t rows = q->x->rows;
+    NNBI_TRY(nnbi_check_view(q->x, "x", rows, q->net->inputs, NNBI_READ));
+    if (q->v)
+        NNBI_TRY(nnbi_check_view(q->v, "v", rows, q->net->outputs, NNBI_READ));
+    for (size_t i = 0; i < 2; i++) {
+        const nnb_matrix *view = q->outputs[i].view;
+        const char *name = q->outputs[i].name;
+        if (!view)
+            continue;
+        NNBI_TRY(nnbi_check_view(view, name, rows, q->outputs[i].cols, q->outputs[i].access));
+        NNBI_TRY(nnbi_check_apart(q->x, "x", view, name));
+        if (q->v)
+            NNBI_TRY(nnbi_check_apart(q->v, "v", view, name));
+        if (i == 1 && q->outputs[0].view)
+            NNBI_TRY(nnbi_check_apart(q->outputs[0].view, q->outputs[0].name, view, name));
+    }
+    return NNB_OK;
+}
+
+static size_t tile_rows(const nnbi_query *q, size_t capacity) {
+    return q->needs == NNBI_ROWS_ONLY    ? NNBI_ROW_GROUP
+           : q->needs == NNBI_ERROR_BARS ? nnbi_min(capacity, NNBI_STD_LANES)
+                                         : capacity;
+}
+
+static void answer_rows(const nnbi_query *q, nnb_workspace *workspace, nnbi_range all) {
+    size_t step = tile_rows(q, workspace->capacity), end = all.first + all.count;
+    for (size_t first = all.first; first < end; first += step) {
+        nnbi_rows rows = {NULL, first, nnbi_min(step, end - first)};
+        if (q->needs != NNBI_ROWS_ONLY)
+            nnbi_tile_load(&workspace->tile, q->x, &rows);
+        q->answer(q, workspace, (nnbi_range){rows.first, rows.count});
+    }
+}
+
+typedef struct {
+    const nnbi_query *query;
+    nnb_workspace *workspaces;
+    size_t portion;
+    atomic_size_t next_row;
+} shared_query;
+
+/* Threads help themselves to whole tiles, so a slow core holds nobody up and no bit changes. */
+static void answer_portions(void *context, size_t thread, size_t threads) {
+    (void)threads;
+    shared_query *shared = context;
+    nnb_workspace workspace = shared->workspaces[thread];
+    size_t rows = shared->query->x->rows, first;
+    while ((first = atomic_fetch_add(&shared->next_row, shared->portion)) < rows)
+        answer_rows(shared->query, &workspace,
+                    (nnbi_range){first, nnbi_min(shared->portion, rows - first)});
+}
+
+static nnb_status answer_with_own_memory(const nnbi_query *q, nnbi_float_mode host) {
+    const nnb_model *net = q->net;
+    size_t rows = q->x->rows;
+    size_t capacity = nnbi_min(nnbi_tile_capacity(net), nnbi_pad(rows, net->element_size));
+    size_t step = tile_rows(q, capacity), tiles = nnbi_divide_up(rows, step);
+    size_t threads = nnbi_min(nnbi_tile_threads(net, 0, (double)rows * q->passes), tiles);
+
+    nnbi_pool pool = {0};
+    nnb_workspace only;
+    shared_query shared = {q, threads == 1 ? &only : nnbi_take(&pool, threads, sizeof only),
+                           threads == 1 ? rows : step * nnbi_divide_up(tiles, 16 * threads), 0};
+    for (size_t t = 0; t < threads && pool.status == NNB_OK; t++)
+        equip(&shared.workspaces[t], &pool, net, q->needs, capacity);
+    nnb_status status = pool.status;
+    if (status == NNB_OK && q->needs == NNBI_ROWS_ONLY) {
+        nnbi_team_run(threads, host, answer_portions, &shared);
+    } else if (status == NNB_OK) {
+        int entered = nnbi_blas_enter();
+        nnbi_team_run(threads, host, answer_portions, &shared);
+        nnbi_blas_leave(entered);
+    }
+    nnbi_release(&pool);
+    return status;
+}
+
+nnb_status nnbi_run_query(const nnbi_query *query, nnb_workspace *workspace) {
+    NNBI_TRY(check_views(query));
+    if (workspace)
+        NNBI_TRY(adopt(workspace, query->net));
+    nnb_status status = NNB_OK;
+    nnbi_float_mode host = nnbi_enter_float_mode();
+    if (workspace)
+        answer_rows(query, workspace, (nnbi_range){0, query->x->rows});
+    else if (query->x->rows > 0)
+        status = answer_with_own_memory(query, host);
+    nnbi_set_float_mode(host);
+    return status;
+}
+
+void nnbi_predict_tile(const nnbi_tile *tile, bool slopes, const nnb_matrix *y, nnbi_range rows) {
+    const nnb_model *net = tile->net;
+    nnbi_forward(tile, net->depth - 1, slopes);
+    nnbi_activate(tile, net->depth - 1, slopes);
+    if (y)
+        tile->kernels->store_tile(y, rows, nnbi_units(tile, tile->values, net->depth), tile->lanes,
+                                  nnbi_out_of_network(net));
+}

@@ -1,0 +1,43 @@
+/* Plain element-wise arithmetic. */
+#include "simd/vector.h"
+
+void VARIANT(multiply)(void *to, size_t to_stride, const void *a, const void *b, size_t b_stride,
+                       size_t units, size_t lanes) {
+    if (to_stride == lanes && b_stride == lanes) {
+        lanes *= units;
+        units = 1;
+    }
+    for (size_t u = 0; u < units; u++) {
+        real *product = (real *)to + u * to_stride;
+        const real *left = (const real *)a + u * lanes, *right = (const real *)b + u * b_stride;
+        for (size_t t = 0; t < lanes; t += LANES)
+            store(product + t, load(left + t) * load(right + t));
+    }
+}
+
+void VARIANT(fill)(void *to, double value, size_t count) {
+    for (size_t i = 0; i < count; i += LANES)
+        store((real *)to + i, splat((real)value));
+}
+
+void VARIANT(add)(void *to, const void *from, size_t count) {
+    for (size_t i = 0; i < count; i += LANES)
+        store((real *)to + i, load((real *)to + i) + load((const real *)from + i));
+}
+
+/* In double, where the square of a float cannot overflow. */
+double VARIANT(sum_squares)(const void *values, size_t count) {
+    const real *x = values;
+    doubles sums = {0};
+    double total = 0;
+    size_t i = 0;
+    for (; i + LANES <= count; i += LANES) {
+        doubles v = __builtin_convertvector(load(x + i), doubles);
+        sums += v * v;
+    }
+    for (; i < count; i++)
+        total += (double)x[i] * x[i];
+    for (int lane = 0; lane < LANES; lane++)
+        total += sums[lane];
+    return total;
+}

@@ -1,0 +1,122 @@
+/* The vector kernels of one precision and instruction set.
+ *
+ * A tile holds a few dozen samples, unit by unit: element (unit, sample) is at
+ * unit · lanes + sample, where `lanes` is the number of samples padded to whole lines. Vectors
+ * therefore run across samples, and no layer's width needs padding or a horizontal sum.
+ * `void *` buffers hold the kernels' own precision and are aligned to a line. */
+#ifndef NNBI_KERNELS_H
+#define NNBI_KERNELS_H
+
+#include "base/sizes.h"
+
+#include <nnblas.h>
+
+#include <stdbool.h>
+
+/* A change of units for each column: (x - offset) · factor going in, x · factor + offset coming
+ * out, in double. No factor means no change, and no offset 0. Both are padded to whole lines. */
+typedef struct {
+    const double *offset, *factor;
+} nnbi_affine;
+
+/* Rows first .. first + count of a view, or the rows that those entries of `index` name. */
+typedef struct {
+    const size_t *index;
+    size_t first, count;
+} nnbi_rows;
+
+static inline size_t nnbi_row_at(const nnbi_rows *rows, size_t i) {
+    return rows->index ? rows->index[rows->first + i] : rows->first + i;
+}
+
+/* Running figures of each column of a table, an array each. */
+typedef struct {
+    double *lowest, *highest, *sum, *squares;
+} nnbi_summary;
+
+/* A loss over one tile of `units` outputs. */
+typedef struct {
+    nnb_loss loss;
+    nnb_activation activation;
+    double huber_delta;
+    size_t units, lanes;
+    const void *outputs;          /* h; for a cross-entropy, the logits z */
+    const void *targets;          /* y */
+    const void *row_weights;      /* one a lane, 0 in the padding */
+    const void *sigma;            /* divides the residuals; or NULL */
+    const double *output_weights; /* multiply each output's loss; or NULL */
+    double factor;                /* multiplies the gradient */
+    void *gradient;               /* receives factor · ∂loss/∂outputs */
+    double *output_losses;        /* each output's loss, before its weight, is added; or NULL */
+} nnbi_loss_tile;
+
+/* One optimiser step on a block of lines × columns, `stride` apart in all four arrays. */
+typedef struct {
+    bool adam;
+    double rate; /* with Adam's bias corrections folded in, as they are in epsilon */
+    double momentum, beta2, epsilon;
+    double penalty; /* λ/m */
+    double decay;   /* rate · weight_decay */
+} nnbi_update_rule;
+
+typedef struct {
+    void *weights, *first_moment, *second_moment; /* moments that a rule lacks are NULL */
+    const void *gradient;
+    size_t lines, columns, stride;
+    size_t penalised; /* the leading columns, which are weights and not biases */
+} nnbi_update_block;
+
+/* A matrix of `lines` × `length`, `stride` apart, against a few vectors. */
+typedef struct {
+    const void *matrix;
+    size_t lines, length, stride;
+    bool biased;  /* one more line (combine_lines) or element of each line (dot_lines) is added */
+    size_t count; /* of vectors, `spacing` apart in both input and output */
+    size_t spacing;
+} nnbi_row_product;
+
+typedef struct {
+    /* values = g(values), in whole vectors, and slopes = g′ unless it is NULL. Not for softmax. */
+    void (*activate)(nnb_activation g, void *values, void *slopes, size_t count);
+    void (*softmax)(void *tile, size_t units, size_t lanes);
+    void (*softmax_row)(void *row, size_t units);
+    /* tile = (diag p - p pᵀ) tile, the derivative of softmax in either direction. */
+    void (*softmax_chain)(void *tile, const void *p, size_t units, size_t lanes);
+    /* to(u, t) = a(u, t) · b(u, t); the strides are between units, and 0 repeats one. */
+    void (*multiply)(void *to, size_t to_stride, const void *a, const void *b, size_t b_stride,
+                     size_t units, size_t lanes);
+    void (*fill)(void *to, double value, size_t count);
+
+    double (*loss)(const nnbi_loss_tile *tile); /* returns the weighted sum */
+    void (*one_hot)(void *tile, const void *classes, size_t units, size_t lanes);
+
+    /* Views to tiles and back. Lanes past the rows are loaded as 0. */
+    void (*load_tile)(void *tile, size_t lanes, const nnb_matrix *from, const nnbi_rows *rows,
+                      nnbi_affine change);
+    void (*store_tile)(const nnb_matrix *to, nnbi_range rows, const void *tile, size_t lanes,
+                       nnbi_affine change);
+    void (*load_row)(void *row, const nnb_matrix *from, size_t index, nnbi_affine change);
+    void (*store_row)(const nnb_matrix *to, size_t index, const void *row, nnbi_affine change);
+    /* to(t, u) = tile(u, t), with each row of `to` padded with zeros to whole lines. */
+    void (*transpose)(void *to, size_t stride, const void *tile, size_t units, size_t lanes);
+    /* Adds rows of a view: their range, and if `change` has a factor their weighted moments.
+     * Without it, `sum` only turns NaN where a value is not finite. weights may be NULL. */
+    void (*summarise)(const nnbi_summary *summary, const nnb_matrix *from, const nnbi_rows *rows,
+                      const nnb_matrix *weights, nnbi_affine change);
+
+    /* False if a value would have overflowed; it then keeps its old one. */
+    bool (*update)(const nnbi_update_rule *rule, const nnbi_update_block *block);
+    void (*add)(void *to, const void *from, size_t count);
+    double (*sum_squares)(const void *values, size_t count); /* any count */
+
+    /* The row kernel: out = Σ_i in_i · line_i, and out_i = line_i · in. A vector's bits do not
+     * depend on the others. `length` and `lines` of the output are padded to whole lines. */
+    void (*combine_lines)(const nnbi_row_product *product, const void *in, void *out);
+    void (*dot_lines)(const nnbi_row_product *product, const void *in, void *out);
+} nnbi_kernels;
+
+/* For NNB_F32 or NNB_F64, on the instruction set in use. */
+const nnbi_kernels *nnbi_kernels_for(nnb_type type);
+const char *nnbi_instruction_set(void);
+
+#endif

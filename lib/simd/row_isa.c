@@ -1,0 +1,149 @@
+/* The row kernel: a layer's product for one sample at a time. */
+#include "simd/vector.h"
+
+enum {
+    ACCUMULATORS = 8,   /* independent sums that keep the FMA units busy */
+    SHORT_LINE = 256,   /* bytes, up to which a whole line is summed in registers */
+    BAND_BYTES = 16384, /* of the matrix at a time, so that all vectors find it in L1 */
+    BAND_MIN = 8,
+    BAND_MAX = BAND_BYTES / SHORT_LINE
+};
+
+/* out[0 .. vectors) = start + Σ_i in[i] · line_i, with the lines dealt to `chains` sums. */
+INLINE void combine_short(real *out, const real *start, const real *in, const real *line,
+                          size_t lines, size_t stride, int vectors, int chains) {
+    vec sums[ACCUMULATORS] = {0};
+    size_t i = 0;
+    for (; i + (size_t)chains <= lines; i += (size_t)chains) {
+        UNROLL for (int c = 0; c < chains; c++, line += stride) {
+            UNROLL for (int v = 0; v < vectors; v++) {
+                sums[c * vectors + v] += in[i + (size_t)c] * load(line + v * LANES);
+            }
+        }
+    }
+    for (; i < lines; i++, line += stride) {
+        UNROLL for (int v = 0; v < vectors; v++) sums[v] += in[i] * load(line + v * LANES);
+    }
+    UNROLL for (int v = 0; v < vectors; v++) {
+        UNROLL for (int half = chains / 2; half > 0; half /= 2) {
+            UNROLL for (int c = 0; c < half; c++) {
+                sums[c * vectors + v] += sums[(c + half) * vectors + v];
+            }
+        }
+        store(out + v * LANES, start ? sums[v] + load(start + v * LANES) : sums[v]);
+    }
+}
+
+static void combine_short_lines(const nnbi_row_product *p, size_t length, const real *in,
+                                real *out) {
+    for (size_t j = 0; j < length;) {
+        const real *first = (const real *)p->matrix + j;
+        const real *bias = p->biased ? first + p->lines * p->stride : NULL;
+        size_t vectors = nnbi_min((length - j) / LANES, 4);
+        if (vectors == 4)
+            combine_short(out + j, bias, in, first, p->lines, p->stride, 4, 2);
+        else if (vectors == 3)
+            combine_short(out + j, bias, in, first, p->lines, p->stride, 3, 2);
+        else if (vectors == 2)
+            combine_short(out + j, bias, in, first, p->lines, p->stride, 2, 4);
+        else
+            combine_short(out + j, bias, in, first, p->lines, p->stride, 1, 4);
+        j += vectors * LANES;
+    }
+}
+
+/* The lines of a band whose input is not zero. After a ReLU that halves the memory read. */
+typedef struct {
+    const real *lines[BAND_MAX];
+    real inputs[BAND_MAX];
+    size_t count;
+} active_lines;
+
+INLINE void add_active(real *out, const active_lines *active, size_t j, int vectors) {
+    vec sums[ACCUMULATORS];
+    UNROLL for (int v = 0; v < vectors; v++) sums[v] = load(out + j + v * LANES);
+    for (size_t i = 0; i < active->count; i++) {
+        const real *line = active->lines[i] + j;
+        UNROLL for (int v = 0; v < vectors; v++) {
+            sums[v] += active->inputs[i] * load(line + v * LANES);
+        }
+    }
+    UNROLL for (int v = 0; v < vectors; v++) store(out + j + v * LANES, sums[v]);
+}
+
+static void add_band(const nnbi_row_product *p, size_t length, nnbi_range band, const real *in,
+                     real *out) {
+    active_lines active;
+    size_t count = 0, j = 0;
+    for (size_t i = band.first; i < band.first + band.count; i++) {
+        active.lines[count] = (const real *)p->matrix + i * p->stride;
+        active.inputs[count] = in[i];
+        count += in[i] != 0;
+    }
+    active.count = count;
+    UNROLL for (int vectors = ACCUMULATORS; vectors > 0; vectors /= 2) {
+        for (; j + (size_t)vectors * LANES <= length; j += (size_t)vectors * LANES)
+            add_active(out, &active, j, vectors);
+    }
+}
+
+void VARIANT(combine_lines)(const nnbi_row_product *p, const void *in, void *out) {
+    size_t length = nnbi_pad(p->length, sizeof(real)), bytes = length * sizeof(real);
+    size_t end = p->count * p->spacing;
+    if (bytes <= SHORT_LINE) {
+        for (size_t r = 0; r < end; r += p->spacing)
+            combine_short_lines(p, length, (const real *)in + r, (real *)out + r);
+        return;
+    }
+    for (size_t r = 0; r < end; r += p->spacing)
+        if (p->biased)
+            memcpy((real *)out + r, (const real *)p->matrix + p->lines * p->stride, bytes);
+        else
+            memset((real *)out + r, 0, bytes);
+    /* Each output is one sum in the order of the lines, so the bands do not change its bits. */
+    size_t height = nnbi_max(BAND_MIN, BAND_BYTES / bytes);
+    for (size_t first = 0; first < p->lines; first += height) {
+        nnbi_range band = {first, nnbi_min(height, p->lines - first)};
+        for (size_t r = 0; r < end; r += p->spacing)
+            add_band(p, length, band, (const real *)in + r, (real *)out + r);
+    }
+}
+
+/* Returns `result` with the dot products of `count` lines, from `first`, in their lanes. */
+INLINE vec dot_group(const nnbi_row_product *p, size_t first, int count, const real *in,
+                     vec result) {
+    const real *line = (const real *)p->matrix + first * p->stride;
+    vec sums[4] = {0};
+    size_t j = 0;
+    for (; j + LANES <= p->length; j += LANES) {
+        UNROLL for (int c = 0; c < count; c++) {
+            sums[c] += load(in + j) * load(line + (size_t)c * p->stride + j);
+        }
+    }
+    size_t rest = p->length - j;
+    if (rest || p->biased) { /* the bias meets a 1 */
+        vec tail = choose(first_lanes(rest + p->biased), splat(1), splat(0));
+        tail = choose(first_lanes(rest), load(in + j), tail);
+        UNROLL for (int c = 0; c < count; c++) {
+            sums[c] += tail * load(line + (size_t)c * p->stride + j);
+        }
+    }
+    UNROLL for (int c = 0; c < count; c++) {
+        result = choose(first_lanes((first + (size_t)c) % LANES), result, sum_lanes(sums[c]));
+    }
+    return result;
+}
+
+void VARIANT(dot_lines)(const nnbi_row_product *p, const void *in, void *out) {
+    enum { GROUP = LANES < 4 ? LANES : 4 };
+    for (size_t first = 0; first < nnbi_pad(p->lines, sizeof(real)); first += LANES)
+        for (size_t r = 0; r < p->count * p->spacing; r += p->spacing) {
+            size_t i = first, end = nnbi_min(first + LANES, p->lines);
+            vec result = {0};
+            for (; i + GROUP <= end; i += GROUP)
+                result = dot_group(p, i, GROUP, (const real *)in + r, result);
+            for (; i < end; i++)
+                result = dot_group(p, i, 1, (const real *)in + r, result);
+            store((real *)out + r + first, result);
+        }
+}

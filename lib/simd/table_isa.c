@@ -1,0 +1,6 @@
+/* This variant's table of kernels. */
+#include "simd/variant.h"
+
+#define TABLE_ENTRY(name) .name = VARIANT(name),
+
+const nnbi_kernels VARIANT(kernels) = {FOR_EACH_KERNEL(TABLE_ENTRY)};

@@ -1,0 +1,24 @@
+/* What the *_isa.c files define. Each is compiled once a precision (NNBI_BITS) and instruction set
+ * (NNBI_ISA), and VARIANT gives each copy of a function its own name. */
+#ifndef NNBI_VARIANT_H
+#define NNBI_VARIANT_H
+
+#include "simd/kernels.h"
+
+#define JOIN_NAME_(name, bits, isa) nnbi_##name##_f##bits##_##isa
+#define JOIN_NAME(name, bits, isa) JOIN_NAME_(name, bits, isa)
+#define VARIANT(name) JOIN_NAME(name, NNBI_BITS, NNBI_ISA)
+
+#define DECLARE_KERNEL(name) __typeof__(*((nnbi_kernels *)0)->name) VARIANT(name);
+
+/* clang-format off */
+#define FOR_EACH_KERNEL(X)                                                                    \
+    X(activate) X(softmax) X(softmax_row) X(softmax_chain) X(multiply) X(fill)                \
+    X(loss) X(one_hot)                                                                        \
+    X(load_tile) X(store_tile) X(load_row) X(store_row) X(transpose) X(summarise)             \
+    X(update) X(add) X(sum_squares) X(combine_lines) X(dot_lines)
+/* clang-format on */
+
+FOR_EACH_KERNEL(DECLARE_KERNEL)
+
+#endif

@@ -1,0 +1,226 @@
+/* One vector vocabulary for every precision and instruction set. */
+#ifndef NNBI_VECTOR_H
+#define NNBI_VECTOR_H
+
+#include "simd/variant.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#if defined(__AVX512F__)
+#define VECTOR_BYTES 64
+#elif defined(__AVX2__)
+#define VECTOR_BYTES 32
+#else
+#define VECTOR_BYTES 16
+#endif
+
+#define LANES (VECTOR_BYTES * 8 / NNBI_BITS)
+
+#if NNBI_BITS == 32
+typedef float real;
+typedef int32_t real_bits;
+typedef uint32_t real_unsigned;
+#define REAL_TYPE NNB_F32
+#define BY_PRECISION(single, twice) single
+#else
+typedef double real;
+typedef int64_t real_bits;
+typedef uint64_t real_unsigned;
+#define REAL_TYPE NNB_F64
+#define BY_PRECISION(single, twice) twice
+#endif
+
+typedef real vec __attribute__((vector_size(VECTOR_BYTES)));
+/* The result of a comparison: all ones where it holds. */
+typedef real_bits mask __attribute__((vector_size(VECTOR_BYTES)));
+typedef real_unsigned bits __attribute__((vector_size(VECTOR_BYTES)));
+/* LANES floats and LANES doubles, whatever `real` is. */
+typedef float floats __attribute__((vector_size(LANES * 4)));
+typedef double doubles __attribute__((vector_size(LANES * 8)));
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 20")
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#if VECTOR_BYTES == 64
+#define X86(op) BY_PRECISION(_mm512_##op##_ps, _mm512_##op##_pd)
+#elif VECTOR_BYTES == 32
+#define X86(op) BY_PRECISION(_mm256_##op##_ps, _mm256_##op##_pd)
+#else
+#define X86(op) BY_PRECISION(_mm_##op##_ps, _mm_##op##_pd)
+#endif
+#endif
+
+/* f(0, s), f(1, s) ... for each lane. */
+/* clang-format off */
+#if LANES == 2
+#define EACH_LANE(f, s) f(0, s), f(1, s)
+#elif LANES == 4
+#define EACH_LANE(f, s) f(0, s), f(1, s), f(2, s), f(3, s)
+#elif LANES == 8
+#define EACH_LANE(f, s) f(0, s), f(1, s), f(2, s), f(3, s), f(4, s), f(5, s), f(6, s), f(7, s)
+#else
+#define EACH_LANE(f, s) f(0, s), f(1, s), f(2, s), f(3, s), f(4, s), f(5, s), f(6, s), f(7, s), \
+    f(8, s), f(9, s), f(10, s), f(11, s), f(12, s), f(13, s), f(14, s), f(15, s)
+#endif
+/* clang-format on */
+
+/* Lane i of the result is lane f(i, s) of a and b joined. */
+#if defined(__clang__)
+#define SHUFFLE(a, b, f, s) __builtin_shufflevector(a, b, EACH_LANE(f, s))
+#else
+#define SHUFFLE(a, b, f, s) __builtin_shuffle(a, b, (mask){EACH_LANE(f, s)})
+#endif
+
+#define SAME_VALUE(i, s) (s)
+#define LANE_NUMBER(i, s) (i)
+#define PARTNER(i, s) (((i) ^ (s)) % LANES)
+#define EVEN_BLOCKS(i, s) ((i) & (s) ? LANES + (i) - (s) : (i))
+#define ODD_BLOCKS(i, s) ((i) & (s) ? LANES + (i) : ((i) + (s)) % LANES)
+
+INLINE vec splat(real value) {
+    return (vec){EACH_LANE(SAME_VALUE, value)};
+}
+
+INLINE vec load(const real *from) {
+    vec v;
+    memcpy(&v, from, sizeof v);
+    return v;
+}
+
+INLINE void store(real *to, vec v) {
+    memcpy(to, &v, sizeof v);
+}
+
+INLINE mask first_lanes(size_t count) {
+    return (mask){EACH_LANE(LANE_NUMBER, 0)} < (real_bits)count;
+}
+
+INLINE vec choose(mask where, vec yes, vec no) {
+    return (vec)((where & (mask)yes) | (~where & (mask)no));
+}
+
+INLINE vec absolute(vec v) {
+    return (vec)((bits)v & ~(bits)splat(-(real)0));
+}
+
+/* v, which is not negative, with the sign of `from`. */
+INLINE vec with_sign(vec v, vec from) {
+    return (vec)((bits)v | ((bits)from & (bits)splat(-(real)0)));
+}
+
+/* Both give b where either is NaN. */
+INLINE vec greater(vec a, vec b) {
+#ifdef X86
+    return X86(max)(a, b);
+#else
+    return choose(a > b, a, b);
+#endif
+}
+
+INLINE vec lesser(vec a, vec b) {
+#ifdef X86
+    return X86(min)(a, b);
+#else
+    return choose(a < b, a, b);
+#endif
+}
+
+INLINE vec square_root(vec v) {
+#ifdef X86
+    return X86(sqrt)(v);
+#else
+    for (int i = 0; i < LANES; i++)
+        v[i] = BY_PRECISION(sqrtf, sqrt)(v[i]);
+    return v;
+#endif
+}
+
+/* v with neighbouring blocks of `size` lanes swapped. */
+INLINE vec swap_blocks(vec v, int size) {
+    return size == 1   ? SHUFFLE(v, v, PARTNER, 1)
+           : size == 2 ? SHUFFLE(v, v, PARTNER, 2)
+           : size == 4 ? SHUFFLE(v, v, PARTNER, 4)
+                       : SHUFFLE(v, v, PARTNER, 8);
+}
+
+/* Every lane gets the sum, or the greatest, of all lanes. */
+INLINE vec sum_lanes(vec v) {
+    UNROLL for (int size = LANES / 2; size > 0; size /= 2) v += swap_blocks(v, size);
+    return v;
+}
+
+INLINE vec greatest_lane(vec v) {
+    UNROLL for (int size = LANES / 2; size > 0; size /= 2) v = greater(v, swap_blocks(v, size));
+    return v;
+}
+
+/* Swaps the odd blocks of a with the even blocks of b. */
+INLINE void exchange_blocks(vec *a, vec *b, int size) {
+    vec x = *a, y = *b;
+    *a = size == 1   ? SHUFFLE(x, y, EVEN_BLOCKS, 1)
+         : size == 2 ? SHUFFLE(x, y, EVEN_BLOCKS, 2)
+         : size == 4 ? SHUFFLE(x, y, EVEN_BLOCKS, 4)
+                     : SHUFFLE(x, y, EVEN_BLOCKS, 8);
+    *b = size == 1   ? SHUFFLE(x, y, ODD_BLOCKS, 1)
+         : size == 2 ? SHUFFLE(x, y, ODD_BLOCKS, 2)
+         : size == 4 ? SHUFFLE(x, y, ODD_BLOCKS, 4)
+                     : SHUFFLE(x, y, ODD_BLOCKS, 8);
+}
+
+INLINE void transpose_square(vec square[LANES]) {
+    UNROLL for (int size = 1; size < LANES; size *= 2) {
+        UNROLL for (int i = 0; i < LANES; i++) {
+            if (!(i & size))
+                exchange_blocks(&square[i], &square[i + size], size);
+        }
+    }
+}
+
+/* Copies `bytes`, a multiple of 4, into or out of `size` bytes of registers, and touches no memory
+ * past them. A load leaves zeros in the rest. */
+INLINE void load_part(void *registers, size_t size, const void *from, size_t bytes) {
+    if (bytes == size) {
+        memcpy(registers, from, size);
+        return;
+    }
+#if VECTOR_BYTES > 16
+    UNROLL for (size_t done = 0; done < size; done += VECTOR_BYTES) {
+        const float *piece = (const float *)((const char *)from + done);
+#if VECTOR_BYTES == 64
+        __m512 v = _mm512_maskz_loadu_ps((__mmask16)(((1ULL << bytes / 4) - 1) >> done / 4), piece);
+#else
+        __m256i wanted = _mm256_cmpgt_epi32(_mm256_set1_epi32((int)bytes - (int)done),
+                                            _mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28));
+        __m256 v = _mm256_maskload_ps(piece, wanted);
+#endif
+        memcpy((char *)registers + done, &v, nnbi_min(size, VECTOR_BYTES));
+    }
+#else
+    memset(registers, 0, size);
+    memcpy(registers, from, bytes);
+#endif
+}
+
+INLINE void store_part(void *to, size_t bytes, const void *registers, size_t size) {
+    if (bytes == size) {
+        memcpy(to, registers, size);
+        return;
+    }
+#if VECTOR_BYTES == 64
+    UNROLL for (size_t done = 0; done < size; done += VECTOR_BYTES) {
+        __m512 v = {0};
+        memcpy(&v, (const char *)registers + done, nnbi_min(size, VECTOR_BYTES));
+        _mm512_mask_storeu_ps((char *)to + done, (__mmask16)(((1ULL << bytes / 4) - 1) >> done / 4),
+                              v);
+    }
+#else
+    for (size_t done = 0; done < bytes; done += 4) /* masked stores are slow on some AVX2 cores */
+        memcpy((char *)to + done, (const char *)registers + done, 4);
+#endif
+}
+
+#endif
