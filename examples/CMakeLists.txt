@@ -1,0 +1,5 @@
+foreach(example gates curve_fit fashion_mnist)
+  add_executable(${example} ${example}.c)
+  target_link_libraries(${example} PRIVATE nnblas::nnblas m)
+endforeach()
+target_link_libraries(fashion_mnist PRIVATE ${NNBLAS_ZLIB_LIBRARY})
