@@ -1,0 +1,60 @@
+nnblas_require(CMOCKA cmocka cmocka.h libcmocka-dev)
+
+add_library(test_support STATIC support.c reference.c files.c)
+target_include_directories(test_support SYSTEM PUBLIC ${NNBLAS_CMOCKA_INCLUDE})
+target_link_libraries(test_support PUBLIC nnblas_harness ${NNBLAS_CMOCKA_LIBRARY})
+string(FIND "${CMAKE_C_FLAGS}" "-fsanitize" sanitize_at)
+string(COMPARE NOTEQUAL ${sanitize_at} -1 sanitized)
+target_compile_definitions(test_support PUBLIC SANITIZED=${sanitized}
+                           FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+
+function(test_program name source)
+  add_executable(${name} ${ARGN} ${source})
+  target_link_libraries(${name} PRIVATE test_support)
+endfunction()
+
+# The label "library" marks the tests that other compilers, BLAS builds and processors repeat.
+foreach(name activations forward gradient textbook scaling bad_input training solvers model_file
+             import guest allocation)
+  test_program(test_${name} test_${name}.c)
+  add_test(NAME ${name} COMMAND test_${name})
+  set_tests_properties(${name} PROPERTIES LABELS library)
+endforeach()
+target_link_libraries(test_guest PRIVATE OpenMP::OpenMP_C ${CMAKE_DL_LIBS})
+# The static library comes first, so that its calls are the ones that are wrapped.
+set_property(TARGET test_allocation PROPERTY LINK_LIBRARIES
+             "$<LINK_LIBRARY:WHOLE_ARCHIVE,nnblas_static>" test_support ${NNBLAS_JANSSON_LIBRARY})
+target_link_options(test_allocation PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=free)
+
+# A decimal-comma locale of the tests' own, so that the system needs none.
+find_program(LOCALEDEF localedef)
+if(LOCALEDEF AND EXISTS /usr/share/i18n/locales/de_DE)
+  add_custom_command(OUTPUT de_DE.UTF-8/LC_NUMERIC
+                     COMMAND ${LOCALEDEF} -i de_DE -f UTF-8 ${CMAKE_CURRENT_BINARY_DIR}/de_DE.UTF-8)
+  target_sources(test_guest PRIVATE de_DE.UTF-8/LC_NUMERIC)
+  set_tests_properties(guest PROPERTIES ENVIRONMENT LOCPATH=${CMAKE_CURRENT_BINARY_DIR})
+endif()
+
+test_program(huge-array huge_array.c)
+test_program(make-fixtures fixtures/make.c)
+
+if(MPI_C_FOUND AND NOT sanitized)
+  test_program(test_mpi test_mpi.c)
+  target_link_libraries(test_mpi PRIVATE MPI::MPI_C)
+  foreach(ranks 2 3)
+    add_test(NAME mpi_${ranks} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:test_mpi>)
+    # Open MPI: shared memory and loopback only, more ranks than cores, and root in a container.
+    set_tests_properties(mpi_${ranks} PROPERTIES TIMEOUT 300 PROCESSORS ${ranks} ENVIRONMENT
+      "OMP_NUM_THREADS=1;OMPI_MCA_btl=self,vader;OMPI_MCA_pml=ob1;OMPI_MCA_oob_tcp_if_include=lo;OMPI_MCA_rmaps_base_oversubscribe=1;OMPI_ALLOW_RUN_AS_ROOT=1;OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1")
+  endforeach()
+endif()
+
+if(NNBLAS_FORTRAN)
+  add_executable(test_fortran test_fortran.f90)
+  target_link_libraries(test_fortran PRIVATE nnblas::fortran)
+  add_test(NAME fortran COMMAND test_fortran)
+  if(CMAKE_Fortran_COMPILER_ID STREQUAL GNU)
+    add_test(NAME fortran_in_step COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/fortran_in_step.sh
+             ${PROJECT_SOURCE_DIR} ${module_directory} ${CMAKE_C_COMPILER} ${CMAKE_Fortran_COMPILER})
+  endif()
+endif()

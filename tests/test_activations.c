@@ -1,0 +1,96 @@
+#include "reference.h"
+
+#include <float.h>
+
+/* y = g(x), for each of `width` inputs. */
+static nnb_model *bare(nnb_activation g, const char *widths) {
+    nnb_model *net = network(widths, NNB_LINEAR, g);
+    size_t width = inputs_of(net);
+    nnb_matrix identity = dense(width, width, 0, 0);
+    for (size_t i = 0; i < width; i++)
+        put(identity, i, i, 1);
+    OK(nnb_set_weights(net, 0, identity, dense(1, width, 0, 0)));
+    return net;
+}
+
+static nnb_matrix arguments(void) {
+    enum { POINTS = 40000 };
+    double underflow = type == NNB_F32 ? 104 : 745, smallest = type == NNB_F32 ? -125 : -1021;
+    nnb_matrix x = dense(POINTS, 1, -4, 4);
+    for (size_t i = 0; i < POINTS; i += 4) {
+        put(x, i, 0, draw(-20, 20));
+        put(x, i + 1, 0, draw(-underflow, underflow));
+        put(x, i + 2, 0, copysign(exp2(draw(i % 8 ? smallest : -30, 0)), draw(-1, 1)));
+    }
+    return x;
+}
+
+TEST(normal_results_are_within_four_ulp) {
+    double least_normal = type == NNB_F32 ? FLT_MIN : DBL_MIN;
+    nnb_matrix x = arguments();
+    for (nnb_activation g = NNB_LINEAR; g <= NNB_STEP; g++) {
+        nnb_matrix y = predictions(bare(g, "1-1"), x);
+        for (size_t i = 0; i < x.rows; i++) {
+            double z = element(x, i, 0);
+            long double exact = reference_activation(g, z), allowed = least_normal;
+            if (g == NNB_GELU && z < 0)
+                allowed = epsilon;
+            else if (fabsl(exact) >= least_normal)
+                allowed = 4 * ldexpl(epsilon, ilogbl(exact));
+            if (!(fabsl(element(y, i, 0) - exact) <= allowed))
+                fail_msg("%s(%.17g) = %.17g, not %.20Lg", nnb_activation_name(g), z,
+                         element(y, i, 0), exact);
+        }
+    }
+}
+
+TEST(softmax_is_within_four_epsilon) {
+    nnb_model *net = bare(NNB_SOFTMAX, "19-19");
+    reference *r = reference_of(net);
+    for (int spread = 1; spread <= 1000; spread *= 10) {
+        nnb_matrix x = dense(200, 19, -spread, spread), by_tile = predictions(net, x),
+                   by_row = dense(200, 19, 0, 0);
+        OK(nnb_predict_invariant(net, x, by_row, NULL));
+        for (size_t i = 0; i < x.rows; i++) {
+            reference_forward(r, x, i);
+            for (size_t k = 0; k < 19; k++) {
+                NEAR(element(by_tile, i, k), reference_output(r, k), 4 * epsilon);
+                NEAR(element(by_row, i, k), reference_output(r, k), 4 * epsilon);
+            }
+        }
+    }
+}
+
+TEST(large_arguments_stay_finite_and_nan_passes) {
+    for (nnb_activation g = NNB_LINEAR; g <= NNB_SOFTMAX; g++)
+        for (size_t rows = 3; rows <= 30; rows *= 10) { /* the row kernel, then a tile */
+            nnb_model *net = bare(g, "2-2");
+            nnb_matrix x = dense(rows, 2, -1000, -1000);
+            put(x, 0, 0, 1000);
+            put(x, 1, 0, NAN);
+            put(x, 2, 1, 1e30);
+            nnb_matrix y = predictions(net, x);
+            for (size_t i = 0; i < rows; i++)
+                for (size_t k = 0; k < 2; k++)
+                    assert_true(i == 1 ? isnan(element(y, i, k)) : isfinite(element(y, i, k)));
+        }
+}
+
+TEST(cross_entropies_of_saturated_outputs_are_exact) {
+    const double x[] = {1000, -1000};
+    const int wrong[] = {1};
+    NEAR(cost_of(bare(NNB_SOFTMAX, "2-2"), nnb_rows(x, 1, 2), nnb_rows(wrong, 1, 1), NULL), 2000,
+         0);
+    NEAR(cost_of(bare(NNB_SIGMOID, "2-2"), nnb_rows(x, 1, 2), nnb_rows(wrong, 1, 1), NULL), 2000,
+         0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(normal_results_are_within_four_ulp),
+        cmocka_unit_test(softmax_is_within_four_epsilon),
+        cmocka_unit_test(large_arguments_stay_finite_and_nan_passes),
+        cmocka_unit_test(cross_entropies_of_saturated_outputs_are_exact),
+    };
+    return run_variants(tests, COUNT(tests));
+}

@@ -1,0 +1,227 @@
+/* Allocations are counted, and made to fail, by wrapping the static library's calls at link time.
+ */
+#include "files.h"
+
+#include <errno.h>
+#include <jansson.h>
+
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names
+void *__real_malloc(size_t size), *__real_calloc(size_t count, size_t size),
+    __real_free(void *memory);
+void *__wrap_malloc(size_t size), *__wrap_calloc(size_t count, size_t size),
+    __wrap_free(void *memory);
+
+static long made, failing = -1, live;
+static size_t requested;
+
+static void *counted(size_t bytes, void *memory) {
+    requested += bytes;
+    if (made++ == failing) {
+        __real_free(memory);
+        errno = ENOMEM;
+        return NULL;
+    }
+    live++;
+    return memory;
+}
+
+void *__wrap_malloc(size_t size) {
+    return counted(size, __real_malloc(size));
+}
+
+void *__wrap_calloc(size_t count, size_t size) {
+    return counted(count * size, __real_calloc(count, size));
+}
+
+void __wrap_free(void *memory) {
+    live -= memory != NULL;
+    __real_free(memory);
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+static nnb_matrix x, y, out, jacobian;
+static nnb_fit_options options;
+static const char *path;
+
+/* Fails each allocation of a call in turn, on a copy of the model. */
+static void fail_each(const nnb_model *start, nnb_status (*call)(nnb_model *)) {
+    nnb_model *net = clone_of(start);
+    for (long n = 0;; n++) {
+        long before = live;
+        failing = made + n;
+        nnb_status status = call(net);
+        bool reached = made > failing;
+        failing = -1;
+        if (!reached) {
+            OK(status);
+            assert_true(n > 0);
+            return;
+        }
+        if (status == NNB_OK) { /* it did without that allocation */
+            net = clone_of(start);
+            continue;
+        }
+        REFUSED(status, NNB_NO_MEMORY, "out of memory");
+        if (live != before)
+            fail_msg("allocation %ld leaks when it fails: %s", n, nnb_last_error());
+        assert_true(identical(net, start));
+    }
+}
+
+static nnb_status make_and_free(nnb_model *net) {
+    nnb_spec spec = nnb_get_spec(net);
+    nnb_model *created = NULL, *copy = NULL;
+    nnb_workspace *workspace = NULL;
+    nnb_status status = nnb_create(&created, &spec);
+    status = status ? status : nnb_clone(&copy, net);
+    status = status ? status : nnb_workspace_create(&workspace, net);
+    nnb_free(created);
+    nnb_free(copy);
+    nnb_workspace_free(workspace);
+    return status;
+}
+
+static nnb_status ask(nnb_model *net) {
+    double cost, gradient[100];
+    nnb_status status = nnb_predict(net, x, out, NULL);
+    status = status ? status : nnb_predict_invariant(net, x, out, NULL);
+    status = status ? status : nnb_predict_classes(net, x, out, NULL);
+    status = status ? status : nnb_layer_outputs(net, x, 1, NNB_NONE, out, NULL);
+    status = status ? status : nnb_jacobian(net, x, out, jacobian, NULL);
+    status = status ? status : nnb_vjp(net, x, y, out, jacobian, NULL);
+    status = status ? status : nnb_predict_std(net, x, NNB_NONE, out, NNB_CURVE, NULL);
+    return status ? status : nnb_cost(net, x, y, &options, &cost, gradient);
+}
+
+static nnb_status save_and_load(nnb_model *net) {
+    nnb_model *loaded = NULL;
+    size_t size;
+    nnb_status status = nnb_save_memory(net, NULL, 0, &size);
+    status = status           ? status
+             : options.resume ? nnb_save_checkpoint(net, path)
+                              : nnb_save(net, path);
+    status = status ? status : nnb_load(&loaded, path);
+    nnb_free(loaded);
+    return status;
+}
+
+static nnb_status import(nnb_model *net) {
+    nnb_status status = nnb_import(&net, path, &(nnb_spec){.output = NNB_LINEAR});
+    nnb_free(net);
+    return status;
+}
+
+static nnb_status label(nnb_model *net) {
+    return nnb_set_label(net, NNB_OUTPUT_NAME, 0, "y");
+}
+
+static nnb_status fit(nnb_model *net) {
+    return nnb_fit(net, x, y, &options, NULL);
+}
+
+static nnb_status start_trainer(nnb_model *net) {
+    nnb_trainer *trainer;
+    nnb_status status = nnb_trainer_create(&trainer, net, x, y, 0, NULL);
+    nnb_trainer_free(trainer);
+    return status;
+}
+
+static nnb_model *small_problem(size_t rows) {
+    x = dense(rows, 2, -1, 1);
+    y = smooth_targets(x, 1, 0.3);
+    out = dense(rows, 1, 0, 0);
+    jacobian = dense(rows, 2, 0, 0);
+    options = (nnb_fit_options)NNB_FIT_DEFAULTS;
+    path = temporary_path("model");
+    return network("2-2-1", NNB_TANH, NNB_LINEAR);
+}
+
+TEST(each_failed_allocation_is_clean) {
+    nnb_model *fresh = small_problem(40), *trained = clone_of(fresh);
+    OK(nnb_fit(trained, x, y, NULL, NULL));
+    OK(nnb_set_label(trained, NNB_INPUT_NAME, 0, "x"));
+    fail_each(fresh, fit);
+    fail_each(trained, fit);
+    fail_each(trained, make_and_free);
+    fail_each(trained, save_and_load);
+    fail_each(trained, label);
+    fail_each(trained, nnb_fold_scaling);
+    fail_each(trained, start_trainer);
+    options.lambda = 1;
+    options.weights = filled(random_classes(40, 1), 0, 3);
+    fail_each(trained, ask);
+    options.epochs = 2;
+    options.validation_fraction = 0.2;
+    options.error_bars = 1;
+    options.progress = stop_at_epoch;
+    options.user = &(int64_t){1};
+    for (options.solver = NNB_LM; options.solver >= NNB_SGD; options.solver--) {
+        fail_each(fresh, fit);
+        fail_each(trained, fit);
+    }
+    options.solver = NNB_ADAM;
+    OK(fit(trained));
+    options.resume = 1;
+    fail_each(trained, fit);
+    fail_each(trained, save_and_load);
+    path = write_file(
+        "state", forge("{'weight':{'dtype':'F32','shape':[1,1],'data_offsets':[0,4]}}", NULL, 4));
+    fail_each(fresh, import);
+}
+
+TEST(steps_and_calls_with_a_workspace_allocate_nothing) {
+    nnb_model *net = small_problem(300);
+    OK(nnb_fit(net, x, y, NULL, NULL));
+    nnb_workspace *workspace = workspace_for(net);
+    long before = made;
+    OK(nnb_predict(net, x, out, workspace));
+    OK(nnb_predict(net, rows_of(x, 0, 1), rows_of(out, 0, 1), workspace));
+    OK(nnb_jacobian(net, x, out, jacobian, workspace));
+    OK(nnb_vjp(net, x, y, out, jacobian, workspace));
+    OK(nnb_predict_std(net, x, NNB_NONE, out, NNB_CURVE, workspace));
+    OK(nnb_outside_range(net, x, out));
+    assert_int_equal(made, before);
+
+    nnb_trainer *trainer;
+    OK(nnb_trainer_create(&trainer, net, x, y, 0, NULL));
+    before = made;
+    OK(nnb_trainer_step(trainer, x, y, NNB_NONE, NULL));
+    assert_int_equal(made, before);
+    nnb_trainer_free(trainer);
+
+    long allocations[2];
+    for (int i = 0; i < 2; i++) {
+        options = plain_descent(NNB_ADAM, 1 + 20 * i, 10, 0.01);
+        before = made;
+        OK(fit(net));
+        allocations[i] = made - before;
+    }
+    assert_int_equal(allocations[0], allocations[1]);
+}
+
+TEST(memory_does_not_grow_with_the_rows) {
+    for (nnb_solver solver = NNB_SGD; solver <= NNB_LM; solver++) {
+        size_t bytes[2];
+        for (int i = 0; i < 2; i++) {
+            nnb_model *net = small_problem(i ? 200000 : 1000);
+            options.solver = solver;
+            options.epochs = options.threads = 1;
+            options.batch_size = solver <= NNB_ADAM ? INT64_MAX : NNB_AUTOMATIC;
+            requested = 0;
+            OK(fit(net));
+            OK(nnb_predict(net, x, out, NULL));
+            bytes[i] = requested;
+        }
+        assert_true(bytes[1] < bytes[0] + 100000); /* more rows may take more threads' tiles */
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_failed_allocation_is_clean),
+        cmocka_unit_test(steps_and_calls_with_a_workspace_allocate_nothing),
+        cmocka_unit_test(memory_does_not_grow_with_the_rows),
+    };
+    json_set_alloc_funcs(__wrap_malloc, __wrap_free);
+    return run_precisions(tests, COUNT(tests));
+}

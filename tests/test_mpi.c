@@ -1,0 +1,159 @@
+/* Run under mpiexec. Every rank draws the same data, trains on its shard, and compares the result
+ * with its own fit of all the rows. */
+#include "support.h"
+
+#include <nnblas_mpi.h>
+
+static nnb_ranks ranks;
+
+/* Unequal shards; with three ranks or more, rank 1 has none. */
+static nnb_matrix shard(nnb_matrix m) {
+    size_t start[2];
+    for (int i = 0; i < 2; i++) {
+        int rank = ranks.rank + i;
+        rank -= rank == 2 && ranks.size > 2;
+        start[i] = (size_t)((double)m.rows * pow((double)rank / ranks.size, 1.5));
+    }
+    return m.data && start[1] > start[0] ? rows_of(m, start[0], start[1] - start[0]) : NNB_NONE;
+}
+
+static nnb_fit_options sharded(nnb_fit_options options) {
+    options.ranks = ranks;
+    options.weights = shard(options.weights);
+    options.sigma = shard(options.sigma);
+    options.validation_x = shard(options.validation_x);
+    options.validation_y = shard(options.validation_y);
+    return options;
+}
+
+static nnb_model *matches_one_process(nnb_model *net, nnb_matrix x, nnb_matrix y,
+                                      nnb_fit_options options, double tolerance) {
+    nnb_model *alone = clone_of(net);
+    nnb_fit_report ours, its;
+    OK(nnb_fit(alone, x, y, &options, &its));
+    options = sharded(options);
+    OK(nnb_fit(net, shard(x), shard(y), &options, &ours));
+    NEAR(rms_difference(predictions(net, x), predictions(alone, x)), 0, tolerance);
+    NEAR(ours.loss, its.loss, tolerance);
+    NEAR(ours.lambda, its.lambda, tolerance * its.lambda);
+    nnb_model *first = ranks.rank == 0 ? net : NULL;
+    OK(nnb_mpi_broadcast(&first, 0, MPI_COMM_WORLD));
+    assert_true(identical(ranks.rank == 0 ? first : kept(first), net));
+    return alone;
+}
+
+TEST(full_batch_fits_match_one_process) {
+    nnb_matrix x = dense(90, 3, 5, 9), y = smooth_targets(x, 2, 0.1);
+    for (int trial = 0; trial < 8; trial++) {
+        nnb_fit_options options = NNB_FIT_DEFAULTS;
+        options.solver = (nnb_solver)(NNB_SGD + trial / 2);
+        options.epochs = 6;
+        options.lambda = 0.3;
+        options.batch_size = options.solver <= NNB_ADAM ? 90 : NNB_AUTOMATIC;
+        options.weights = filled(random_classes(90, 1), 0, 4);
+        if (trial % 2) {
+            options.validation_fraction = 0.2;
+            matches_one_process(network("3-5-3", NNB_TANH, NNB_SOFTMAX), x, random_classes(90, 3),
+                                options, 2000 * epsilon);
+            continue;
+        }
+        options.sigma = dense(90, 2, 0.5, 1);
+        options.validation_x = dense(20, 3, 5, 9);
+        options.validation_y = smooth_targets(options.validation_x, 2, 0);
+        options.error_bars = 1;
+        nnb_model *net = network("3-5-2", NNB_TANH, NNB_LINEAR),
+                  *alone = matches_one_process(net, x, y, options, 2000 * epsilon);
+        nnb_matrix std[] = {dense(90, 2, 0, 0), dense(90, 2, 0, 0)};
+        OK(nnb_predict_std(net, x, NNB_NONE, std[0], NNB_OBSERVATION, NULL));
+        OK(nnb_predict_std(alone, x, NNB_NONE, std[1], NNB_OBSERVATION, NULL));
+        NEAR(rms_difference(std[0], std[1]), 0, 1e-4);
+    }
+}
+
+TEST(a_broadcast_fresh_model_gets_global_automatic_choices) {
+    nnb_matrix x = dense(60, 2, -1, 1);
+    nnb_model *net = make_model(&(workload){"", 3, {2, 3, 1}, NNB_TANH, NNB_LINEAR, 0}, type,
+                                (uint64_t)ranks.rank);
+    if (ranks.rank == 1)
+        OK(nnb_set_label(net, NNB_INPUT_NAME, 1, "pressure"));
+    OK(nnb_mpi_broadcast(&net, 1, MPI_COMM_WORLD));
+    assert_true(nnb_is_fresh(net));
+    assert_string_equal(nnb_get_label(net, NNB_INPUT_NAME, 1), "pressure");
+    matches_one_process(kept(net), x, smooth_targets(x, 1, 0.2), (nnb_fit_options)NNB_FIT_DEFAULTS,
+                        1e-3);
+}
+
+TEST(minibatches_costs_and_trainers_span_the_ranks) {
+    nnb_matrix x = dense(200, 2, -1, 1), y = smooth_targets(x, 1, 0);
+    nnb_model *net = network("2-10-1", NNB_TANH, NNB_LINEAR), *alone = clone_of(net);
+    nnb_fit_options options = plain_descent(NNB_ADAM, 100, 17, 0.01), shared = sharded(options);
+    nnb_trainer *trainers[2];
+    OK(nnb_trainer_create(&trainers[0], alone, NNB_NONE, NNB_NONE, 0, &options));
+    OK(nnb_trainer_create(&trainers[1], net, NNB_NONE, NNB_NONE, 0, &shared));
+    OK(nnb_trainer_step(trainers[0], x, y, NNB_NONE, NULL));
+    OK(nnb_trainer_step(trainers[1], shard(x), shard(y), NNB_NONE, NULL));
+    assert_parameters_near(net, parameters_of(alone), 100 * epsilon);
+    nnb_trainer_free(trainers[0]);
+    nnb_trainer_free(trainers[1]);
+
+    shared.shuffle = 1;
+    shared.progress = ranks.rank == 1 ? stop_at_epoch : NULL;
+    shared.user = &(int64_t){80};
+    nnb_fit_report report;
+    OK(nnb_fit(net, shard(x), shard(y), &shared, &report));
+    assert_true(report.epochs == 80 && report.loss < 1e-3);
+    NEAR(cost_of(net, shard(x), shard(y), &shared), cost_of(net, x, y, NULL), 10 * epsilon);
+}
+
+static int fails_later(double *values, size_t count, void *calls_left) {
+    return (*(int *)calls_left)-- <= 0 ? 1 : ranks.sum(values, count, ranks.context);
+}
+
+TEST(bad_input_on_one_rank_fails_on_all) {
+    nnb_matrix x = dense(30, 2, -1, 1), y = smooth_targets(x, 1, 0);
+    nnb_model *net = network("2-3-1", NNB_TANH, NNB_LINEAR),
+              *other = network("2-3-1", NNB_TANH, NNB_LINEAR), *before = clone_of(net);
+    nnb_fit_options options = sharded((nnb_fit_options)NNB_FIT_DEFAULTS), odd = options;
+    bool culprit = ranks.rank == 1;
+    REFUSED(nnb_fit(net, culprit ? dense(30, 2, NAN, NAN) : x, y, &options, NULL), NNB_BAD_DATA,
+            "rank 1: x has NaN");
+    REFUSED(nnb_fit(net, x, culprit ? x : y, &options, NULL), NNB_BAD_ARGUMENT,
+            "rank 1: y has 2 columns");
+    REFUSED(nnb_fit(culprit ? NULL : net, x, y, &options, NULL), NNB_BAD_ARGUMENT,
+            "rank 1: net is NULL");
+    REFUSED(nnb_fit(culprit ? other : net, x, y, &options, NULL), NNB_BAD_ARGUMENT,
+            "model differs");
+    odd.epochs = 3;
+    REFUSED(nnb_fit(net, x, y, culprit ? &odd : &options, NULL), NNB_BAD_ARGUMENT,
+            "options differ");
+    odd = options;
+    odd.sigma = dense(30, 1, 1, 2);
+    REFUSED(nnb_fit(net, x, y, culprit ? &odd : &options, NULL), NNB_BAD_ARGUMENT,
+            "some ranks only");
+    double cost, gradient[13];
+    REFUSED(nnb_cost(net, x, y, &options, &cost, culprit ? gradient : NULL), NNB_BAD_ARGUMENT,
+            "some ranks only");
+    nnb_model *none = NULL;
+    assert_int_equal(nnb_mpi_broadcast(&none, 0, MPI_COMM_WORLD), NNB_BAD_ARGUMENT);
+    for (int calls = 0; calls < 100; calls += 3) {
+        options.solver = (nnb_solver)(calls % 5);
+        options.ranks.sum = fails_later;
+        options.ranks.context = &(int){calls};
+        REFUSED(nnb_fit(net, x, y, &options, NULL), NNB_IO_ERROR, "sum across ranks failed");
+    }
+    assert_true(identical(net, before));
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(full_batch_fits_match_one_process),
+        cmocka_unit_test(a_broadcast_fresh_model_gets_global_automatic_choices),
+        cmocka_unit_test(minibatches_costs_and_trainers_span_the_ranks),
+        cmocka_unit_test(bad_input_on_one_rank_fails_on_all),
+    };
+    MPI_Init(&argc, &argv);
+    ranks = nnb_mpi_ranks(MPI_COMM_WORLD);
+    int failed = run_precisions(tests, COUNT(tests));
+    MPI_Finalize();
+    return failed;
+}
