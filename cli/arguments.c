@@ -1,0 +1,242 @@
+#include "arguments.h"
+
+#include "fail.h"
+#include "memory.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <libgen.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+const char *const SOLVER_NAMES[] = {"auto", "sgd", "adam", "lbfgs", "lm", NULL};
+
+double number_argument(const char *flag, const char *text) {
+    number n;
+    if (!parse_number(text, &n) || n.mark == ',' || isinf(n.value))
+        MISUSE("--%s takes a number, not \"%s\"", flag, text);
+    return n.value;
+}
+
+static double amount_argument(const char *flag, const char *text, double below) {
+    double value = number_argument(flag, text);
+    if (value < 0 || value >= below)
+        MISUSE("--%s must be 0 or more%s, not %s", flag, below == 1 ? " and below 1" : "", text);
+    return value;
+}
+
+size_t count_argument(const char *flag, const char *text, size_t least) {
+    double value = number_argument(flag, text);
+    if (value < (double)least || value > 0x1p53 || value != floor(value))
+        MISUSE("--%s takes a whole number from %zu, not \"%s\"", flag, least, text);
+    return (size_t)value;
+}
+
+static int choice_argument(const char *flag, const char *text, const char *const *names) {
+    char *known = "";
+    for (int i = 0; names[i]; i++) {
+        if (strcasecmp(text, names[i]) == 0)
+            return i;
+        known = format_text("%s%s%s", known, i ? ", " : "", names[i]);
+    }
+    MISUSE("--%s takes one of %s, not \"%s\"", flag, known, text);
+}
+
+static nnb_activation activation_argument(const char *flag, const char *text) {
+    const char *names[NNB_SOFTMAX + 1] = {0};
+    for (nnb_activation g = NNB_LINEAR; g <= NNB_SOFTMAX; g++)
+        names[g - NNB_LINEAR] = nnb_activation_name(g);
+    return (nnb_activation)(NNB_LINEAR + choice_argument(flag, text, names));
+}
+
+void set_hidden_activations(nnb_spec *spec, const char *list) {
+    nnb_activation *each = zeroed(strlen(list) + 1, sizeof *each);
+    size_t count = 0;
+    for (char **name = split_list(list); *name; name++)
+        each[count++] = activation_argument("activation", *name);
+    if (count == 1) {
+        spec->hidden = each[0];
+        return;
+    }
+    if (spec->n_layers && spec->n_layers != count + 2)
+        MISUSE("--activation lists %zu activations for %zu hidden layers", count,
+               spec->n_layers - 2);
+    spec->hidden_activations = each;
+    spec->n_layers = count + 2;
+}
+
+/* A word, or the character itself. */
+static char character_argument(const char *flag, const char *text, const char *characters,
+                               const char *const *names) {
+    if (strlen(text) == 1 && strchr(characters, *text))
+        return *text;
+    return characters[choice_argument(flag, strcmp(text, "\\t") == 0 ? "tab" : text, names)];
+}
+
+static char **appended(char **list, char *item) {
+    size_t count = 0;
+    while (list && list[count])
+        count++;
+    list = resize(list, count + 2, sizeof *list);
+    list[count] = item;
+    list[count + 1] = NULL;
+    return list;
+}
+
+enum { TABLES = TRAIN | PREDICT | EVAL, VALUE = required_argument, SWITCH = no_argument };
+
+/* Each flag has a letter for the switch below; only -o, -q and -h can be typed that way. */
+static const struct {
+    const char *name;
+    int takes, letter, commands;
+} FLAGS[] = {
+    {"help", SWITCH, 'h', ~0},
+    {"output", VALUE, 'o', TRAIN | IMPORT},
+    {"quiet", SWITCH, 'q', TRAIN | PREDICT},
+    {"target", VALUE, 't', TRAIN},
+    {"ignore", VALUE, 'i', TRAIN},
+    {"text", VALUE, 'x', TRAIN},
+    {"classify", SWITCH, 'c', TRAIN},
+    {"hidden", VALUE, 'H', TRAIN},
+    {"activation", VALUE, 'a', TRAIN | IMPORT},
+    {"output-activation", VALUE, 'A', TRAIN | IMPORT},
+    {"precision", VALUE, 'f', TRAIN | IMPORT},
+    {"seed", VALUE, 's', TRAIN},
+    {"solver", VALUE, 'S', TRAIN},
+    {"loss", VALUE, 'L', TRAIN},
+    {"epochs", VALUE, 'e', TRAIN},
+    {"batch-size", VALUE, 'b', TRAIN},
+    {"learning-rate", VALUE, 'r', TRAIN},
+    {"momentum", VALUE, 'm', TRAIN},
+    {"weight-decay", VALUE, 'w', TRAIN},
+    {"lambda", VALUE, 'l', TRAIN},
+    {"validation", VALUE, 'v', TRAIN},
+    {"holdout", VALUE, 'O', TRAIN},
+    {"threads", VALUE, 'T', TRAIN},
+    {"error-bars", SWITCH, 'E', TRAIN | PREDICT},
+    {"plot", VALUE, 'p', TRAIN | EVAL},
+    {"json", SWITCH, 'j', EVAL | INFO},
+    {"input-offset", VALUE, '0', IMPORT},
+    {"input-scale", VALUE, '1', IMPORT},
+    {"output-offset", VALUE, '2', IMPORT},
+    {"output-scale", VALUE, '3', IMPORT},
+    {"encoding", VALUE, 'n', TABLES},
+    {"separator", VALUE, 'd', TABLES},
+    {"decimal", VALUE, 'D', TABLES},
+    {"header", SWITCH, 'y', TABLES},
+    {"no-header", SWITCH, 'Y', TABLES},
+    {"skip", VALUE, 'k', TABLES},
+    {"drop-incomplete", SWITCH, 'I', TABLES},
+};
+
+enum { FLAG_COUNT = sizeof FLAGS / sizeof *FLAGS };
+
+/* clang-format off */
+static void apply_flag(arguments *a, int letter, const char *flag, char *value) {
+    static const char *const precisions[] = {"float", "double", NULL};
+    static const char *const losses[] = {"cross-entropy", "squared", "huber", NULL};
+    static const char *const separators[] = {"comma", "semicolon", "tab", "space", "pipe", NULL};
+    static const char *const marks[] = {"point", "comma", NULL};
+    nnb_fit_options *fit = &a->fit;
+    switch (letter) {
+    case 'h': show_help();
+    case 'o': a->output = value; break;
+    case 'q': a->quiet = true; break;
+    case 't': a->columns.targets = appended(a->columns.targets, value); break;
+    case 'i': a->columns.ignored = appended(a->columns.ignored, value); break;
+    case 'x': a->columns.text = appended(a->columns.text, value); break;
+    case 'c': a->columns.classify = true; break;
+    case 'H': a->hidden = value; break;
+    case 'a': a->activation = value; break;
+    case 'A': a->output_activation = activation_argument(flag, value); break;
+    case 'f': a->type = (nnb_type)(NNB_F32 + choice_argument(flag, value, precisions)); break;
+    case 's': fit->seed = (int64_t)count_argument(flag, value, 0); break;
+    case 'S': fit->solver = (nnb_solver)choice_argument(flag, value, SOLVER_NAMES); break;
+    case 'L': fit->loss = (nnb_loss)(1 + choice_argument(flag, value, losses)); break;
+    case 'e': fit->epochs = (int64_t)count_argument(flag, value, 0); break;
+    case 'b': fit->batch_size = (int64_t)count_argument(flag, value, 1); break;
+    case 'r': fit->learning_rate = amount_argument(flag, value, INFINITY); break;
+    case 'm': fit->momentum = amount_argument(flag, value, 1); break;
+    case 'w': fit->weight_decay = amount_argument(flag, value, INFINITY); break;
+    case 'l': fit->lambda = amount_argument(flag, value, INFINITY); break;
+    case 'v': fit->validation_fraction = amount_argument(flag, value, 1); break;
+    case 'O': a->holdout = amount_argument(flag, value, 1); break;
+    case 'T': fit->threads = (int)fmin((double)count_argument(flag, value, 1), 4096); break;
+    case 'E': a->error_bars = true; break;
+    case 'p': a->plot = value; break;
+    case 'j': a->json = true; break;
+    case 'n': a->table.encoding = value; break;
+    case 'd': a->table.separator = character_argument(flag, value, ",;\t |", separators); break;
+    case 'D': a->table.decimal = character_argument(flag, value, ".,", marks); break;
+    case 'y': a->table.header = HEADER_PRESENT; break;
+    case 'Y': a->table.header = HEADER_ABSENT; break;
+    case 'k': a->table.skip = count_argument(flag, value, 0); break;
+    case 'I': a->table.drop_incomplete = true; break;
+    default: a->scaling[(letter - '0') / 2][(letter - '0') % 2] = value;
+    }
+}
+/* clang-format on */
+
+arguments parse_arguments(command which, int argc, char **argv) {
+    struct option known[FLAG_COUNT + 1] = {0};
+    for (size_t i = 0; i < FLAG_COUNT; i++)
+        known[i] = (struct option){FLAGS[i].name, FLAGS[i].takes, NULL, FLAGS[i].letter};
+    arguments a = {.fit = NNB_FIT_DEFAULTS, .holdout = -1};
+    opterr = 0;
+    for (int letter; (letter = getopt_long(argc, argv, ":o:qh", known, NULL)) != -1;) {
+        size_t i = 0;
+        while (i < FLAG_COUNT && FLAGS[i].letter != letter)
+            i++;
+        if (i == FLAG_COUNT)
+            MISUSE(letter == ':' ? "%s needs a value" : "%s is not an option", argv[optind - 1]);
+        if (!(FLAGS[i].commands & (int)which))
+            MISUSE("%s does not take --%s", argv[0], FLAGS[i].name);
+        apply_flag(&a, letter, FLAGS[i].name, optarg);
+    }
+    a.files = argv + optind;
+    a.file_count = (size_t)(argc - optind);
+    return a;
+}
+
+static bool same_file(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* Two paths that need not exist yet. */
+static bool same_place(const char *a, const char *b) {
+    struct stat first, second;
+    if (stat(a, &first) == 0 && stat(b, &second) == 0)
+        return same_file(&first, &second);
+    return stat(dirname(copy_text(a)), &first) == 0 && stat(dirname(copy_text(b)), &second) == 0 &&
+           same_file(&first, &second) &&
+           strcmp(basename(copy_text(a)), basename(copy_text(b))) == 0;
+}
+
+void check_output_path(const arguments *a, const char *path) {
+    struct stat about, input;
+    bool exists = stat(path, &about) == 0;
+    if (!exists && (errno != ENOENT || !*path || path[strlen(path) - 1] == '/'))
+        FAIL("cannot write %s: %s", path, strerror(errno));
+    for (char **file = a->files; exists && *file; file++)
+        if ((strcmp(*file, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(*file, &input)) == 0 &&
+            same_file(&about, &input))
+            FAIL("%s is an input, and will not be overwritten", path);
+    if (a->output && a->plot && same_place(a->output, a->plot))
+        MISUSE("-o and --plot name the same file");
+    if (exists && (S_ISDIR(about.st_mode) || access(path, W_OK) != 0))
+        FAIL("cannot write %s: %s", path, strerror(S_ISDIR(about.st_mode) ? EISDIR : errno));
+    if (exists && !S_ISREG(about.st_mode))
+        return;
+    char *resolved = exists ? realpath(path, NULL) : NULL;
+    char *probe = format_text("%s/.nnblas-XXXXXX", dirname(copy_text(resolved ? resolved : path)));
+    free(resolved);
+    int descriptor = mkstemp(probe);
+    if (descriptor < 0)
+        FAIL("cannot write %s: %s", path, strerror(errno));
+    close(descriptor);
+    unlink(probe);
+}

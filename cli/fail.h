@@ -1,0 +1,19 @@
+/* The command stops at its first error. */
+#ifndef FAIL_H
+#define FAIL_H
+
+#include <nnblas.h>
+
+enum { EXIT_ERROR = 1, EXIT_USAGE = 2, EXIT_INTERRUPTED = 130 };
+
+__attribute__((format(printf, 2, 3))) _Noreturn void fail_with(int code, const char *format, ...);
+
+#define FAIL(...) fail_with(EXIT_ERROR, __VA_ARGS__)
+#define MISUSE(...) fail_with(EXIT_USAGE, __VA_ARGS__)
+
+static inline void check(nnb_status status) {
+    if (status != NNB_OK)
+        FAIL("%s", nnb_last_error());
+}
+
+#endif

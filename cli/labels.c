@@ -1,0 +1,101 @@
+#include "labels.h"
+
+#include "fail.h"
+#include "memory.h"
+
+#include <string.h>
+
+/* The note is one of these, then the layout. */
+static const char NAMED[] = "named columns: ", NUMBERED[] = "numbered columns: ";
+
+static void label_side(nnb_model *net, nnb_label name, nnb_label category, const field *fields,
+                       size_t count) {
+    size_t unit = 0;
+    for (const field *f = fields; f < fields + count; f++)
+        for (size_t c = 0; c < units_of(f); c++, unit++) {
+            check(nnb_set_label(net, name, unit, f->name));
+            if (f->categorical)
+                check(nnb_set_label(net, category, unit, f->categories.texts[c]));
+        }
+}
+
+void label_model(nnb_model *net, const schema *s) {
+    label_side(net, NNB_INPUT_NAME, NNB_INPUT_CATEGORY, s->fields, s->inputs);
+    label_side(net, NNB_OUTPUT_NAME, NNB_OUTPUT_CLASS, s->fields + s->inputs, s->targets);
+    check(nnb_set_label(net, NNB_NOTE, 0,
+                        format_text("%s%s", s->named ? NAMED : NUMBERED, s->layout)));
+}
+
+static void add_distinct_category(field *f, const char *text) {
+    if (find_text(&f->categories, text) != NOT_FOUND)
+        FAIL("the model lists the category \"%s\" of \"%s\" twice", text, f->name);
+    f->categorical = true;
+    add_category(f, text);
+}
+
+static void read_inputs(schema *s, const nnb_model *net, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const char *name = nnb_get_label(net, NNB_INPUT_NAME, i),
+                   *category = nnb_get_label(net, NNB_INPUT_CATEGORY, i);
+        const field *last = s->inputs ? &s->fields[s->inputs - 1] : NULL;
+        s->named &= name != NULL;
+        if (!(last && last->categorical && category && name && strcmp(name, last->name) == 0))
+            s->fields[s->inputs++].name = name ? copy_text(name) : format_text("x%zu", i + 1);
+        if (category)
+            add_distinct_category(&s->fields[s->inputs - 1], category);
+    }
+}
+
+static void read_targets(schema *s, const nnb_model *net, size_t count) {
+    nnb_activation g = nnb_get_spec(net).output;
+    bool labelled = nnb_get_label(net, NNB_OUTPUT_NAME, 0) != NULL;
+    bool classes = nnb_get_label(net, NNB_OUTPUT_CLASS, 0) ||
+                   (!labelled && (g == NNB_SOFTMAX || g == NNB_SIGMOID));
+    field *targets = s->fields + s->inputs;
+    s->targets = classes ? 1 : count;
+    for (size_t k = 0; k < s->targets; k++) {
+        const char *name = nnb_get_label(net, NNB_OUTPUT_NAME, k);
+        targets[k].name = name ? copy_text(name) : classes ? "class" : format_text("y%zu", k + 1);
+    }
+    targets->by_value = classes;
+    for (size_t k = 0; classes && k < (count > 1 ? count : 2); k++) {
+        const char *class = count > 1 ? nnb_get_label(net, NNB_OUTPUT_CLASS, k) : NULL;
+        add_distinct_category(targets, class ? class : format_text("%zu", k));
+        targets->by_value &= is_number(targets->categories.texts[k]);
+    }
+}
+
+static size_t occurrences(const char *text, char letter) {
+    size_t count = 0;
+    for (; *text; text++)
+        count += *text == letter;
+    return count;
+}
+
+static void read_layout(schema *s, const char *note) {
+    bool named = note && strncmp(note, NAMED, strlen(NAMED)) == 0;
+    bool numbered = note && strncmp(note, NUMBERED, strlen(NUMBERED)) == 0;
+    const char *layout = named || numbered ? strchr(note, ':') + 2 : "";
+    s->named &= !numbered;
+    if (occurrences(layout, 'i') == s->inputs && occurrences(layout, 't') == s->targets &&
+        !layout[strspn(layout, "it-")]) {
+        s->layout = copy_text(layout);
+        return;
+    }
+    s->layout = memset(zeroed(s->inputs + s->targets + 1, 1), 't', s->inputs + s->targets);
+    memset(s->layout, 'i', s->inputs);
+}
+
+schema schema_of_model(const nnb_model *net) {
+    nnb_spec spec = nnb_get_spec(net);
+    size_t inputs = spec.widths[0], outputs = spec.widths[spec.n_layers - 1];
+    schema s = {.fields = zeroed(inputs + outputs, sizeof(field)), .named = true};
+    read_inputs(&s, net, inputs);
+    read_targets(&s, net, outputs);
+    read_layout(&s, nnb_get_label(net, NNB_NOTE, 0));
+    return s;
+}
+
+bool has_error_bars(const nnb_model *net) {
+    return nnb_predict_std(net, NNB_NONE, NNB_NONE, NNB_NONE, NNB_CURVE, NULL) != NNB_UNAVAILABLE;
+}

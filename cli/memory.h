@@ -1,0 +1,14 @@
+/* Memory that lasts until it is released, or the command ends. Running out is an error. */
+#ifndef MEMORY_H
+#define MEMORY_H
+
+#include <stddef.h>
+
+void *resize(void *memory, size_t count, size_t size);
+void *zeroed(size_t count, size_t size);
+/* Makes room for `count` elements, doubling *capacity as needed. */
+void *reserve(void *memory, size_t *capacity, size_t count, size_t size);
+void release(void *memory);
+void release_all(void);
+
+#endif

@@ -1,0 +1,119 @@
+/* nnblas info and nnblas import. */
+#include "arguments.h"
+#include "json.h"
+#include "labels.h"
+#include "memory.h"
+
+typedef struct {
+    nnb_spec spec;
+    schema schema;
+    double *lowest, *highest; /* NULL if the model has no input range */
+} description;
+
+static json_t *field_json(const description *d, const field *f, size_t input) {
+    json_t *about = json_pack("{s:s}", "name", f->name);
+    if (f->categorical)
+        json_object_set_new(about, "categories", json_texts(&f->categories));
+    else if (d->lowest && input < d->spec.widths[0])
+        json_object_set_new(about, "range", json_pack("[ff]", d->lowest[input], d->highest[input]));
+    return about;
+}
+
+static void print_field(const description *d, const field *f, size_t input) {
+    printf("  %s", make_printable(copy_text(f->name)));
+    for (size_t c = 0; c < f->categories.count; c++)
+        printf("%s%s", c ? ", " : ": ", make_printable(copy_text(f->categories.texts[c])));
+    if (!f->categorical && d->lowest && input < d->spec.widths[0])
+        printf(": %g to %g", d->lowest[input], d->highest[input]);
+    putchar('\n');
+}
+
+static const char *activation_into(const nnb_spec *spec, size_t layer) {
+    return nnb_activation_name(layer + 1 == spec->n_layers ? spec->output
+                                                           : spec->hidden_activations[layer - 1]);
+}
+
+static void print_description(const nnb_model *net, const description *d) {
+    printf("layers: %zu", d->spec.widths[0]);
+    for (size_t l = 1; l < d->spec.n_layers; l++)
+        printf(" - %zu (%s)", d->spec.widths[l], activation_into(&d->spec, l));
+    printf("\nparameters: %zu, in %s\nerror bars: %s\n", nnb_parameter_count(net),
+           d->spec.type == NNB_F32 ? "float" : "double", has_error_bars(net) ? "yes" : "no");
+    for (size_t i = 0, input = 0; i < d->schema.inputs + d->schema.targets; i++) {
+        const field *f = &d->schema.fields[i];
+        if (i == 0 || i == d->schema.inputs)
+            puts(i ? "targets:" : "inputs:");
+        print_field(d, f, input);
+        input += units_of(f);
+    }
+}
+
+static json_t *description_json(const nnb_model *net, const description *d) {
+    json_t *widths = json_array(), *activations = json_array(),
+           *fields[] = {json_array(), json_array()};
+    for (size_t l = 0; l < d->spec.n_layers; l++) {
+        json_array_append_new(widths, json_integer((json_int_t)d->spec.widths[l]));
+        if (l > 0)
+            json_array_append_new(activations, json_string(activation_into(&d->spec, l)));
+    }
+    for (size_t i = 0, input = 0; i < d->schema.inputs + d->schema.targets;
+         input += units_of(&d->schema.fields[i++]))
+        json_array_append_new(fields[i >= d->schema.inputs],
+                              field_json(d, &d->schema.fields[i], input));
+    return json_pack("{s:o, s:o, s:I, s:s, s:b, s:o, s:o}", "widths", widths, "activations",
+                     activations, "parameters", (json_int_t)nnb_parameter_count(net), "precision",
+                     d->spec.type == NNB_F32 ? "float" : "double", "error_bars",
+                     has_error_bars(net), "inputs", fields[0], "targets", fields[1]);
+}
+
+int info_command(const arguments *a) {
+    nnb_model *net;
+    check(nnb_load(&net, a->files[0]));
+    description d = {.spec = nnb_get_spec(net), .schema = schema_of_model(net)};
+    d.lowest = zeroed(2 * d.spec.widths[0], sizeof(double));
+    d.highest = d.lowest + d.spec.widths[0];
+    if (nnb_get_input_range(net, d.lowest, d.highest) != NNB_OK)
+        d.lowest = NULL;
+    if (a->json)
+        print_json(description_json(net, &d));
+    else
+        print_description(net, &d);
+    nnb_free(net);
+    return 0;
+}
+
+/* NULL if the flag was not given. */
+static double *list_argument(const char *flag, const char *list, size_t count) {
+    if (!list)
+        return NULL;
+    double *values = zeroed(count, sizeof *values);
+    size_t given = 0;
+    for (char **item = split_list(list); *item; item++, given++)
+        values[given % count] = number_argument(flag, *item);
+    if (given != count)
+        MISUSE("--%s has %zu numbers; the model needs %zu", flag, given, count);
+    return values;
+}
+
+int import_command(const arguments *a) {
+    static const char *const flags[2][2] = {{"input-offset", "input-scale"},
+                                            {"output-offset", "output-scale"}};
+    if (!a->activation || !a->output_activation)
+        MISUSE("a state dict does not record its activations; give --activation and "
+               "--output-activation, such as relu and linear");
+    nnb_spec spec = {.type = a->type, .output = a->output_activation};
+    set_hidden_activations(&spec, a->activation);
+    nnb_model *net;
+    check(nnb_import(&net, a->files[0], &spec));
+    spec = nnb_get_spec(net);
+    for (nnb_side side = NNB_INPUTS; side <= NNB_OUTPUTS; side++) {
+        size_t count = spec.widths[side == NNB_INPUTS ? 0 : spec.n_layers - 1];
+        check(nnb_set_scaling(net, side, list_argument(flags[side][0], a->scaling[side][0], count),
+                              list_argument(flags[side][1], a->scaling[side][1], count)));
+    }
+    check(nnb_save(net, a->output));
+    printf("saved %s: %zu layers of weights, %zu parameters\n", a->output, spec.n_layers - 1,
+           nnb_parameter_count(net));
+    nnb_free(net);
+    return 0;
+}

@@ -1,0 +1,217 @@
+#include "plot.h"
+
+#include "fail.h"
+#include "memory.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdarg.h>
+#include <string.h>
+
+/* A panel, and the square inside it that holds the data. */
+enum {
+    PANEL_WIDTH = 440,
+    PANEL_HEIGHT = 430,
+    LEFT = 95,
+    TOP = 40,
+    SIDE = 320,
+    DRAWN_CLASSES = 100
+};
+static const char *const COLOURS[] = {"#1f6fb4", "#e07b1a"};
+
+__attribute__((format(printf, 2, 3))) static void emit(FILE *svg, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vfprintf(svg, format, arguments); /* an error is seen on closing */
+    va_end(arguments);
+}
+
+/* At most `most` characters of it, escaped. */
+static void text(FILE *svg, double x, double y, const char *attributes, const char *words,
+                 int most) {
+    emit(svg, "<text transform=\"translate(%.1f %.1f)%s\">", x, y, attributes);
+    char *shown = make_printable(copy_text(words));
+    for (const char *c = shown; *c; c++) {
+        if ((*c & 0xc0) != 0x80 && most-- == 0) {
+            emit(svg, "…");
+            break;
+        }
+        emit(svg, strchr("<>&\"", *c) ? "&#%d;" : "%c", *c);
+    }
+    emit(svg, "</text>\n");
+    release(shown);
+}
+
+/* These close the transform's quote, and leave the last attribute's open. */
+static const char CENTRED[] = "\" text-anchor=\"middle", RIGHT[] = "\" text-anchor=\"end";
+static const char UPRIGHT[] = " rotate(-90)\" text-anchor=\"middle",
+                  SLANTED[] = " rotate(-40)\" text-anchor=\"end";
+
+static void begin_panel(FILE *svg, size_t index, const char *title, const char *across,
+                        const char *up) {
+    emit(svg, "<g transform=\"translate(%zu 0)\">\n", index * PANEL_WIDTH);
+    text(svg, LEFT + SIDE / 2.0, TOP - 14, "\" font-weight=\"bold\" text-anchor=\"middle", title,
+         52);
+    text(svg, LEFT + SIDE / 2.0, PANEL_HEIGHT - 10, CENTRED, across, 48);
+    text(svg, 18, TOP + SIDE / 2.0, UPRIGHT, up, 48);
+}
+
+static void end_panel(FILE *svg) {
+    emit(svg,
+         "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"none\" "
+         "stroke=\"#555\"/>\n</g>\n",
+         LEFT, TOP, SIDE, SIDE);
+}
+
+typedef struct {
+    double low, high;
+} axis;
+
+static void include(axis *a, double value) {
+    if (isfinite(value))
+        *a = (axis){fmin(a->low, value), fmax(a->high, value)};
+}
+
+static axis with_margin(axis a) {
+    if (a.low > a.high)
+        return (axis){0, 1};
+    double margin = fmax(a.high / 25 - a.low / 25, fabs(a.low) * 1e-12);
+    margin = a.high > a.low ? margin : fmax(fabs(a.low) / 10, 1);
+    return (axis){a.low - margin, a.high + margin};
+}
+
+static double x_of(axis a, double value) {
+    return LEFT + SIDE * (value - a.low) / (a.high - a.low);
+}
+
+static double y_of(axis a, double value) {
+    return TOP + SIDE - (x_of(a, value) - LEFT);
+}
+
+/* Grid lines at round numbers. */
+static void ticks(FILE *svg, axis a, bool upward) {
+    double rough = (a.high - a.low) / 5, unit = pow(10, floor(log10(rough)));
+    double step = unit * (rough > 5 * unit ? 10 : rough > 2 * unit ? 5 : 2);
+    int digits = (int)fmax(6, log10(fmax(fabs(a.low), fabs(a.high)) / unit) + 2);
+    for (int i = 0; i < 12 && (ceil(a.low / step) + i) * step <= a.high; i++) {
+        double value = (ceil(a.low / step) + i) * step + 0.0;
+        double x = upward ? LEFT : x_of(a, value), y = upward ? y_of(a, value) : TOP;
+        emit(svg, "<path d=\"M%.1f %.1f%c%d\" stroke=\"#e4e4e4\"/>\n", x, y, upward ? 'h' : 'v',
+             SIDE);
+        text(svg, upward ? x - 6 : x, upward ? y + 4 : y + SIDE + 16, upward ? RIGHT : CENTRED,
+             format_text("%.*g", digits, value), 16);
+    }
+}
+
+static void draw_curve(FILE *svg, const learning_curve *curve) {
+    static const char *const names[] = {"training rows, with the penalty", "held-out rows"};
+    axis epochs = {0, 1}, losses = {INFINITY, -INFINITY};
+    for (size_t i = 0; i < 2 * curve->count; i++) {
+        include(&epochs, curve->points[i / 2].epoch);
+        include(&losses, log10(curve->points[i / 2].losses[i % 2]));
+    }
+    losses = with_margin(losses);
+    begin_panel(svg, 0, "Learning curve", "epoch", "log10 of the loss");
+    ticks(svg, epochs, false);
+    ticks(svg, losses, true);
+    for (size_t series = 0; series < 2; series++) {
+        size_t drawn = 0;
+        emit(svg, "<polyline fill=\"none\" stroke-width=\"2\" stroke=\"%s\" points=\"",
+             COLOURS[series]);
+        for (size_t i = 0; i < curve->count; i++) {
+            double loss = log10(curve->points[i].losses[series]);
+            if (isfinite(loss))
+                emit(svg, "%s%.1f,%.1f", drawn++ ? " " : "", x_of(epochs, curve->points[i].epoch),
+                     y_of(losses, loss));
+        }
+        emit(svg, "\"/>\n");
+        if (drawn)
+            text(svg, LEFT + SIDE - 8, TOP + 18 + 16 * (double)series,
+                 format_text("\" fill=\"%s%s", COLOURS[series], RIGHT), names[series], 40);
+    }
+    end_panel(svg);
+}
+
+static void draw_scatter(FILE *svg, size_t panel, const quality *q, size_t k, const char *rows) {
+    const char *name = q->schema->fields[q->schema->inputs + k].name;
+    size_t count = q->rows < PLOTTED_POINTS ? q->rows : PLOTTED_POINTS;
+    axis both = {INFINITY, -INFINITY};
+    for (size_t i = 0; i < 2 * count; i++)
+        include(&both, q->points[i / 2][k][i % 2]);
+    both = with_margin(both);
+    begin_panel(svg, panel, format_text("RMSE %.3g on %zu %s", rmse_of(q, k), q->rows, rows),
+                format_text("actual %s", name), format_text("predicted %s", name));
+    ticks(svg, both, false);
+    ticks(svg, both, true);
+    emit(svg,
+         "<path d=\"M%d %dl%d -%d\" stroke=\"#888\"/>\n<g fill=\"%s\" fill-opacity=\"0.45\">\n",
+         LEFT, TOP + SIDE, SIDE, SIDE, COLOURS[0]);
+    for (size_t i = 0; i < count; i++)
+        if (isfinite(q->points[i][k][1]))
+            emit(svg, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"2.5\"/>\n",
+                 x_of(both, q->points[i][k][0]), y_of(both, q->points[i][k][1]));
+    emit(svg, "</g>\n");
+    end_panel(svg);
+}
+
+/* A cell's shade is its share of the actual class. */
+static void draw_confusion(FILE *svg, size_t panel, const quality *q, const char *rows) {
+    char *const *names = q->schema->fields[q->schema->inputs].categories.texts;
+    size_t classes = !q->confusion ? 0 : q->classes < DRAWN_CLASSES ? q->classes : DRAWN_CLASSES;
+    double cell = SIDE / (double)(classes ? classes : 1);
+    begin_panel(svg, panel,
+                format_text("Accuracy %.1f%% on %zu %s", 100.0 * (double)q->right / (double)q->rows,
+                            q->rows, rows),
+                "predicted class",
+                classes < q->classes ? format_text("actual class (the first %zu)", classes)
+                                     : "actual class");
+    for (size_t actual = 0; actual < classes; actual++) {
+        const size_t *counts = q->confusion + actual * q->classes;
+        double total = 0, middle = ((double)actual + 0.5) * cell;
+        for (size_t c = 0; c < q->classes; c++)
+            total += (double)counts[c];
+        for (size_t c = 0; c < classes; c++) {
+            double x = LEFT + (double)c * cell, share = counts[c] ? (double)counts[c] / total : 0;
+            if (counts[c])
+                emit(svg,
+                     "<rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\" fill=\"%s\" "
+                     "fill-opacity=\"%.2f\"/>\n",
+                     x, TOP + middle - cell / 2, cell, cell, COLOURS[0], 0.05 + 0.95 * share);
+            if (classes <= 10)
+                text(svg, x + cell / 2, TOP + middle + 4,
+                     format_text("\" fill=\"%s%s", share > 0.6 ? "white" : "black", CENTRED),
+                     format_text("%zu", counts[c]), 20);
+        }
+        if (actual % ((classes + 23) / 24) != 0)
+            continue;
+        bool fits = display_width(names[actual]) * 7 < cell && display_width(names[actual]) <= 9;
+        text(svg, LEFT - 6, TOP + middle + 4, RIGHT, names[actual], 9);
+        text(svg, LEFT + middle, TOP + SIDE + 15, fits ? CENTRED : SLANTED, names[actual], 9);
+    }
+    end_panel(svg);
+}
+
+void write_plot(const char *path, const learning_curve *curve, const quality *q, const char *rows) {
+    size_t first = curve != NULL,
+           results = q->schema->targets < PLOTTED_TARGETS ? q->schema->targets : PLOTTED_TARGETS;
+    size_t width = (first + results) * PANEL_WIDTH;
+    FILE *svg = fopen(path, "w");
+    if (!svg)
+        FAIL("cannot write %s: %s", path, strerror(errno));
+    emit(svg,
+         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%zu\" height=\"%d\" viewBox=\"0 0 %zu "
+         "%d\" "
+         "font-family=\"sans-serif\" font-size=\"12\">\n<rect width=\"100%%\" height=\"100%%\" "
+         "fill=\"white\"/>\n",
+         width, PANEL_HEIGHT, width, PANEL_HEIGHT);
+    if (curve)
+        draw_curve(svg, curve);
+    for (size_t k = 0; k < results; k++)
+        if (q->classes)
+            draw_confusion(svg, first, q, rows);
+        else
+            draw_scatter(svg, first + k, q, k, rows);
+    emit(svg, "</svg>\n");
+    if (ferror(svg) | fclose(svg))
+        FAIL("cannot write %s: %s", path, strerror(errno));
+}

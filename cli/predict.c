@@ -1,0 +1,166 @@
+/* nnblas predict and nnblas eval: both stream rows through a model, a block at a time. */
+#include "arguments.h"
+#include "fail.h"
+#include "labels.h"
+#include "memory.h"
+#include "plot.h"
+
+#include <csv.h>
+#include <errno.h>
+#include <string.h>
+
+typedef struct {
+    nnb_model *net;
+    schema schema;
+    row_source source;
+    size_t inputs, outputs, width; /* a row of the block is the inputs, then room for the targets */
+    size_t capacity, rows;
+    double *block, *values;
+    bool *incomplete; /* for each row of the block */
+} stream;
+
+static stream *open_stream(const arguments *a, bool with_targets) {
+    static char *standard_input[] = {"-", NULL};
+    stream *s = zeroed(1, sizeof *s);
+    check(nnb_load(&s->net, a->files[0]));
+    nnb_spec spec = nnb_get_spec(s->net);
+    s->schema = schema_of_model(s->net);
+    s->source = (row_source){a->files[1] ? a->files + 1 : standard_input, &a->table, &s->schema,
+                             .with_targets = with_targets};
+    s->inputs = spec.widths[0];
+    s->outputs = spec.widths[spec.n_layers - 1];
+    s->width = s->inputs + s->schema.targets;
+    s->capacity = block_rows(s->inputs + s->outputs);
+    s->block = zeroed(s->capacity * s->width, sizeof(double));
+    s->values = zeroed(s->schema.inputs + s->schema.targets, sizeof(double));
+    s->incomplete = zeroed(s->capacity, sizeof(bool));
+    return s;
+}
+
+/* False at the end. A prediction keeps an incomplete row's place; an evaluation drops it. */
+static bool read_block(stream *s) {
+    row_outcome outcome;
+    for (s->rows = 0;
+         s->rows < s->capacity && (outcome = read_values(&s->source, s->values)) != NO_MORE_ROWS;) {
+        double *to = s->block + s->rows * s->width;
+        s->incomplete[s->rows] = outcome == ROW_INCOMPLETE;
+        encode_inputs(&s->schema, s->values, to);
+        memcpy(to + s->inputs, s->values + s->schema.inputs, s->schema.targets * sizeof *to);
+        s->rows += outcome == ROW_READ || !s->source.with_targets;
+    }
+    return s->rows > 0;
+}
+
+/* A cell of CSV. Text that a spreadsheet would run as a formula gets an apostrophe first. */
+static char *csv_cell(const char *text) {
+    if (*text && strchr("=+-@\t\r\n", *text) && !is_number(text))
+        text = format_text("'%s", text);
+    if (!strpbrk(text, ",;\"\t\r\n"))
+        return copy_text(text);
+    size_t size = csv_write(NULL, 0, text, strlen(text));
+    char *quoted = zeroed(size + 1, 1);
+    csv_write(quoted, size, text, strlen(text));
+    return quoted;
+}
+
+/* Returns the number of columns. */
+static size_t print_header(const schema *s, bool error_bars) {
+    const field *targets = s->fields + s->inputs;
+    for (size_t k = 0; k < s->targets; k++) {
+        printf("%s%s", k ? "," : "", csv_cell(targets[k].name));
+        if (error_bars)
+            printf(",%s", csv_cell(format_text("%s_std", targets[k].name)));
+    }
+    for (size_t c = 0; c < targets->categories.count; c++)
+        printf(",%s", csv_cell(format_text("p_%s", targets->categories.texts[c])));
+    putchar('\n');
+    return s->targets * (error_bars ? 2 : 1) + targets->categories.count;
+}
+
+typedef struct {
+    double *y, *std; /* std is NULL without error bars */
+    int *classes, *outside;
+    char **class_cells; /* NULL for values */
+    size_t columns, rows_outside;
+} answers;
+
+static void answer_block(const stream *s, answers *to) {
+    nnb_matrix x = nnb_block(nnb_rows(s->block, s->rows, s->width), 0, 0, s->rows, s->inputs);
+    nnb_matrix y = nnb_rows(to->y, s->rows, s->outputs);
+    check(to->std ? nnb_predict_std(s->net, x, y, nnb_rows(to->std, s->rows, s->outputs),
+                                    NNB_OBSERVATION, NULL)
+                  : nnb_predict(s->net, x, y, NULL));
+    if (to->class_cells)
+        check(nnb_predict_classes(s->net, x, nnb_rows(to->classes, s->rows, 1), NULL));
+    bool known = nnb_outside_range(s->net, x, nnb_rows(to->outside, s->rows, 1)) == NNB_OK;
+    for (size_t i = 0; known && i < s->rows; i++)
+        to->rows_outside += to->outside[i] && !s->incomplete[i];
+}
+
+static void print_row(const stream *s, const answers *from, size_t i) {
+    const double *y = from->y + i * s->outputs;
+    if (s->incomplete[i]) {
+        for (size_t k = 0; k < from->columns; k++)
+            printf(k + 1 < from->columns ? "NA," : "NA\n");
+        return;
+    }
+    if (from->class_cells)
+        printf("%s,", from->classes[i] < 0 ? "NA" : from->class_cells[from->classes[i]]);
+    if (from->class_cells && s->outputs == 1)
+        printf("%.17g,", 1 - *y);
+    for (size_t k = 0; k < s->outputs; k++) {
+        printf(k ? ",%.17g" : "%.17g", y[k]);
+        if (from->std)
+            printf(",%.17g", from->std[i * s->outputs + k]);
+    }
+    putchar('\n');
+}
+
+int predict_command(const arguments *a) {
+    stream *s = open_stream(a, false);
+    const text_set *classes = &s->schema.fields[s->schema.inputs].categories;
+    answers out = {.y = zeroed(s->capacity * s->outputs, sizeof(double)),
+                   .std = a->error_bars ? zeroed(s->capacity * s->outputs, sizeof(double)) : NULL,
+                   .classes = zeroed(s->capacity, sizeof(int)),
+                   .outside = zeroed(s->capacity, sizeof(int)),
+                   .class_cells = classes->count ? zeroed(classes->count, sizeof(char *)) : NULL};
+    for (size_t c = 0; c < classes->count; c++)
+        out.class_cells[c] = csv_cell(classes->texts[c]);
+    if (a->error_bars && (classes->count || !has_error_bars(s->net)))
+        FAIL("%s has no error bars; they are for values, not classes, and need 'nnblas train "
+             "--error-bars'",
+             a->files[0]);
+    bool more = read_block(s);
+    out.columns = print_header(&s->schema, a->error_bars);
+    for (; more; more = read_block(s)) {
+        answer_block(s, &out);
+        for (size_t i = 0; i < s->rows; i++)
+            print_row(s, &out, i);
+        if (fflush(stdout) != 0)
+            FAIL("cannot write the output: %s", strerror(errno));
+    }
+    if (a->table.drop_incomplete)
+        (void)fprintf(stderr, "%zu incomplete rows were not predicted, and are NA\n",
+                      s->source.incomplete);
+    if (out.rows_outside && !a->quiet)
+        (void)fprintf(stderr, "note: %zu rows have an input outside its range in training\n",
+                      out.rows_outside);
+    nnb_free(s->net);
+    return 0;
+}
+
+int eval_command(const arguments *a) {
+    stream *s = open_stream(a, true);
+    quality *q = new_quality(&s->schema);
+    while (read_block(s))
+        assess(q, s->net, s->block, s->rows);
+    if (a->table.drop_incomplete)
+        (void)fprintf(stderr, "dropped %zu incomplete rows\n", s->source.incomplete);
+    if (q->rows == 0)
+        FAIL("%s has no complete rows of data", a->files[1]);
+    (a->json ? print_quality_json : print_quality)(q);
+    if (a->plot)
+        write_plot(a->plot, NULL, q, "rows");
+    nnb_free(s->net);
+    return 0;
+}

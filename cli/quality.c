@@ -1,0 +1,155 @@
+#include "quality.h"
+
+#include "fail.h"
+#include "json.h"
+#include "memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static const field *target_of(const quality *q, size_t k) {
+    return &q->schema->fields[q->schema->inputs + k];
+}
+
+quality *new_quality(const schema *s) {
+    quality *q = zeroed(1, sizeof *q);
+    q->schema = s;
+    q->classes = target_of(q, 0)->categories.count;
+    q->errors = zeroed(s->targets, sizeof *q->errors);
+    if (q->classes <= CLASS_LIMIT)
+        q->confusion = zeroed(q->classes * q->classes, sizeof *q->confusion);
+    return q;
+}
+
+static void add_row(quality *q, const double *actual, const double *predicted) {
+    q->rows++;
+    if (q->classes) {
+        if (*predicted < 0)
+            FAIL("the model's outputs overflow in row %zu", q->rows);
+        q->right += *actual == *predicted;
+        if (q->confusion)
+            q->confusion[(size_t)*actual * q->classes + (size_t)*predicted]++;
+        return;
+    }
+    size_t slot = q->rows <= PLOTTED_POINTS ? q->rows - 1
+                                            : (size_t)(erand48(q->random_state) * (double)q->rows);
+    for (size_t k = 0; k < q->schema->targets; k++) {
+        target_errors *e = &q->errors[k];
+        double error = predicted[k] - actual[k], deviation = actual[k] - e->mean;
+        e->squared_error += error * error;
+        e->absolute_error += fabs(error);
+        e->mean += deviation / (double)q->rows;
+        e->spread += deviation * (actual[k] - e->mean);
+        if (slot < PLOTTED_POINTS && k < PLOTTED_TARGETS) {
+            q->points[slot][k][0] = actual[k];
+            q->points[slot][k][1] = predicted[k];
+        }
+    }
+}
+
+void assess(quality *q, const nnb_model *net, const double *values, size_t rows) {
+    size_t inputs = nnb_get_spec(net).widths[0], targets = q->schema->targets;
+    size_t width = inputs + targets, step = block_rows(width);
+    double *predicted = resize(NULL, step * targets, sizeof *predicted);
+    for (size_t first = 0; first < rows; first += step) {
+        size_t count = rows - first < step ? rows - first : step;
+        nnb_matrix x = nnb_block(nnb_rows(values, rows, width), first, 0, count, inputs);
+        check((q->classes ? nnb_predict_classes
+                          : nnb_predict)(net, x, nnb_rows(predicted, count, targets), NULL));
+        for (size_t i = 0; i < count; i++)
+            add_row(q, values + (first + i) * width + inputs, predicted + i * targets);
+    }
+    release(predicted);
+}
+
+double rmse_of(const quality *q, size_t target) {
+    return sqrt(q->errors[target].squared_error / (double)q->rows);
+}
+
+static double mae_of(const quality *q, size_t target) {
+    return q->errors[target].absolute_error / (double)q->rows;
+}
+
+/* NaN for a constant target. */
+static double r2_of(const quality *q, size_t target) {
+    const target_errors *e = &q->errors[target];
+    return e->spread > 0 ? 1 - e->squared_error / e->spread : NAN;
+}
+
+static void print_right_aligned(const char *text, int width) {
+    char *shown = make_printable(copy_text(text));
+    printf("%*s%s", 2 + (width > display_width(shown) ? width - display_width(shown) : 0), "",
+           shown);
+    release(shown);
+}
+
+static void print_confusion(const quality *q) {
+    char *const *names = target_of(q, 0)->categories.texts;
+    int width = snprintf(NULL, 0, "%zu", q->rows);
+    for (size_t c = 0; c < q->classes; c++)
+        width = display_width(names[c]) > width ? display_width(names[c]) : width;
+    puts("confusion matrix (a row for each actual class, a column for each predicted one):");
+    print_right_aligned("", width);
+    for (size_t c = 0; c < q->classes; c++)
+        print_right_aligned(names[c], width);
+    for (size_t actual = 0; actual < q->classes; actual++) {
+        putchar('\n');
+        print_right_aligned(names[actual], width);
+        for (size_t c = 0; c < q->classes; c++)
+            printf("  %*zu", width, q->confusion[actual * q->classes + c]);
+    }
+    putchar('\n');
+}
+
+void print_quality(const quality *q) {
+    if (q->classes) {
+        printf("accuracy %.4f (%zu of %zu)\n", (double)q->right / (double)q->rows, q->right,
+               q->rows);
+        if (q->classes <= 40)
+            print_confusion(q);
+        else if (q->confusion)
+            puts("the confusion matrix is too wide to print; 'nnblas eval --json' has it");
+        return;
+    }
+    for (size_t k = 0; k < q->schema->targets; k++) {
+        printf("%s: RMSE %.5g, MAE %.5g", make_printable(copy_text(target_of(q, k)->name)),
+               rmse_of(q, k), mae_of(q, k));
+        printf(isnan(r2_of(q, k)) ? "\n" : ", R² %.5f\n", r2_of(q, k));
+    }
+}
+
+static json_t *classification_json(const quality *q) {
+    json_t *confusion = q->confusion ? json_array() : json_null();
+    for (size_t actual = 0; q->confusion && actual < q->classes; actual++) {
+        json_t *counts = json_array();
+        for (size_t c = 0; c < q->classes; c++)
+            json_array_append_new(counts,
+                                  json_integer((json_int_t)q->confusion[actual * q->classes + c]));
+        json_array_append_new(confusion, counts);
+    }
+    return json_pack("{s:I, s:s, s:f, s:o, s:o}", "rows", (json_int_t)q->rows, "target",
+                     target_of(q, 0)->name, "accuracy", (double)q->right / (double)q->rows,
+                     "classes", json_texts(&target_of(q, 0)->categories), "confusion", confusion);
+}
+
+/* The top level pools the targets' errors, and averages their R². */
+static json_t *regression_json(const quality *q) {
+    json_t *each = json_array();
+    double squared = 0, absolute = 0, r2 = 0, count = (double)q->schema->targets;
+    for (size_t k = 0; k < q->schema->targets; k++) {
+        json_array_append_new(each,
+                              json_pack("{s:s, s:o, s:o, s:o}", "name", target_of(q, k)->name,
+                                        "rmse", json_figure(rmse_of(q, k)), "mae",
+                                        json_figure(mae_of(q, k)), "r2", json_figure(r2_of(q, k))));
+        squared += pow(rmse_of(q, k), 2) / count;
+        absolute += mae_of(q, k) / count;
+        r2 += r2_of(q, k) / count;
+    }
+    return json_pack("{s:I, s:o, s:o, s:o, s:o}", "rows", (json_int_t)q->rows, "rmse",
+                     json_figure(sqrt(squared)), "mae", json_figure(absolute), "r2",
+                     json_figure(r2), "targets", each);
+}
+
+void print_quality_json(const quality *q) {
+    print_json(q->classes ? classification_json(q) : regression_json(q));
+}

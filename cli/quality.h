@@ -1,0 +1,38 @@
+/* How well a model predicts rows whose targets are known. */
+#ifndef QUALITY_H
+#define QUALITY_H
+
+#include "table/schema.h"
+
+#include <nnblas.h>
+
+enum { PLOTTED_POINTS = 2000, PLOTTED_TARGETS = 3 };
+
+typedef struct {
+    double squared_error, absolute_error;
+    double mean, spread; /* of the actual values, by Welford's method */
+} target_errors;
+
+typedef struct {
+    const schema *schema;
+    size_t rows;
+    size_t classes, right;
+    size_t *confusion; /* actual × predicted; NULL past CLASS_LIMIT */
+    target_errors *errors;
+    double points[PLOTTED_POINTS][PLOTTED_TARGETS][2]; /* a random sample: actual and predicted */
+    unsigned short random_state[3];
+} quality;
+
+quality *new_quality(const schema *s);
+/* `rows` dense rows of the model's inputs, then the targets. */
+void assess(quality *q, const nnb_model *net, const double *values, size_t rows);
+double rmse_of(const quality *q, size_t target);
+void print_quality(const quality *q);
+void print_quality_json(const quality *q);
+
+/* Rows at a time, so that a block of that width stays small. */
+static inline size_t block_rows(size_t width) {
+    return width > 1 << 13 ? 16 : (1 << 17) / width;
+}
+
+#endif

@@ -1,0 +1,150 @@
+/* Choosing a training table's columns. */
+#include "table/schema.h"
+
+#include "fail.h"
+#include "memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_column_number(const char *text) {
+    return *text && text[strspn(text, "0123456789")] == '\0';
+}
+
+static size_t column_named(const table *t, const char *name) {
+    char *wanted = fold(name);
+    size_t found = NOT_FOUND;
+    for (size_t j = 0; t->names && j < t->width; j++) {
+        char *folded = fold(t->names[j]);
+        if (strcmp(folded, wanted) == 0 && found != NOT_FOUND)
+            FAIL("%s: columns %zu and %zu are both named \"%s\"; give the number", t->name,
+                 found + 1, j + 1, name);
+        found = strcmp(folded, wanted) == 0 ? j : found;
+        release(folded);
+    }
+    return found;
+}
+
+static size_t find_column(const table *t, const char *reference, const char *flag) {
+    size_t named = column_named(t, reference);
+    size_t numbered = is_column_number(reference) ? strtoul(reference, NULL, 10) - 1 : NOT_FOUND;
+    if (numbered < t->width)
+        return numbered;
+    if (named != NOT_FOUND)
+        return named;
+    char *known = t->names ? copy_text(t->names[0]) : "no header";
+    for (size_t j = 1; t->names && j < t->width && j <= 30; j++)
+        known = format_text("%s, %s", known, j < 30 ? t->names[j] : "...");
+    FAIL("%s %s: %s has no such column; it has %zu, from 1 (%s)", flag, reference, t->name,
+         t->width, known);
+}
+
+/* An item is a column, whose name may hold commas, or a list of columns. */
+static void mark_columns(char *marks, char mark, const table *t, char *const *items,
+                         const char *flag) {
+    for (; items && *items; items++) {
+        char *whole[] = {*items, NULL};
+        for (char **part = column_named(t, *items) != NOT_FOUND ? whole : split_list(*items); *part;
+             part++) {
+            size_t j = find_column(t, *part, flag);
+            if (marks[j] != 'i' && marks[j] != mark)
+                MISUSE("column %zu is both a target and ignored", j + 1);
+            marks[j] = mark;
+        }
+    }
+}
+
+static field field_of(const table *t, size_t j, bool verbatim, text_set *names) {
+    field f = {.name = t->names ? t->names[j] : format_text("column %zu", j + 1),
+               .categorical = verbatim || !t->numeric[j],
+               .verbatim = verbatim};
+    if (!*f.name)
+        FAIL("%s: column %zu has no name; if it only numbers the rows, give --ignore %zu", t->name,
+             j + 1, j + 1);
+    size_t known = names->count;
+    if (add_text(names, fold(f.name)) < known)
+        FAIL("%s: column %zu repeats the name \"%s\"; rename it, or give --ignore %zu", t->name,
+             j + 1, f.name, j + 1);
+    return f;
+}
+
+schema schema_of_table(const table *t, const column_choices *choices) {
+    schema s = {.fields = zeroed(t->width, sizeof(field)),
+                .named = t->names != NULL,
+                .layout = memset(zeroed(t->width + 1, 1), 'i', t->width),
+                .learning = true};
+    char *verbatim = copy_text(s.layout);
+    mark_columns(s.layout, '-', t, choices->ignored, "--ignore");
+    mark_columns(s.layout, 't', t, choices->targets, "--target");
+    mark_columns(verbatim, 'v', t, choices->text, "--text");
+    char *last = strrchr(s.layout, 'i');
+    if (last && !strchr(s.layout, 't'))
+        *last = 't';
+    if (!strchr(s.layout, 'i'))
+        FAIL("%s: no column is left as an input; it has %zu in all (see --separator)", t->name,
+             t->width);
+    text_set names = {0};
+    for (size_t j = 0; j < t->width; j++)
+        if (s.layout[j] == 'i')
+            s.fields[s.inputs++] = field_of(t, j, verbatim[j] == 'v', &names);
+    for (size_t j = 0; j < t->width; j++)
+        if (s.layout[j] == 't')
+            s.fields[s.inputs + s.targets++] = field_of(t, j, verbatim[j] == 'v', &names);
+    for (field *f = s.fields + s.inputs; f < s.fields + s.inputs + s.targets; f++) {
+        f->by_value = choices->classify && !f->categorical;
+        f->categorical |= choices->classify;
+        if (f->categorical && s.targets > 1)
+            FAIL("\"%s\" holds classes, and a model classifies only one target", f->name);
+    }
+    return s;
+}
+
+text_set names_in_choices(const column_choices *choices) {
+    text_set names = {0};
+    char *const *lists[] = {choices->targets, choices->ignored, choices->text};
+    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
+        for (char *const *item = lists[i]; item && *item; item++)
+            for (char **part = split_list(*item); *part; part++)
+                add_text(&names, fold(*part));
+    return names;
+}
+
+text_set names_in_schema(const schema *s) {
+    text_set names = {0};
+    for (const field *f = s->fields; s->named && f < s->fields + s->inputs + s->targets; f++) {
+        bool is_a_category_too = false;
+        char *name = fold(f->name);
+        for (size_t i = 0; i < s->inputs + s->targets && !is_a_category_too; i++)
+            is_a_category_too =
+                s->fields[i].categorical && find_text(&s->fields[i].folded, name) != NOT_FOUND;
+        if (!is_a_category_too)
+            add_text(&names, name);
+    }
+    return names;
+}
+
+size_t add_category(field *f, const char *text) {
+    char *folded = fold(text);
+    size_t known = f->folded.count, category = add_text(&f->categories, text),
+           i = add_text(&f->folded, folded);
+    f->of_folded = reserve(f->of_folded, &f->folded_capacity, i + 1, sizeof *f->of_folded);
+    f->of_folded[i] = i < known ? NOT_FOUND : category;
+    release(folded);
+    return category;
+}
+
+size_t encoded_width(const schema *s) {
+    size_t width = 0;
+    for (const field *f = s->fields; f < s->fields + s->inputs; f++)
+        width += units_of(f);
+    return width;
+}
+
+void encode_inputs(const schema *s, const double *values, double *inputs) {
+    for (const field *f = s->fields; f < s->fields + s->inputs; f++, values++) {
+        if (!f->categorical)
+            *inputs++ = *values;
+        for (size_t c = 0; c < f->categories.count; c++)
+            *inputs++ = *values == (double)c;
+    }
+}

@@ -1,0 +1,71 @@
+/* How a table's columns become a model's inputs and outputs. */
+#ifndef SCHEMA_H
+#define SCHEMA_H
+
+#include "table/table.h"
+
+enum { CATEGORY_LIMIT = 10000, CLASS_LIMIT = 2000 };
+
+typedef struct {
+    char *name;
+    bool categorical;
+    bool by_value; /* its categories are numbers, so 1 and 1.0 are the same */
+    bool verbatim; /* the user says that it is text, whatever it looks like */
+    text_set categories;
+    text_set folded;   /* the categories again, as fold() gives them, */
+    size_t *of_folded; /* and the one that each stands for; NOT_FOUND if several */
+    size_t folded_capacity;
+} field;
+
+/* A row is read as a value for each field: a number, or the number of a category. */
+typedef struct {
+    field *fields; /* the inputs, then the targets */
+    size_t inputs, targets;
+    bool named;    /* the names came from a header */
+    char *layout;  /* a letter for each column in training: i(nput), t(arget) or - */
+    bool learning; /* new categories are added, not refused */
+} schema;
+
+/* Lists of columns, by name or number, each ending with NULL. */
+typedef struct {
+    char **targets, **ignored, **text;
+    bool classify;
+} column_choices;
+
+/* From the first training file. */
+schema schema_of_table(const table *t, const column_choices *choices);
+/* The folded names that would mark a header. */
+text_set names_in_choices(const column_choices *choices);
+text_set names_in_schema(const schema *s);
+size_t add_category(field *f, const char *text);
+
+static inline bool classifies(const schema *s) {
+    return s->fields[s->inputs].categorical;
+}
+
+/* A field of categories has one of the model's inputs or outputs for each. */
+static inline size_t units_of(const field *f) {
+    return f->categorical ? f->categories.count : 1;
+}
+
+size_t encoded_width(const schema *s);
+void encode_inputs(const schema *s, const double *values, double *inputs);
+
+/* Reads the files' rows one after the other. "-" is standard input. */
+typedef struct {
+    char *const *paths; /* those not opened yet, ending with NULL */
+    const table_options *options;
+    schema *schema;
+    bool with_targets;
+    FILE *file;
+    table *table;
+    size_t *columns; /* of each field, in this table */
+    size_t incomplete;
+} row_source;
+
+/* Opens the next file, whose header may hold the expected names. */
+void open_next_table(row_source *source, const text_set *expected);
+typedef enum { NO_MORE_ROWS, ROW_READ, ROW_INCOMPLETE } row_outcome;
+row_outcome read_values(row_source *source, double *values);
+
+#endif

@@ -1,0 +1,113 @@
+#include "text.h"
+
+#include "memory.h"
+
+#include <limits.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <wchar.h>
+#include <wctype.h>
+
+char *copy_text(const char *text) {
+    size_t size = strlen(text) + 1;
+    return memcpy(resize(NULL, size, 1), text, size);
+}
+
+char *format_text(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    va_end(arguments);
+    char *text = resize(NULL, size, 1);
+    va_start(arguments, format);
+    (void)vsnprintf(text, size, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+/* Reads one character and returns its length; a byte that starts none reads as a control. */
+static size_t next_character(const char *text, wchar_t *character) {
+    size_t length = mbrtowc(character, text, strnlen(text, MB_LEN_MAX), &(mbstate_t){0});
+    if (length <= MB_LEN_MAX)
+        return length;
+    *character = 1;
+    return 1;
+}
+
+char *fold(const char *text) {
+    char *folded = resize(NULL, 2 * strlen(text) + MB_LEN_MAX, 1), *end = folded;
+    for (bool gap = false; *text;) {
+        wchar_t c;
+        text += next_character(text, &c);
+        bool space = iswspace((wint_t)c) || c == 0xa0;
+        if (!space && gap && end > folded)
+            *end++ = ' ';
+        if (!space)
+            end += wcrtomb(end, (wchar_t)towlower((wint_t)c), &(mbstate_t){0});
+        gap = space;
+    }
+    *end = '\0';
+    return folded;
+}
+
+char *make_printable(char *text) {
+    for (char *at = text; *at;) {
+        wchar_t c;
+        size_t length = next_character(at, &c);
+        if (iswcntrl((wint_t)c) || c == 0xfffe || c == 0xffff)
+            memset(at, '?', length);
+        at += length;
+    }
+    return text;
+}
+
+int display_width(const char *text) {
+    int width = 0;
+    for (wchar_t c; *text; width += wcwidth(c) < 0 ? 1 : wcwidth(c))
+        text += next_character(text, &c);
+    return width;
+}
+
+char **split_list(const char *list) {
+    char *copy = copy_text(list), **items = zeroed(strlen(list) + 2, sizeof *items);
+    for (size_t i = 0; copy; i++) {
+        items[i] = copy;
+        copy = strchr(copy, ',');
+        if (copy)
+            *copy++ = '\0';
+    }
+    return items;
+}
+
+static size_t *slot_for(const text_set *set, const char *text) {
+    uint64_t hash = 14695981039346656037U; /* FNV-1a */
+    for (const char *c = text; *c; c++)
+        hash = (hash ^ (unsigned char)*c) * 1099511628211U;
+    size_t at = hash % set->slot_count;
+    while (set->slots[at] && strcmp(set->texts[set->slots[at] - 1], text) != 0)
+        at = (at + 1) % set->slot_count;
+    return &set->slots[at];
+}
+
+size_t find_text(const text_set *set, const char *text) {
+    return set->count ? *slot_for(set, text) - 1 : NOT_FOUND;
+}
+
+size_t add_text(text_set *set, const char *text) {
+    if (2 * set->count >= set->slot_count) {
+        release(set->slots);
+        set->slot_count = 4 * set->count + 7;
+        set->slots = zeroed(set->slot_count, sizeof *set->slots);
+        for (size_t i = 0; i < set->count; i++)
+            *slot_for(set, set->texts[i]) = i + 1;
+    }
+    size_t *slot = slot_for(set, text);
+    if (!*slot) {
+        set->texts = reserve(set->texts, &set->capacity, set->count + 1, sizeof *set->texts);
+        set->texts[set->count] = copy_text(text);
+        *slot = ++set->count;
+    }
+    return *slot - 1;
+}

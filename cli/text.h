@@ -1,0 +1,32 @@
+/* Names from the user's files. All text is UTF-8, and LC_CTYPE is set to match. */
+#ifndef TEXT_H
+#define TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+char *copy_text(const char *text);
+__attribute__((format(printf, 1, 2))) char *format_text(const char *format, ...);
+/* A new text in lower case, with runs of spaces as one: what names are compared by. */
+char *fold(const char *text);
+/* Replaces control characters and broken UTF-8 by '?', in place, so that they cannot drive a
+ * terminal or spoil an XML file. */
+char *make_printable(char *text);
+/* In terminal columns. */
+int display_width(const char *text);
+/* Splits a list at its commas; the array ends with NULL. */
+char **split_list(const char *list);
+
+/* A set of texts, numbered in the order of their arrival. Starts as zeros. */
+typedef struct {
+    char **texts;
+    size_t count, capacity;
+    size_t *slots, slot_count; /* a hash table of numbers plus one */
+} text_set;
+
+#define NOT_FOUND ((size_t)-1)
+size_t find_text(const text_set *set, const char *text);
+/* The number of the text, which is copied in if it is new. */
+size_t add_text(text_set *set, const char *text);
+
+#endif
