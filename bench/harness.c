@@ -113,6 +113,7 @@ problem make_problem(const workload *w, nnb_type type, nnb_type data_type, size_
 }
 
 void free_problem(const problem *p) {
+    nnb_trainer_free(p->trainer);
     nnb_free(p->net);
     nnb_workspace_free(p->workspace);
     free(p->x.data);
@@ -128,6 +129,20 @@ void predict_all(void *context) {
 void predict_in_workspace(void *context) {
     const problem *p = context;
     check(nnb_predict(p->net, p->x, p->out, p->workspace));
+}
+
+void start_trainer(problem *p, nnb_solver solver, double rate) {
+    nnb_fit_options options = NNB_FIT_DEFAULTS;
+    options.solver = solver;
+    options.learning_rate = rate;
+    options.batch_size = (int64_t)p->x.rows;
+    options.scale = 0;
+    check(nnb_trainer_create(&p->trainer, p->net, NNB_NONE, NNB_NONE, 0, &options));
+}
+
+void step_trainer(void *context) {
+    const problem *p = context;
+    check(nnb_trainer_step(p->trainer, p->x, p->y, NNB_NONE, NULL));
 }
 
 double forward_flops(const workload *w) {

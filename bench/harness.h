@@ -21,6 +21,7 @@ extern const workload workloads[WORKLOADS];
 typedef struct {
     nnb_model *net;
     nnb_workspace *workspace;
+    nnb_trainer *trainer; /* NULL until it is started */
     nnb_matrix x, y, out;
 } problem;
 
@@ -54,5 +55,8 @@ double fma_peak(nnb_type type);
 /* For best_time, on a problem: with the library's own memory and threads, or the workspace. */
 void predict_all(void *problem);
 void predict_in_workspace(void *problem);
+/* A step on all of the problem's rows, unscaled. */
+void start_trainer(problem *p, nnb_solver solver, double rate);
+void step_trainer(void *problem);
 
 #endif

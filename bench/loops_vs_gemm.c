@@ -19,7 +19,6 @@ static const double LOOP_FLOPS = 2e7;
 
 typedef struct {
     problem p;
-    nnb_trainer *trainer;
     const loop_network *kind;
     loops *net;
     size_t loop_rows;
@@ -40,11 +39,6 @@ static void loop_update(void *context) {
     c->kind->step(c->net, 0);
 }
 
-static void gemm_step(void *context) {
-    contest *c = context;
-    check(nnb_trainer_step(c->trainer, c->p.x, c->p.y, NNB_NONE, NULL));
-}
-
 static nnb_matrix top(nnb_matrix m, size_t rows) {
     return nnb_block(m, 0, 0, rows, m.cols);
 }
@@ -56,7 +50,7 @@ static void verify(contest *c, const workload *w, nnb_type type) {
     c->kind->step(c->net, RATE / (double)rows);
     c->kind->predict(c->net, rows);
     nnb_matrix ours = random_matrix(type, rows, c->p.out.cols, false);
-    check(nnb_trainer_step(c->trainer, top(c->p.x, rows), top(c->p.y, rows), NNB_NONE, NULL));
+    check(nnb_trainer_step(c->p.trainer, top(c->p.x, rows), top(c->p.y, rows), NNB_NONE, NULL));
     check(nnb_predict(c->p.net, top(c->p.x, rows), ours, NULL));
     for (size_t i = 0; i < rows; i++)
         for (size_t k = 0; k < ours.cols; k++) {
@@ -92,12 +86,7 @@ static void compare(bool json, const workload *w, nnb_type type, size_t batch) {
                  .kind = type == NNB_F32 ? &loops_f32 : &loops_f64,
                  .loop_rows = (size_t)fmin((double)batch, ceil(LOOP_FLOPS / forward_flops(w)))};
     c.net = c.kind->create(w, &c.p);
-    nnb_fit_options options = NNB_FIT_DEFAULTS;
-    options.solver = NNB_SGD;
-    options.learning_rate = RATE;
-    options.batch_size = (int64_t)batch;
-    options.scale = 0;
-    check(nnb_trainer_create(&c.trainer, c.p.net, NNB_NONE, NNB_NONE, 0, &options));
+    start_trainer(&c.p, NNB_SGD, RATE);
     verify(&c, w, type);
     double scale = (double)batch / (double)c.loop_rows;
     double predicting[] = {scale * best_time(loop_predict, &c, BUDGET),
@@ -105,10 +94,9 @@ static void compare(bool json, const workload *w, nnb_type type, size_t batch) {
     print_result(json, w, type, "predict", batch, forward_flops(w), predicting);
     double training[] = {scale * best_time(loop_accumulate, &c, BUDGET) +
                              best_time(loop_update, &c, BUDGET / 4),
-                         best_time(gemm_step, &c, BUDGET)};
+                         best_time(step_trainer, &c.p, BUDGET)};
     print_result(json, w, type, "train", batch, training_flops(w), training);
     c.kind->free(c.net);
-    nnb_trainer_free(c.trainer);
     free_problem(&c.p);
 }
 

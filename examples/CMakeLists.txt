@@ -1,5 +1,6 @@
-foreach(example gates curve_fit fashion_mnist)
+foreach(example gates curve_fit fashion_mnist reaction_diffusion)
   add_executable(${example} ${example}.c)
   target_link_libraries(${example} PRIVATE nnblas::nnblas m)
 endforeach()
 target_link_libraries(fashion_mnist PRIVATE ${NNBLAS_ZLIB_LIBRARY})
+target_link_libraries(reaction_diffusion PRIVATE OpenMP::OpenMP_C)

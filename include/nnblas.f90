@@ -109,34 +109,49 @@ module nnblas
     module procedure jacobian_real32, jacobian_real64
   end interface
 
-  abstract interface
-    integer(c_int) function c_mapping(net, x, y, workspace) bind(c)
+  interface
+    integer(c_int) function c_predict(net, x, y, workspace) bind(c, name='nnb_predict')
       import
       type(c_ptr), value :: net, workspace
       type(nnb_matrix), value :: x, y
     end function
 
-    integer(c_int) function c_saving(net, path) bind(c)
+    integer(c_int) function c_predict_invariant(net, x, y, workspace) &
+      bind(c, name='nnb_predict_invariant')
+      import
+      type(c_ptr), value :: net, workspace
+      type(nnb_matrix), value :: x, y
+    end function
+
+    integer(c_int) function c_predict_classes(net, x, y, workspace) &
+      bind(c, name='nnb_predict_classes')
+      import
+      type(c_ptr), value :: net, workspace
+      type(nnb_matrix), value :: x, y
+    end function
+
+    integer(c_int) function c_save(net, path) bind(c, name='nnb_save')
       import
       type(c_ptr), value :: net
       character(kind=c_char), intent(in) :: path(*)
     end function
 
-    subroutine c_freeing(handle) bind(c)
+    integer(c_int) function c_save_checkpoint(net, path) bind(c, name='nnb_save_checkpoint')
+      import
+      type(c_ptr), value :: net
+      character(kind=c_char), intent(in) :: path(*)
+    end function
+
+    subroutine c_free(handle) bind(c, name='nnb_free')
       import
       type(c_ptr), value :: handle
     end subroutine
-  end interface
 
-  procedure(c_mapping), bind(c, name='nnb_predict') :: c_predict
-  procedure(c_mapping), bind(c, name='nnb_predict_invariant') :: c_predict_invariant
-  procedure(c_mapping), bind(c, name='nnb_predict_classes') :: c_predict_classes
-  procedure(c_saving), bind(c, name='nnb_save') :: c_save
-  procedure(c_saving), bind(c, name='nnb_save_checkpoint') :: c_save_checkpoint
-  procedure(c_freeing), bind(c, name='nnb_free') :: c_free
-  procedure(c_freeing), bind(c, name='nnb_workspace_free') :: c_workspace_free
+    subroutine c_workspace_free(handle) bind(c, name='nnb_workspace_free')
+      import
+      type(c_ptr), value :: handle
+    end subroutine
 
-  interface
     type(c_ptr) function c_last_error() bind(c, name='nnb_last_error')
       import
     end function

@@ -119,7 +119,7 @@ static nnb_status fit(nnb_model *net) {
     return nnb_fit(net, x, y, &options, NULL);
 }
 
-static nnb_status start_trainer(nnb_model *net) {
+static nnb_status make_trainer(nnb_model *net) {
     nnb_trainer *trainer;
     nnb_status status = nnb_trainer_create(&trainer, net, x, y, 0, NULL);
     nnb_trainer_free(trainer);
@@ -146,7 +146,7 @@ TEST(each_failed_allocation_is_clean) {
     fail_each(trained, save_and_load);
     fail_each(trained, label);
     fail_each(trained, nnb_fold_scaling);
-    fail_each(trained, start_trainer);
+    fail_each(trained, make_trainer);
     options.lambda = 1;
     options.weights = filled(random_classes(40, 1), 0, 3);
     fail_each(trained, ask);

@@ -1,0 +1,159 @@
+#!/usr/bin/env bash
+# The checks beyond ctest. Each installs what it needs, and builds in a folder of its own.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source scripts/common.sh
+
+IN_CI=(lint sanitizers clang blas packaging)
+ON_DEMAND=(coverage fuzz emulated huge)
+JOBS=$(nproc)
+CLANG_PACKAGES=(clang libomp-dev libclang-rt-dev)
+LIBRARY_ONLY=(-DNNBLAS_FORTRAN=OFF -DNNBLAS_CLI=OFF -DNNBLAS_EXAMPLES=OFF -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON)
+
+# build_variant NAME CMAKE_ARGUMENT...
+build_variant() {
+    variant=$BUILD-$1
+    shift
+    quietly cmake -S . -B "$variant" -DNNBLAS_WERROR=ON "$@"
+    quietly cmake --build "$variant" -j "$JOBS"
+}
+
+# Idle threads sleep, because tests that run side by side would otherwise spin against each other.
+run_tests() {
+    OMP_WAIT_POLICY=passive ctest --test-dir "$variant" -j "$JOBS" --output-on-failure --no-tests=error "$@"
+}
+
+sources() { git ls-files --cached --others --exclude-standard "$@"; }
+
+# Each folder of lib/ includes only those before it, and only blas/ includes CBLAS or LAPACKE.
+check_layers() {
+    local folder allowed=""
+    for folder in base simd blas net train io; do
+        allowed+="${allowed:+|}$folder"
+        if grep -n '#include "' "lib/$folder"/* | grep -vE "#include \"($allowed)/"; then
+            say "lib/$folder may include only $allowed"
+            exit 1
+        fi
+    done
+    if grep -rnE '#include <(cblas|lapacke)' lib cli | grep -v '^lib/blas/'; then
+        say "only lib/blas may include CBLAS or LAPACKE"
+        exit 1
+    fi
+}
+
+check_lint() {
+    require_packages clang-format clang-tidy "${CLANG_PACKAGES[@]}" libfann-dev git
+    require_environment "$CACHE/lint" ruff mypy numpy
+    check_layers
+    sources '*.c' '*.h' '*.cpp' | xargs clang-format --dry-run -Werror
+    "$CACHE/lint/bin/ruff" check .
+    "$CACHE/lint/bin/ruff" format --check .
+    sources '*.py' ':!tests' | xargs "$CACHE/lint/bin/mypy" --strict --ignore-missing-imports --cache-dir "$BUILD-mypy"
+    quietly cmake -S . -B "$BUILD-lint" -DCMAKE_C_COMPILER=clang -DNNBLAS_FORTRAN=OFF -DNNBLAS_FUZZ=ON
+    sources '*.c' | xargs -P "$JOBS" -n 4 clang-tidy --quiet -p "$BUILD-lint" --extra-arg=-fno-caret-diagnostics
+}
+
+check_sanitizers() {
+    build_variant asan -DNNBLAS_FORTRAN=OFF -DCMAKE_BUILD_TYPE=None \
+        -DCMAKE_C_FLAGS="-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
+    run_tests
+    variant=$BUILD-tsan
+    quietly cmake -S . -B "$variant" "${LIBRARY_ONLY[@]}" -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O1 -g1 -fsanitize=thread"
+    quietly cmake --build "$variant" -j "$JOBS" --target test_guest
+    setarch -R "$variant/tests/test_guest" eight_threads_share_a_model # it needs a fixed address space
+}
+
+check_clang() {
+    require_packages "${CLANG_PACKAGES[@]}"
+    build_variant clang -DCMAKE_C_COMPILER=clang
+    run_tests
+}
+
+# Debian's three OpenBLAS builds, each on its own kernel and on Haswell's, and BLIS.
+check_blas() {
+    require_packages libopenblas0-pthread libopenblas0-openmp libopenblas0-serial libblis-dev
+    local threading libraries=/usr/lib/$(gcc -dumpmachine) kernels=("")
+    build all
+    variant=$BUILD
+    if grep -qs avx512f /proc/cpuinfo; then kernels+=(Haswell); fi
+    for threading in pthread openmp serial; do
+        for kernel in "${kernels[@]}"; do (
+            export LD_LIBRARY_PATH=$libraries/openblas-$threading ${kernel:+OPENBLAS_CORETYPE=$kernel}
+            "$BUILD/cli/nnblas" --version | grep -i "($threading)"
+            run_tests -R 'forward|gradient|training|solvers|guest'
+        ); done
+    done
+    build_variant blis "${LIBRARY_ONLY[@]}" -DNNBLAS_BLAS=blis
+    run_tests
+}
+
+check_packaging() {
+    require_packages pkg-config git dpkg-dev file
+    build all
+    tests/consumers/check.sh "$PWD" "$(realpath "$BUILD")"
+}
+
+check_coverage() {
+    require_packages gcovr
+    build_variant coverage -DNNBLAS_FORTRAN=OFF -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O1 --coverage"
+    run_tests
+    gcovr --root . --filter lib/ --fail-under-line 95 --gcov-ignore-parse-errors "$variant/lib"
+}
+
+# Seconds for each parser come from FUZZ_SECONDS.
+check_fuzz() {
+    require_packages "${CLANG_PACKAGES[@]}"
+    variant=$BUILD-fuzz
+    quietly cmake -S . -B "$variant" -DCMAKE_C_COMPILER=clang -DNNBLAS_FORTRAN=OFF -DNNBLAS_FUZZ=ON -DCMAKE_BUILD_TYPE=None \
+        -DCMAKE_C_FLAGS="-O1 -g -fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow -fno-sanitize-recover=all"
+    quietly cmake --build "$variant" -j "$JOBS" --target fuzz_model fuzz_table
+    python3 tests/fuzz/make_seeds.py "$variant/corpus"
+    printf '%s\n' "model model" "model checkpoint" "table table" | xargs -P "$JOBS" -L 1 sh -c \
+        'OMP_NUM_THREADS=1 "$0/tests/fuzz_$2" -max_total_time="$1" -timeout=20 -verbosity=0 -print_final_stats=1 -artifact_prefix="$0/" "$0/corpus/$3"' \
+        "$variant" "${FUZZ_SECONDS:-600}"
+}
+
+# An x86-64 without AVX, and AArch64. Debian's arm64 libraries are unpacked, not installed.
+check_emulated() {
+    require_packages qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+    build all
+    sed -n 's/^add_test(.* "\(.*\/test_[a-z_]*\)")$/\1/p' "$BUILD/tests/CTestTestfile.cmake" | grep -v fortran |
+        xargs -P "$JOBS" -n 1 env -u OPENBLAS_CORETYPE EMULATED=1 OMP_WAIT_POLICY=passive qemu-x86_64 -cpu Nehalem
+    local root=$CACHE/arm64
+    local apt=(-o APT::Architectures::=arm64 -o "Dir::State::lists=$root/lists" -o "Dir::Cache=$root/cache")
+    if [ ! -d "$root/usr" ]; then (
+        mkdir -p "$root/lists/partial" && cd "$root"
+        apt-get "${apt[@]}" -qq update
+        apt-get "${apt[@]}" -qq download {libopenblas{0-pthread,-pthread-dev},liblapacke{,-dev},libtmglib3,libgfortran5}:arm64 \
+            {libjansson{4,-dev},liblbfgs{0,-dev},zlib1g{,-dev},libcmocka{0,-dev}}:arm64
+        for package in *.deb; do dpkg-deb -x "$package" .; done
+        ln -sf "$root"/lib/aarch64-linux-gnu/libz.so.1 usr/lib/aarch64-linux-gnu/libz.so
+    ); fi
+    local libraries=$root/usr/lib/aarch64-linux-gnu
+    libraries=$libraries:$libraries/openblas-pthread:$root/lib/aarch64-linux-gnu
+    build_variant arm64 "${LIBRARY_ONLY[@]}" -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
+        -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_FIND_ROOT_PATH="$root" -DCMAKE_LIBRARY_PATH=/usr/lib/aarch64-linux-gnu/openblas-pthread \
+        -DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY -DCMAKE_EXE_LINKER_FLAGS="-Wl,-rpath-link,$libraries" \
+        -DCMAKE_CROSSCOMPILING_EMULATOR="qemu-aarch64;-cpu;cortex-a72;-L;/usr/aarch64-linux-gnu;-E;LD_LIBRARY_PATH=$libraries"
+    EMULATED=1 run_tests -L library
+}
+
+check_huge() {
+    build huge-array
+    "$BUILD/tests/huge-array"
+}
+
+checks=("$@")
+[ $# -gt 0 ] || checks=("${IN_CI[@]}")
+for name in "${checks[@]}"; do
+    if [[ " ${IN_CI[*]} ${ON_DEMAND[*]} " != *" $name "* ]]; then
+        say "usage: ./run check [NAME...]; by default: ${IN_CI[*]}; on demand: ${ON_DEMAND[*]}"
+        [ "$name" = --help ]
+        exit
+    fi
+done
+require_packages "${LIBRARY_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
+for name in "${checks[@]}"; do
+    say "== $name"
+    "check_$name"
+done

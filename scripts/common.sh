@@ -1,0 +1,81 @@
+# What ./run and scripts/check.sh share. They run from the project's root.
+
+BUILD=${NNBLAS_BUILD_DIR:-build}
+CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/nnblas
+PEERS=$CACHE/peers
+
+LIBRARY_PACKAGES=(gcc libc6-dev make cmake libopenblas-dev liblapacke-dev libjansson-dev
+    liblbfgs-dev zlib1g-dev libcsv-dev libcmocka-dev)
+TEST_PACKAGES=(g++ gfortran libopenmpi-dev openmpi-bin locales python3)
+
+# Open MPI on this machine alone, as root too.
+LOCAL_MPI=(OMPI_MCA_btl=self,vader OMPI_MCA_pml=ob1 OMPI_MCA_oob_tcp_if_include=lo
+    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1)
+
+say() { echo "$*" >&2; }
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+require_packages() {
+    if ! command -v apt-get >/dev/null; then
+        say "This is not Debian, so nothing is installed. The build needs your system's: $*"
+        return
+    fi
+    local package missing=()
+    for package in "$@"; do
+        [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    if [ "$(id -u)" != 0 ] && ! command -v sudo >/dev/null; then
+        say "Packages are missing. As root, run: apt-get install ${missing[*]}"
+        exit 1
+    fi
+    say "Installing: ${missing[*]}"
+    as_root apt-get update -qq >&2
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+    rm -f "$BUILD/CMakeCache.txt" # it remembers what was not found
+}
+
+# require_environment FOLDER PACKAGE...: a conda-forge environment outside the source tree.
+require_environment() {
+    local folder=$1
+    shift
+    [ "$(cat "$folder/requested" 2>/dev/null)" != "$*" ] || return 0
+    if ! command -v micromamba >/dev/null; then
+        say "This needs micromamba (https://mamba.readthedocs.io), to install from conda-forge: $*"
+        exit 1
+    fi
+    say "Installing in $folder: $*"
+    micromamba create -y -q -p "$folder" -c conda-forge "$@" >&2
+    echo "$*" >"$folder/requested"
+}
+
+# PyTorch is installed on both OpenBLAS and MKL, since which is faster depends on the processor.
+require_peers() {
+    require_environment "$PEERS" python=3.12 'libblas=*=*openblas' 'pytorch=*=cpu_generic*' jax \
+        'jaxlib=*=cpu*' scikit-learn 'onnxruntime=*=*cpu*' onnx safetensors scipy pandas matplotlib-base
+    require_environment "$PEERS-mkl" python=3.12 'pytorch=*=cpu_mkl*' numpy
+}
+
+# Shows a command's output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || {
+        say "$output"
+        return 1
+    }
+}
+
+# build TARGET...
+build() {
+    say "Building in $BUILD/ ..."
+    quietly cmake -S . -B "$BUILD"
+    quietly cmake --build "$BUILD" -j "$(nproc)" --target "$@"
+}
+
+# Runs a benchmark on the kernel that OpenBLAS itself chooses for the processor.
+own_kernel() {
+    env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE "$@"
+}

@@ -1,0 +1,20 @@
+# A user's project: against the installed package, or with -DFETCH_FROM=<git URL> the sources.
+cmake_minimum_required(VERSION 3.24)
+project(consumers C CXX Fortran)
+
+if(FETCH_FROM)
+  include(FetchContent)
+  FetchContent_Declare(nnblas GIT_REPOSITORY ${FETCH_FROM} GIT_TAG main)
+  FetchContent_MakeAvailable(nnblas)
+else()
+  find_package(nnblas 0.1 REQUIRED)
+endif()
+
+add_executable(in_c use.c)
+target_link_libraries(in_c PRIVATE nnblas::nnblas)
+add_executable(in_c_static use.c)
+target_link_libraries(in_c_static PRIVATE nnblas::nnblas_static)
+add_executable(in_cpp use.cpp)
+target_link_libraries(in_cpp PRIVATE nnblas::nnblas)
+add_executable(in_fortran use.f90)
+target_link_libraries(in_fortran PRIVATE nnblas::fortran)
