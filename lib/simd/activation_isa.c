@@ -56,18 +56,28 @@ INLINE activated step(vec z) {
     return (activated){threshold(z, 0), splat(0)};
 }
 
-/* Inlined with its g, so the first loop computes no slope. */
+/* One vector's operations wait for each other, so the compiler is given several to interleave. */
+enum { GROUP = VECTOR_BYTES == 64 ? 4 : 2 };
+
+INLINE void apply_group(activated g(vec), real *values, real *slopes, bool with_slopes, int vectors) {
+    activated results[GROUP];
+    UNROLL for (int v = 0; v < vectors; v++) results[v] = g(load(values + v * LANES));
+    UNROLL for (int v = 0; v < vectors; v++) {
+        store(values + v * LANES, results[v].value);
+        if (with_slopes)
+            store(slopes + v * LANES, results[v].slope);
+    }
+}
+
+/* Inlined with its g, so that slopes cost nothing where they are not wanted. */
 INLINE void apply(activated g(vec), real *values, real *slopes, size_t count) {
-    if (!slopes) {
-        for (size_t i = 0; i < count; i += LANES)
-            store(values + i, g(load(values + i)).value);
-        return;
-    }
-    for (size_t i = 0; i < count; i += LANES) {
-        activated result = g(load(values + i));
-        store(values + i, result.value);
-        store(slopes + i, result.slope);
-    }
+    size_t i = 0;
+    for (; i + GROUP * LANES <= count && slopes; i += GROUP * LANES)
+        apply_group(g, values + i, slopes + i, true, GROUP);
+    for (; i + GROUP * LANES <= count; i += GROUP * LANES)
+        apply_group(g, values + i, NULL, false, GROUP);
+    for (; i < count; i += LANES)
+        apply_group(g, values + i, slopes ? slopes + i : NULL, slopes != NULL, 1);
 }
 
 void VARIANT(activate)(nnb_activation g, void *values, void *slopes, size_t count) {

@@ -129,8 +129,18 @@ INLINE vec lesser(vec a, vec b) {
 #endif
 }
 
+/* For v ≥ 0, within 2 ulp. AVX-512 refines an estimate, which leaves the divider free. */
 INLINE vec square_root(vec v) {
-#ifdef X86
+#if VECTOR_BYTES == 64
+    vec inverse = X86(rsqrt14)(greater(splat(BY_PRECISION(FLT_MIN, DBL_MIN)), v));
+    vec root = v * inverse, half = (real)0.5 * inverse;
+#if NNBI_BITS == 64
+    vec error = 0.5 - root * half;
+    root += root * error;
+    half += half * error;
+#endif
+    return root + half * (v - root * root);
+#elif defined(X86)
     return X86(sqrt)(v);
 #else
     for (int i = 0; i < LANES; i++)
