@@ -8,6 +8,9 @@
 /* Bytes in a cache line and in the widest vector: the unit of all alignment and padding. */
 enum { NNBI_LINE = 64 };
 
+/* A matrix of more than this is taken to come from beyond a core's own caches. */
+enum { NNBI_CACHED_BYTES = 2 << 20 };
+
 static inline size_t nnbi_min(size_t a, size_t b) {
     return a < b ? a : b;
 }

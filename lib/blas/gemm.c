@@ -15,7 +15,8 @@ enum {
     SERIAL_VOLUME = 262144,
     KERNEL_ROWS = 6,    /* the small kernel's register block, */
     KERNEL_BYTES = 256, /* and its width */
-    PANEL_DEPTH = 256
+    PANEL_DEPTH = 256,
+    PREFETCHED_STREAMS = 32 /* each row of a transposed A is one, and more are not followed */
 };
 
 typedef struct {
@@ -57,7 +58,9 @@ void nnbi_gemm(const nnbi_product *p) {
     bool small = nnbi_blas()->small_products;
     block step = {p->m, p->n, p->k};
     if (small && !p->b.transposed) {
-        step = fit_volume(p, p->type == NNB_F32 ? KERNEL_BYTES / 4 : KERNEL_BYTES / 8, PANEL_DEPTH,
+        size_t size = nnbi_type_size(p->type);
+        bool many_streams = p->a.transposed && p->m * p->k * size > NNBI_CACHED_BYTES;
+        step = fit_volume(p, KERNEL_BYTES / size, many_streams ? PREFETCHED_STREAMS : PANEL_DEPTH,
                           SMALL_VOLUME);
     } else if (small && p->k >= SMALL_DOT_DEPTH && p->m < 16) {
         step = fit_volume(p, SMALL_DOT_AREA / p->m / 4 * 4, PANEL_DEPTH, SMALL_VOLUME);

@@ -7,13 +7,14 @@
 #include "simd/kernels.h"
 
 /* A layer is a matrix of `lines` × `columns` in the model's one block of weights. Normally it is
- * W = Θᵀ: a line for each input, then a line of biases. A layer with only a few outputs would be
- * mostly padding that way, so it is `by_output`: a line for each output, its bias last.
+ * W = Θᵀ: a line for each input, then a line of biases. Two kinds of layer are `by_output` instead,
+ * a line for each output with its bias last: a `narrow` one, which would be mostly padding, and one
+ * too large for the cache, which the forward product then reads in the order of memory.
  * Padding is zero, and stays so. */
 typedef struct {
     size_t inputs, outputs;
     nnb_activation activation;
-    bool by_output;
+    bool by_output, narrow;
     size_t lines, columns, stride;
     size_t offset;          /* in the block */
     size_t first_parameter; /* in unrolled order */

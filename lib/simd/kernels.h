@@ -29,7 +29,7 @@ static inline size_t nnbi_row_at(const nnbi_rows *rows, size_t i) {
     return rows->index ? rows->index[rows->first + i] : rows->first + i;
 }
 
-/* Running figures of each column of a table, an array each. */
+/* Running figures of each column of a table, an array each, padded to whole lines. */
 typedef struct {
     double *lowest, *highest, *sum, *squares;
 } nnbi_summary;

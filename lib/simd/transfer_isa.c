@@ -1,57 +1,6 @@
 /* Between the caller's views and tiles or rows: element type, units and layout in one pass.
  * Compiled without fused multiply-adds, so that every path rounds a value in the same way. */
-#include "base/view.h"
-#include "simd/vector.h"
-
-/* The change of units for one vector: of consecutive columns, or of one column in every lane. */
-typedef struct {
-    doubles offset, factor;
-} vector_change;
-
-INLINE void change_across(vector_change *v, nnbi_affine change, size_t col) {
-    *v = (vector_change){{0}, {0}};
-    if (change.offset)
-        memcpy(&v->offset, change.offset + col, sizeof v->offset);
-    if (change.factor)
-        memcpy(&v->factor, change.factor + col, sizeof v->factor);
-}
-
-INLINE void change_down(vector_change *v, nnbi_affine change, size_t col) {
-    double offset = change.offset ? change.offset[col] : 0;
-    double factor = change.factor ? change.factor[col] : 1;
-    *v = (vector_change){{EACH_LANE(SAME_VALUE, offset)}, {EACH_LANE(SAME_VALUE, factor)}};
-}
-
-/* Reads `count` ≤ LANES adjacent elements. `change` may be NULL. */
-INLINE vec read_vector(const void *from, nnb_type type, size_t count, const vector_change *change) {
-    doubles wide;
-    if (type == NNB_F32) {
-        floats narrow;
-        load_part(&narrow, sizeof narrow, from, count * sizeof(float));
-        if (!change)
-            return __builtin_convertvector(narrow, vec);
-        wide = __builtin_convertvector(narrow, doubles);
-    } else {
-        load_part(&wide, sizeof wide, from, count * sizeof(double));
-    }
-    if (change)
-        wide = (wide - change->offset) * change->factor;
-    return __builtin_convertvector(wide, vec);
-}
-
-INLINE void write_vector(void *to, nnb_type type, size_t count, vec v,
-                         const vector_change *change) {
-    doubles wide = __builtin_convertvector(v, doubles);
-    if (change)
-        wide = wide * change->factor + change->offset;
-    if (type == NNB_F32) {
-        floats narrow =
-            change ? __builtin_convertvector(wide, floats) : __builtin_convertvector(v, floats);
-        store_part(to, count * sizeof(float), &narrow, sizeof narrow);
-    } else {
-        store_part(to, count * sizeof(double), &wide, sizeof wide);
-    }
-}
+#include "simd/view_vectors.h"
 
 INLINE real scale_in(double value, nnbi_affine change, size_t col) {
     if (change.offset)
@@ -62,15 +11,6 @@ INLINE real scale_in(double value, nnbi_affine change, size_t col) {
 INLINE double scale_out(real value, nnbi_affine change, size_t col) {
     return change.factor ? value * change.factor[col] + (change.offset ? change.offset[col] : 0)
                          : value;
-}
-
-/* Whether rows are runs that are worth a vector. */
-INLINE bool has_runs(const nnb_matrix *m) {
-    return m->type <= NNB_F64 && m->col_stride == 1 && m->cols > 2;
-}
-
-INLINE bool has_column_runs(const nnb_matrix *m) {
-    return m->type <= NNB_F64 && m->row_stride == 1;
 }
 
 /* LANES rows by `cols` columns, turned in registers. */
@@ -247,48 +187,4 @@ void VARIANT(transpose)(void *to, size_t stride, const void *tile, size_t units,
                 store((real *)to + (t + i) * stride + u, square[i]);
             }
         }
-}
-
-/* LANES columns of one row, in any layout. */
-INLINE vec read_columns(const nnb_matrix *m, size_t row, size_t col, size_t count) {
-    if (has_runs(m))
-        return read_vector(nnbi_element(m, row, col), m->type, count, NULL);
-    vec v = {0};
-    for (size_t j = 0; j < count; j++)
-        v[j] = (real)nnbi_get(m, row, col + j);
-    return v;
-}
-
-void VARIANT(summarise)(const nnbi_summary *summary, const nnb_matrix *from, const nnbi_rows *rows,
-                        const nnb_matrix *weights, nnbi_affine change) {
-    const nnb_matrix m = *from;
-    for (size_t col = 0; col < m.cols; col += LANES) {
-        size_t count = nnbi_min(LANES, m.cols - col);
-        vec lowest = splat(INFINITY), highest = -lowest, probe = {0};
-        doubles sum = {0}, squares = {0};
-        vector_change v;
-        change_across(&v, change, col);
-        for (size_t i = 0; i < rows->count; i++) {
-            size_t row = nnbi_row_at(rows, i);
-            vec x = read_columns(&m, row, col, count);
-            if (change.factor) {
-                doubles scaled = (__builtin_convertvector(x, doubles) - v.offset) * v.factor;
-                doubles weighted = weights ? scaled * nnbi_get(weights, row, 0) : scaled;
-                sum += weighted;
-                squares += weighted * scaled;
-            } else {
-                lowest = lesser(x, lowest);
-                highest = greater(x, highest);
-                probe += x * 0;
-            }
-        }
-        for (size_t j = 0; j < count; j++) {
-            if (lowest[j] < summary->lowest[col + j])
-                summary->lowest[col + j] = lowest[j];
-            if (highest[j] > summary->highest[col + j])
-                summary->highest[col + j] = highest[j];
-            summary->sum[col + j] += sum[j] + probe[j];
-            summary->squares[col + j] += squares[j];
-        }
-    }
 }

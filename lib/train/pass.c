@@ -13,23 +13,25 @@ enum {
     LOSS_AND_MASS = 2
 };
 
-/* Elements between the samples of a layer's kept Δ. */
-static size_t kept_stride(const nnbi_layer *layer) {
-    return layer->by_output ? layer->outputs : layer->stride;
+/* A layer's gradient is (its lines' side, as in a tile) · (its columns' side, a sample a row).
+ * The tile keeps a. Beside it are kept Δ, if that is the lines' side, and then the columns' side
+ * turned; but a narrow layer's product is too small to repay the turning. */
+static size_t kept_units(const nnbi_layer *layer) {
+    return (layer->by_output ? layer->outputs : 0) + (layer->narrow ? 0 : layer->stride);
 }
 
 /* The lines of a layer whose gradient is made, and used, while it is in cache. */
 static size_t block_lines(const nnb_model *net, const nnbi_layer *layer) {
-    size_t bytes = nnbi_blas()->small_products ? 1 << 17 : 1 << 20;
-    size_t lines = nnbi_max(bytes / (layer->stride * net->element_size), 48) / 6 * 6;
+    size_t bytes = nnbi_blas()->small_products ? 1 << 18 : 1 << 20;
+    size_t lines = nnbi_max(bytes / (layer->stride * net->element_size), 96) / 6 * 6;
     return nnbi_min(lines, layer->lines);
 }
 
 static void equip_team(nnbi_pass *pass, nnbi_pool *pool, nnbi_worker *first, bool gradients) {
     const nnb_model *net = pass->net;
-    size_t delta_units = 0;
+    size_t units = 0;
     for (size_t l = 0; l < net->depth; l++)
-        delta_units += kept_stride(&net->layers[l]);
+        units += kept_units(&net->layers[l]);
     if (!gradients)
         return;
     first->gradient = nnbi_take(pool, net->storage, net->element_size);
@@ -37,8 +39,8 @@ static void equip_team(nnbi_pass *pass, nnbi_pool *pool, nnbi_worker *first, boo
     for (size_t i = 0; first->kept && i < pass->chunk_tiles; i++) {
         first->kept[i].values =
             nnbi_take_scratch(pool, net->units * pass->capacity, net->element_size);
-        first->kept[i].deltas =
-            nnbi_take_scratch(pool, delta_units * pass->capacity, net->element_size);
+        first->kept[i].operands =
+            nnbi_take_scratch(pool, units * pass->capacity, net->element_size);
     }
 }
 
@@ -112,16 +114,18 @@ typedef struct {
     bool first, last;
 } chunk;
 
-static void keep_deltas(const nnbi_tile *tile, void *kept) {
+static void keep_operands(const nnbi_tile *tile, void *kept) {
     const nnb_model *net = tile->net;
     for (size_t l = 0; l < net->depth; l++) {
         const nnbi_layer *layer = &net->layers[l];
         const void *delta = nnbi_units(tile, tile->deltas, l + 1);
-        if (layer->by_output)
-            memcpy(kept, delta, layer->outputs * tile->lanes * net->element_size);
-        else
-            tile->kernels->transpose(kept, layer->stride, delta, layer->outputs, tile->lanes);
-        kept = nnbi_at(kept, kept_stride(layer) * tile->lanes, net->element_size);
+        size_t copied = layer->by_output ? layer->outputs * tile->lanes * net->element_size : 0;
+        memcpy(kept, delta, copied);
+        if (!layer->narrow)
+            tile->kernels->transpose((char *)kept + copied, layer->stride,
+                                     layer->by_output ? nnbi_units(tile, tile->values, l) : delta,
+                                     layer->columns, tile->lanes);
+        kept = nnbi_at(kept, kept_units(layer) * tile->lanes, net->element_size);
     }
 }
 
@@ -137,29 +141,29 @@ static void propagate_chunk(const task *t, const team *us, const chunk *c) {
         us->self->loss += nnbi_worker_propagate(us->self, t->pass, t->samples, &rows, t->gradient,
                                                 t->factor, !t->rule);
         if (t->gradient)
-            keep_deltas(tile, us->first->kept[i].deltas);
+            keep_operands(tile, us->first->kept[i].operands);
     }
     tile->values = own_values;
 }
 
-/* ∇W = Aᵀ Δ for some lines of a layer, whose Δ starts `delta_units` into the kept ones. */
+/* ∇W = Aᵀ Δ for some lines of a layer, whose operands start `skipped_units` into the kept ones. */
 static void multiply_block(const nnb_model *net, const team *us, const chunk *c,
-                           const nnbi_layer *layer, size_t delta_units, nnbi_range lines,
+                           const nnbi_layer *layer, size_t skipped_units, nnbi_range lines,
                            void *to) {
     size_t size = net->element_size;
     for (size_t i = 0; i * c->tile_rows < c->rows.count; i++) {
         size_t rows = nnbi_min(c->tile_rows, c->rows.count - i * c->tile_rows);
         size_t lanes = nnbi_pad(rows, size);
         const void *a = nnbi_at(us->first->kept[i].values, layer->first_unit * lanes, size);
-        const void *delta = nnbi_at(us->first->kept[i].deltas, delta_units * lanes, size);
+        const void *kept = nnbi_at(us->first->kept[i].operands, skipped_units * lanes, size);
+        const void *turned = nnbi_at(kept, layer->by_output ? layer->outputs * lanes : 0, size);
         nnbi_gemm(&(nnbi_product){
             .type = net->type,
             .m = lines.count,
-            .n = layer->by_output ? layer->columns : nnbi_pad(layer->columns, size),
-            .k = layer->by_output ? lanes : rows,
-            .a = {nnbi_at(layer->by_output ? delta : a, lines.first * lanes, size), lanes, false},
-            .b = layer->by_output ? (nnbi_operand){a, lanes, true}
-                                  : (nnbi_operand){delta, layer->stride, false},
+            .n = layer->narrow ? layer->columns : nnbi_pad(layer->columns, size),
+            .k = layer->narrow ? lanes : rows,
+            .a = {nnbi_at(layer->by_output ? kept : a, lines.first * lanes, size), lanes, false},
+            .b = layer->narrow ? (nnbi_operand){a, lanes, true} : (nnbi_operand){turned, layer->stride, false},
             .c = to,
             .c_stride = layer->stride,
             .accumulate = i > 0 || !c->first});
@@ -199,21 +203,21 @@ static void *lines_of(const nnb_model *net, void *block, const nnbi_layer *layer
 /* This member's lines of each layer. If `stepping`, the chunk completes the gradient. */
 static void multiply_chunk(const task *t, const team *us, const chunk *c, bool stepping) {
     const nnb_model *net = t->pass->net;
-    size_t delta_units = 0;
+    size_t skipped_units = 0;
     for (const nnbi_layer *l = net->layers; l < net->layers + net->depth; l++) {
         nnbi_range mine = nnbi_share(l->lines, 1, us->member, us->members);
         size_t step = block_lines(net, l);
         for (size_t done = 0; done < mine.count; done += step) {
             nnbi_range lines = {mine.first + done, nnbi_min(step, mine.count - done)};
-            /* A by_output product leaves its padding alone, so it needs the zeroed gradient. */
-            void *to = stepping && c->first && !l->by_output
+            /* A narrow product leaves its padding alone, so it needs the zeroed gradient. */
+            void *to = stepping && c->first && !l->narrow
                            ? us->self->block
                            : lines_of(net, us->first->gradient, l, lines.first);
-            multiply_block(net, us, c, l, delta_units, lines, to);
+            multiply_block(net, us, c, l, skipped_units, lines, to);
             if (stepping)
                 update_block(t, us->self, l, lines, to);
         }
-        delta_units += kept_stride(l);
+        skipped_units += kept_units(l);
     }
 }
 

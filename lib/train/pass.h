@@ -9,9 +9,9 @@
 #include "net/tile.h"
 #include "train/samples.h"
 
-/* What the gradient needs of one tile: each layer's a as in a tile, and its Δ a sample a row. */
+/* What the gradient needs of one tile: its values, and the products' other operands. */
 typedef struct {
-    void *values, *deltas;
+    void *values, *operands;
 } nnbi_kept_tile;
 
 typedef struct {

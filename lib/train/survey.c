@@ -21,14 +21,9 @@ static void summarise(const nnbi_summary *summary, const nnbi_samples *samples, 
                       nnbi_affine change) {
     const nnb_matrix *m = side == NNB_INPUTS ? &samples->x : &samples->y;
     const nnbi_kernels *kernels = nnbi_kernels_for(m->type == NNB_F32 ? NNB_F32 : NNB_F64);
-    size_t step = nnbi_max(32, 8192 / m->cols); /* rows that stay in cache while columns pass */
     for (size_t j = 0; j < m->cols; j++)
         summary->sum[j] = summary->squares[j] = 0;
-    for (size_t first = 0; first < samples->rows.count; first += step)
-        kernels->summarise(summary, m,
-                           &(nnbi_rows){samples->rows.index, samples->rows.first + first,
-                                        nnbi_min(step, samples->rows.count - first)},
-                           nnbi_given(&samples->weights) ? &samples->weights : NULL, change);
+    kernels->summarise(summary, m, &samples->rows, nnbi_given(&samples->weights) ? &samples->weights : NULL, change);
 }
 
 void nnbi_survey_range(nnbi_survey *survey, const nnbi_samples *samples, nnb_side side) {

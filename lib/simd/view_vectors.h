@@ -1,0 +1,67 @@
+/* Vectors from and to the caller's views, in either floating-point type. */
+#ifndef NNBI_VIEW_VECTORS_H
+#define NNBI_VIEW_VECTORS_H
+
+#include "base/view.h"
+#include "simd/vector.h"
+
+/* The change of units for one vector: of consecutive columns, or of one column in every lane. */
+typedef struct {
+    doubles offset, factor;
+} vector_change;
+
+INLINE void change_across(vector_change *v, nnbi_affine change, size_t col) {
+    *v = (vector_change){{0}, {0}};
+    if (change.offset)
+        memcpy(&v->offset, change.offset + col, sizeof v->offset);
+    if (change.factor)
+        memcpy(&v->factor, change.factor + col, sizeof v->factor);
+}
+
+INLINE void change_down(vector_change *v, nnbi_affine change, size_t col) {
+    double offset = change.offset ? change.offset[col] : 0;
+    double factor = change.factor ? change.factor[col] : 1;
+    *v = (vector_change){{EACH_LANE(SAME_VALUE, offset)}, {EACH_LANE(SAME_VALUE, factor)}};
+}
+
+/* Reads `count` ≤ LANES adjacent elements. `change` may be NULL. */
+INLINE vec read_vector(const void *from, nnb_type type, size_t count, const vector_change *change) {
+    doubles wide;
+    if (type == NNB_F32) {
+        floats narrow;
+        load_part(&narrow, sizeof narrow, from, count * sizeof(float));
+        if (!change)
+            return __builtin_convertvector(narrow, vec);
+        wide = __builtin_convertvector(narrow, doubles);
+    } else {
+        load_part(&wide, sizeof wide, from, count * sizeof(double));
+    }
+    if (change)
+        wide = (wide - change->offset) * change->factor;
+    return __builtin_convertvector(wide, vec);
+}
+
+INLINE void write_vector(void *to, nnb_type type, size_t count, vec v,
+                         const vector_change *change) {
+    doubles wide = __builtin_convertvector(v, doubles);
+    if (change)
+        wide = wide * change->factor + change->offset;
+    if (type == NNB_F32) {
+        floats narrow =
+            change ? __builtin_convertvector(wide, floats) : __builtin_convertvector(v, floats);
+        store_part(to, count * sizeof(float), &narrow, sizeof narrow);
+    } else {
+        store_part(to, count * sizeof(double), &wide, sizeof wide);
+    }
+}
+
+/* Whether rows are runs that are worth a vector. */
+INLINE bool has_runs(const nnb_matrix *m) {
+    return m->type <= NNB_F64 && m->col_stride == 1 && m->cols > 2;
+}
+
+INLINE bool has_column_runs(const nnb_matrix *m) {
+    return m->type <= NNB_F64 && m->row_stride == 1;
+}
+
+#endif
