@@ -48,11 +48,11 @@ static nnb_model *train_surrogate(void) {
         x[i][1] = c.q;
         y[i] = react(c);
     }
-    const size_t widths[] = {2, 12, 12, 1};
+    const size_t widths[] = {2, 16, 16, 1};
     nnb_model *net;
     check(nnb_create(&net, &(nnb_spec){.type = NNB_F32, .n_layers = 4, .widths = widths, .seed = 1}));
     nnb_fit_options options = NNB_FIT_DEFAULTS;
-    options.epochs = 100;
+    options.epochs = 300;
     check(nnb_fit(net, nnb_rows(x[0], SAMPLES, 2), nnb_rows(y, SAMPLES, 1), &options, NULL));
     return net;
 }
@@ -105,7 +105,7 @@ int main(int argc, char **argv) {
     int n = (int)size, cells = n * n;
     double start = now();
     nnb_model *net = train_surrogate();
-    printf("trained 2-12-12-1 on %d states in %.2f s\n", SAMPLES, now() - start);
+    printf("trained 2-16-16-1 on %d states in %.2f s\n", SAMPLES, now() - start);
 
     cell *original = malloc(4 * cells * sizeof *original);
     double *changes = malloc(cells * sizeof *changes), worst = INFINITY;

@@ -242,15 +242,17 @@ contains
     integer :: last
 
     last = size(extents)
-    m = nnb_matrix(data, element, 1, product(extents), 0, 1, 0)
-    if (last == 1 .and. width == 1) then
+    if (last == 2 .and. .not. samples_first(layout)) then
+      m = nnb_matrix(data, element, extents(2), extents(1), extents(1), 1, 0)
+    else if (last == 1 .and. width == 1) then
       m = nnb_matrix(data, element, extents(1), 1, 1, 1, 0)
     else if (last > 1 .and. samples_first(layout)) then
       m = nnb_matrix(data, element, extents(1), product(extents(2:)), 1, extents(1), 0)
     else if (last > 1) then
-      m%rows = extents(last)
-      m%cols = product(extents(:last - 1))
+      m = nnb_matrix(data, element, extents(last), product(extents(:last - 1)), 0, 1, 0)
       m%row_stride = m%cols
+    else
+      m = nnb_matrix(data, element, 1, product(extents), 0, 1, 0)
     end if
   end function
 

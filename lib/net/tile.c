@@ -10,7 +10,7 @@ size_t nnbi_tile_capacity(const nnb_model *net) {
     size_t kernel_width = 4 * nnbi_per_line(net->element_size);
     /* A tile of narrow layers stays in cache even if it is longer, and calls cost less a sample. */
     if (nnbi_blas()->small_products)
-        return net->units <= 96 ? 2 * kernel_width : kernel_width;
+        return net->units <= 32 ? 2 * kernel_width : kernel_width;
     /* Any other BLAS packs the weights for each product, which takes more samples to repay. */
     return net->widest <= 128 ? 128 : 256;
 }

@@ -6,13 +6,13 @@ typedef struct {
 } activated;
 
 INLINE activated sigmoid(vec z) {
-    vec a = logistic(z, exp_negative(-absolute(z)));
+    vec a = logistic(z, exp_negative(minus_absolute(z)));
     return (activated){a, a - a * a};
 }
 
 INLINE activated hyperbolic_tangent(vec z) {
-    vec m = expm1_negative(-2 * absolute(z));
-    vec a = with_sign(absolute(m) / (2 + m), z);
+    vec half = minus_absolute(z), m = expm1_negative(half + half);
+    vec a = with_sign(m / (2 + m), z);
     return (activated){a, 1 - a * a};
 }
 
@@ -31,14 +31,14 @@ INLINE activated leaky_relu(vec z) {
 }
 
 INLINE activated softplus(vec z) {
-    vec e = exp_negative(-absolute(z));
+    vec e = exp_negative(minus_absolute(z));
     return (activated){greater(splat(0), z) + log1p_unit(e), logistic(z, e)};
 }
 
 /* z σ(z) is still normal where σ(z) is denormal, so σ is carried times 2¹⁶. */
 INLINE activated silu(vec z) {
     const real lift = 0x1p16F, drop = 0x1p-16F;
-    vec lifted = exp_shifted(-absolute(z), 16);
+    vec lifted = exp_shifted(minus_absolute(z), 16);
     vec s_lifted = choose(z < 0, lifted, splat(lift)) / (lifted * drop + 1), s = s_lifted * drop;
     vec a = choose(z < 0, z * s_lifted * drop, z * s);
     return (activated){a, s + a * (1 - s)};

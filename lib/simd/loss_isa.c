@@ -30,7 +30,7 @@ static vec sigmoid_cross_entropy(const nnbi_loss_tile *tile) {
         vec factor = weight * (real)tile->factor;
         for (size_t i = t; i < tile->units * tile->lanes; i += tile->lanes) {
             vec z = load((const real *)tile->outputs + i);
-            vec y = load((const real *)tile->targets + i), e = exp_negative(-absolute(z));
+            vec y = load((const real *)tile->targets + i), e = exp_negative(minus_absolute(z));
             total += weight * (greater(splat(0), z) - y * z + log1p_unit(e));
             store((real *)tile->gradient + i, factor * (logistic(z, e) - y));
         }

@@ -31,18 +31,23 @@ INLINE void load_square(real *tile, size_t lanes, const char *const *rows, size_
 INLINE void load_runs(real *tile, size_t lanes, const nnb_matrix *from, const nnbi_rows *rows,
                       nnbi_affine change, nnb_type type, bool changed) {
     const size_t cols = from->cols, size = nnbi_type_size(type);
-    for (size_t t = 0; t < rows->count; t += LANES) {
-        const char *starts[LANES]; /* past the end, the last row again */
-        for (size_t i = 0; i < LANES; i++)
-            starts[i] = nnbi_element(from, nnbi_row_at(rows, nnbi_min(t + i, rows->count - 1)), 0);
+    /* Many short rows at a time write the tile in order; long ones would be too many streams. */
+    enum { BAND = 256 / sizeof(real) };
+    const size_t band = cols <= 64 ? BAND : nnbi_per_line(sizeof(real));
+    for (size_t first = 0; first < rows->count; first += band) {
+        const char *starts[BAND]; /* past the end, the last row again */
+        size_t count = nnbi_pad(nnbi_min(band, rows->count - first), sizeof(real));
+        for (size_t i = 0; i < count; i++)
+            starts[i] = nnbi_element(from, nnbi_row_at(rows, nnbi_min(first + i, rows->count - 1)), 0);
         for (size_t col = 0; col < cols; col += LANES) {
             vector_change v;
             change_across(&v, change, col);
-            real *to = tile + col * lanes + t;
-            if (col + LANES <= cols)
-                load_square(to, lanes, starts, col * size, type, LANES, changed ? &v : NULL);
-            else
-                load_square(to, lanes, starts, col * size, type, cols - col, changed ? &v : NULL);
+            real *to = tile + col * lanes + first;
+            for (size_t t = 0; t < count; t += LANES)
+                if (col + LANES <= cols)
+                    load_square(to + t, lanes, starts + t, col * size, type, LANES, changed ? &v : NULL);
+                else
+                    load_square(to + t, lanes, starts + t, col * size, type, cols - col, changed ? &v : NULL);
         }
     }
 }
@@ -99,7 +104,7 @@ INLINE void turn_units(vec square[LANES], const real *tile, size_t units, size_t
 
 INLINE void store_runs(nnb_matrix to, nnbi_range rows, const real *tile, size_t lanes,
                        nnbi_affine change, nnb_type type, bool changed) {
-    to.type = type;
+    const ptrdiff_t row_bytes = to.row_stride * (ptrdiff_t)nnbi_type_size(type);
     for (size_t t = 0; t < rows.count; t += LANES)
         for (size_t col = 0; col < to.cols; col += LANES) {
             size_t cols = nnbi_min(LANES, to.cols - col);
@@ -107,9 +112,11 @@ INLINE void store_runs(nnb_matrix to, nnbi_range rows, const real *tile, size_t 
             vector_change v;
             change_across(&v, change, col);
             turn_units(square, tile + col * lanes + t, cols, lanes);
-            for (size_t i = 0; i < nnbi_min(LANES, rows.count - t); i++)
-                write_vector(nnbi_element(&to, rows.first + t + i, col), type, cols, square[i],
-                             changed ? &v : NULL);
+            char *row = nnbi_element(&to, rows.first + t, col);
+            UNROLL for (size_t i = 0; i < LANES; i++, row += row_bytes) {
+                if (t + i < rows.count)
+                    write_vector(row, type, cols, square[i], changed ? &v : NULL);
+            }
         }
 }
 
@@ -175,8 +182,8 @@ void VARIANT(store_row)(const nnb_matrix *to, size_t index, const void *row, nnb
 }
 
 void VARIANT(transpose)(void *to, size_t stride, const void *tile, size_t units, size_t lanes) {
-    for (size_t u = 0; u < nnbi_pad(units, sizeof(real)); u += LANES)
-        for (size_t t = 0; t < lanes; t += LANES) {
+    for (size_t t = 0; t < lanes; t += LANES)
+        for (size_t u = 0; u < nnbi_pad(units, sizeof(real)); u += LANES) {
             const real *from = (const real *)tile + nnbi_min(u, units) * lanes + t;
             vec square[LANES];
             if (u + LANES <= units)

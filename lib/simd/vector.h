@@ -107,9 +107,13 @@ INLINE vec absolute(vec v) {
     return (vec)((bits)v & ~(bits)splat(-(real)0));
 }
 
-/* v, which is not negative, with the sign of `from`. */
+/* v with the sign of `from`. */
 INLINE vec with_sign(vec v, vec from) {
-    return (vec)((bits)v | ((bits)from & (bits)splat(-(real)0)));
+    return (vec)((bits)v ^ (((bits)v ^ (bits)from) & (bits)splat(-(real)0)));
+}
+
+INLINE vec minus_absolute(vec v) {
+    return (vec)((bits)v | (bits)splat(-(real)0));
 }
 
 /* Both give b where either is NaN. */

@@ -24,7 +24,7 @@ typedef struct {
     vec power, excess;
 } exponential;
 
-INLINE exponential split_exp(vec x, int shift) {
+INLINE exponential split_exp(vec x, int shift, bool tiny_results_matter) {
     /* (exp(r) - 1 - r) / r² for |r| ≤ ln 2 / 2 */
 #if NNBI_BITS == 32
     static const double c[] = {0.5, 0.1666657667, 0.04166655421, 0.008363232884, 0.001392625083};
@@ -48,13 +48,13 @@ INLINE exponential split_exp(vec x, int shift) {
     const real rounder = (real)(3 * (1ULL << (MANTISSA_BITS - 1)) + EXPONENT_BIAS + shift);
     x = greater(splat((real)(-(EXPONENT_BIAS + shift) * LN2)), x);
     vec rounded = x * (real)(1 / LN2) + rounder, n = rounded - rounder;
-    vec r = x - n * ln2_high - n * ln2_low;
+    vec r = tiny_results_matter ? x - n * ln2_high - n * ln2_low : x - n * (real)LN2;
     return (exponential){(vec)((bits)rounded << MANTISSA_BITS),
                          r * r * polynomial(r, c, COUNT(c)) + r};
 }
 
 INLINE vec exp_shifted(vec x, int shift) {
-    exponential e = split_exp(x, shift);
+    exponential e = split_exp(x, shift, true);
     return e.power * (e.excess + 1); /* power · excess alone could be flushed to zero */
 }
 
@@ -64,7 +64,7 @@ INLINE vec exp_negative(vec x) {
 }
 
 INLINE vec expm1_negative(vec x) {
-    exponential e = split_exp(x, 0);
+    exponential e = split_exp(x, 0, false);
     return e.power * e.excess + (e.power - 1);
 }
 
