@@ -27,7 +27,8 @@ static void invariant(void *context) {
 
 static void classes(void *context) {
     subject *s = context;
-    check(nnb_predict_classes(s->p.net, s->p.x, nnb_block(s->p.out, 0, 0, s->p.x.rows, 1), s->p.workspace));
+    check(nnb_predict_classes(s->p.net, s->p.x, nnb_block(s->p.out, 0, 0, s->p.x.rows, 1),
+                              s->p.workspace));
 }
 
 static void jacobian(void *context) {
@@ -37,7 +38,8 @@ static void jacobian(void *context) {
 
 static void vjp(void *context) {
     subject *s = context;
-    check(nnb_vjp(s->p.net, s->p.x, s->p.y, s->p.out, nnb_block(s->wide, 0, 0, s->p.x.rows, s->p.x.cols), s->p.workspace));
+    check(nnb_vjp(s->p.net, s->p.x, s->p.y, s->p.out,
+                  nnb_block(s->wide, 0, 0, s->p.x.rows, s->p.x.cols), s->p.workspace));
 }
 
 static void error_bars(void *context) {
@@ -78,13 +80,20 @@ static void time_by_rows(void) {
         const char *name;
         void (*call)(void *);
         nnb_solver solver;
-    } features[] = {{"nnb_predict", predict_in_workspace, NNB_AUTO}, {"nnb_predict_invariant", invariant, NNB_AUTO},
-                    {"nnb_predict_classes", classes, NNB_AUTO}, {"nnb_vjp", vjp, NNB_AUTO}, {"nnb_jacobian", jacobian, NNB_AUTO},
-                    {"nnb_predict_std", error_bars, NNB_AUTO}, {"nnb_cost, with the gradient", gradient, NNB_AUTO},
-                    {"nnb_trainer_step", step_trainer, NNB_AUTO}, {"nnb_fit, an epoch of SGD", fit, NNB_SGD},
-                    {"nnb_fit, an epoch of Adam", fit, NNB_ADAM}, {"nnb_fit, an epoch of L-BFGS", fit, NNB_LBFGS},
+    } features[] = {{"nnb_predict", predict_in_workspace, NNB_AUTO},
+                    {"nnb_predict_invariant", invariant, NNB_AUTO},
+                    {"nnb_predict_classes", classes, NNB_AUTO},
+                    {"nnb_vjp", vjp, NNB_AUTO},
+                    {"nnb_jacobian", jacobian, NNB_AUTO},
+                    {"nnb_predict_std", error_bars, NNB_AUTO},
+                    {"nnb_cost, with the gradient", gradient, NNB_AUTO},
+                    {"nnb_trainer_step", step_trainer, NNB_AUTO},
+                    {"nnb_fit, an epoch of SGD", fit, NNB_SGD},
+                    {"nnb_fit, an epoch of Adam", fit, NNB_ADAM},
+                    {"nnb_fit, an epoch of L-BFGS", fit, NNB_LBFGS},
                     {"nnb_fit, an epoch of LM", fit, NNB_LM}};
-    puts("| 7-23-13-3, double: ns a row | 1 row | 1,000 | 10,000 | 100,000 |\n|---|---:|---:|---:|---:|");
+    puts("| 7-23-13-3, double: ns a row | 1 row | 1,000 | 10,000 | 100,000 "
+         "|\n|---|---:|---:|---:|---:|");
     for (size_t f = 0; f < sizeof features / sizeof *features; f++) {
         printf("| %s |", features[f].name);
         for (size_t r = 0; r < sizeof rows / sizeof *rows; r++) {
@@ -92,16 +101,19 @@ static void time_by_rows(void) {
                 printf(" |");
                 continue;
             }
-            subject s = {.p = make_problem(&net, NNB_F64, NNB_F64, rows[r], false), .wide = random_matrix(NNB_F64, rows[r], 21, false)};
+            subject s = {.p = make_problem(&net, NNB_F64, NNB_F64, rows[r], false),
+                         .wide = random_matrix(NNB_F64, rows[r], 21, false)};
             s.gradient = allocate(nnb_parameter_count(s.p.net), sizeof(double));
             choose_solver(&s, NNB_LM, 0);
-            check(nnb_fit(s.p.net, nnb_block(s.p.x, 0, 0, 1, 7), nnb_block(s.p.y, 0, 0, 1, 3), &s.options, NULL));
+            check(nnb_fit(s.p.net, nnb_block(s.p.x, 0, 0, 1, 7), nnb_block(s.p.y, 0, 0, 1, 3),
+                          &s.options, NULL));
             if (features[f].call == step_trainer)
                 start_trainer(&s.p, NNB_ADAM, 1e-3);
             choose_solver(&s, features[f].solver, features[f].solver == NNB_LM ? 2 : 10);
             s.options.error_bars = 0;
             double epochs = features[f].solver ? (double)s.options.epochs : 1;
-            printf(" %.0f |", best_time(features[f].call, &s, 0.1) / (double)rows[r] / epochs * 1e9);
+            printf(" %.0f |",
+                   best_time(features[f].call, &s, 0.1) / (double)rows[r] / epochs * 1e9);
             free_problem(&s.p);
             free(s.wide.data);
             free(s.gradient);
@@ -111,7 +123,8 @@ static void time_by_rows(void) {
 }
 
 /* Seconds for an Adam step on surrogate. */
-static double step_with(nnb_type type, nnb_activation hidden, nnb_activation output, nnb_loss loss) {
+static double step_with(nnb_type type, nnb_activation hidden, nnb_activation output,
+                        nnb_loss loss) {
     workload w = workloads[2];
     w.hidden = hidden;
     w.output = output;
@@ -129,26 +142,35 @@ static void time_activations_and_losses(void) {
         const char *name;
         nnb_activation output;
         nnb_loss loss;
-    } losses[] = {{"Huber", NNB_LINEAR, NNB_HUBER}, {"sigmoid cross-entropy", NNB_SIGMOID, NNB_CROSS_ENTROPY}, {"softmax cross-entropy", NNB_SOFTMAX, NNB_CROSS_ENTROPY}};
-    double tanh_step[] = {step_with(NNB_F32, NNB_TANH, NNB_LINEAR, NNB_SQUARED), step_with(NNB_F64, NNB_TANH, NNB_LINEAR, NNB_SQUARED)};
-    puts("\n| A step on surrogate, over tanh with squared error | float | double |\n|---|---:|---:|");
+    } losses[] = {{"Huber", NNB_LINEAR, NNB_HUBER},
+                  {"sigmoid cross-entropy", NNB_SIGMOID, NNB_CROSS_ENTROPY},
+                  {"softmax cross-entropy", NNB_SOFTMAX, NNB_CROSS_ENTROPY}};
+    double tanh_step[] = {step_with(NNB_F32, NNB_TANH, NNB_LINEAR, NNB_SQUARED),
+                          step_with(NNB_F64, NNB_TANH, NNB_LINEAR, NNB_SQUARED)};
+    puts("\n| A step on surrogate, over tanh with squared error | float | double "
+         "|\n|---|---:|---:|");
     for (nnb_activation g = NNB_LINEAR; g <= NNB_GELU; g++)
         if (g != NNB_TANH)
-            printf("| %s | %.2f | %.2f |\n", nnb_activation_name(g), step_with(NNB_F32, g, NNB_LINEAR, NNB_SQUARED) / tanh_step[0],
+            printf("| %s | %.2f | %.2f |\n", nnb_activation_name(g),
+                   step_with(NNB_F32, g, NNB_LINEAR, NNB_SQUARED) / tanh_step[0],
                    step_with(NNB_F64, g, NNB_LINEAR, NNB_SQUARED) / tanh_step[1]);
     for (size_t i = 0; i < sizeof losses / sizeof *losses; i++)
-        printf("| %s | %.2f | %.2f |\n", losses[i].name, step_with(NNB_F32, NNB_TANH, losses[i].output, losses[i].loss) / tanh_step[0],
+        printf("| %s | %.2f | %.2f |\n", losses[i].name,
+               step_with(NNB_F32, NNB_TANH, losses[i].output, losses[i].loss) / tanh_step[0],
                step_with(NNB_F64, NNB_TANH, losses[i].output, losses[i].loss) / tanh_step[1]);
 }
 
 static void time_files(void) {
     puts("\n| Parameters, float | nnb_save_memory, ms | nnb_load_memory, ms |\n|---:|---:|---:|");
     for (size_t width = 30; width <= 3000; width *= 10) {
-        subject s = {.p.net = make_model(&(workload){"", 4, {width, width, width, 5}, NNB_RELU, NNB_LINEAR, 0}, NNB_F32, 1)};
+        subject s = {
+            .p.net = make_model(
+                &(workload){"", 4, {width, width, width, 5}, NNB_RELU, NNB_LINEAR, 0}, NNB_F32, 1)};
         save(&s);
         s.file = allocate(s.file_size, 1);
         double saving = best_time(save, &s, 0.3);
-        printf("| %zu | %.3g | %.3g |\n", nnb_parameter_count(s.p.net), saving * 1e3, best_time(load, &s, 0.3) * 1e3);
+        printf("| %zu | %.3g | %.3g |\n", nnb_parameter_count(s.p.net), saving * 1e3,
+               best_time(load, &s, 0.3) * 1e3);
         nnb_free(s.p.net);
         free(s.file);
     }
@@ -164,7 +186,8 @@ static void time_decaying_moments(void) {
         ((float *)p.x.data)[i] = 0;
     for (int round = 0; round < 20; round++)
         slowest = fmax(slowest, best_time(step_trainer, &p, 0.05));
-    printf("\nA step while Adam's moments decay to nothing, over a fresh one: at worst %.2f\n", slowest / fresh);
+    printf("\nA step while Adam's moments decay to nothing, over a fresh one: at worst %.2f\n",
+           slowest / fresh);
     free_problem(&p);
 }
 
@@ -181,7 +204,8 @@ static void time_threads(void) {
             seconds[0][threads - 1] = best_time(fit, &s, 0.3);
             seconds[1][threads - 1] = best_time(predict_all, &s.p, 0.1);
         }
-        printf("| width %zu | %.2f | %.2f |\n", width, seconds[0][1] / seconds[0][0], seconds[1][1] / seconds[1][0]);
+        printf("| width %zu | %.2f | %.2f |\n", width, seconds[0][1] / seconds[0][0],
+               seconds[1][1] / seconds[1][0]);
         free_problem(&s.p);
     }
 }

@@ -16,7 +16,8 @@ static double time_fit(const problem *p, nnb_ranks ranks) {
     options.threads = 1;
     options.ranks = ranks;
     double start = now();
-    check(nnb_fit(net, nnb_block(p->x, first, 0, share, p->x.cols), nnb_block(p->y, first, 0, share, p->y.cols), &options, NULL));
+    check(nnb_fit(net, nnb_block(p->x, first, 0, share, p->x.cols),
+                  nnb_block(p->y, first, 0, share, p->y.cols), &options, NULL));
     nnb_free(net);
     return now() - start;
 }
@@ -33,8 +34,9 @@ int main(int argc, char **argv) {
         together = fmin(together, time_fit(&p, ranks));
     }
     if (ranks.rank == 0)
-        printf("\n%d epochs of L-BFGS on a million rows: %.2f s on one rank, %.2f s on %d, %.2f times as fast\n", EPOCHS, alone,
-               together, ranks.size, alone / together);
+        printf("\n%d epochs of L-BFGS on a million rows: %.2f s on one rank, %.2f s on %d, %.2f "
+               "times as fast\n",
+               EPOCHS, alone, together, ranks.size, alone / together);
     free_problem(&p);
     MPI_Finalize();
     return 0;

@@ -29,7 +29,8 @@ static struct {
 
 static void large_sgemm(void *unused) {
     (void)unused;
-    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, SIDE, SIDE, SIDE, 1, machine.a, SIDE, machine.a, SIDE, 0, machine.c, SIDE);
+    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, SIDE, SIDE, SIDE, 1, machine.a, SIDE,
+                machine.a, SIDE, 0, machine.c, SIDE);
 }
 
 static void large_copy(void *unused) {
@@ -50,10 +51,13 @@ static double modelled_seconds(const trial *t) {
     double size = t->type == NNB_F32 ? 4 : 8, units = 0, rows = (double)w->batch;
     for (size_t l = 0; l < w->n_layers; l++)
         units += (double)w->widths[l];
-    double data = (double)(w->widths[0] + w->widths[w->n_layers - 1]) * (t->data_type == NNB_F32 ? 4 : 8);
-    double bytes = rows * (data + units * size * (t->training ? 6 : 2)) + forward_flops(w) / 2 * size * (t->training ? 8 : 1);
+    double data =
+        (double)(w->widths[0] + w->widths[w->n_layers - 1]) * (t->data_type == NNB_F32 ? 4 : 8);
+    double bytes = rows * (data + units * size * (t->training ? 6 : 2)) +
+                   forward_flops(w) / 2 * size * (t->training ? 8 : 1);
     double flops = rows * (t->training ? training_flops(w) : forward_flops(w));
-    return flops / machine.flops[t->type == NNB_F64] + bytes / machine.bytes + CALL_SECONDS * (double)w->n_layers * (t->training ? 3 : 1);
+    return flops / machine.flops[t->type == NNB_F64] + bytes / machine.bytes +
+           CALL_SECONDS * (double)w->n_layers * (t->training ? 3 : 1);
 }
 
 static void time_trial(trial *t, double budget) {
@@ -77,8 +81,10 @@ static trial random_trial(uint64_t *state) {
     for (size_t l = 0; l < t.w.n_layers; l++)
         t.w.widths[l] = log_uniform(state, fmin(widest * widest, 3000));
     t.w.hidden = (nnb_activation)(NNB_LINEAR + (int)(8 * uniform(state)));
-    t.w.output = uniform(state) < 0.3 && t.w.widths[t.w.n_layers - 1] > 1 ? NNB_SOFTMAX : NNB_LINEAR;
-    double per_row = training_flops(&t.w) + 200 * (double)(t.w.widths[0] + t.w.widths[t.w.n_layers - 1]);
+    t.w.output =
+        uniform(state) < 0.3 && t.w.widths[t.w.n_layers - 1] > 1 ? NNB_SOFTMAX : NNB_LINEAR;
+    double per_row =
+        training_flops(&t.w) + 200 * (double)(t.w.widths[0] + t.w.widths[t.w.n_layers - 1]);
     t.w.batch = log_uniform(state, fmin(100000, MOST_FLOPS / per_row));
     t.type = uniform(state) < 0.5 ? NNB_F32 : NNB_F64;
     t.data_type = uniform(state) < 0.7 ? t.type : (nnb_type)(NNB_F32 + NNB_F64 - t.type);
@@ -88,8 +94,9 @@ static trial random_trial(uint64_t *state) {
 }
 
 static void print_trial(const trial *t) {
-    printf("%6.2f %11.1f us  %-7s %6zu rows, %s on %s %s, %s, ", t->ratio, t->seconds * 1e6, t->training ? "step" : "predict",
-           t->w.batch, t->type == NNB_F32 ? "float" : "double", t->column_major ? "column-major" : "row-major",
+    printf("%6.2f %11.1f us  %-7s %6zu rows, %s on %s %s, %s, ", t->ratio, t->seconds * 1e6,
+           t->training ? "step" : "predict", t->w.batch, t->type == NNB_F32 ? "float" : "double",
+           t->column_major ? "column-major" : "row-major",
            t->data_type == NNB_F32 ? "float" : "double", nnb_activation_name(t->w.hidden));
     for (size_t l = 0; l < t->w.n_layers; l++)
         printf("%zu%c", t->w.widths[l], l + 1 < t->w.n_layers ? '-' : '\n');
@@ -101,11 +108,16 @@ static int worst_first(const void *a, const void *b) {
 }
 
 static void print_neighbours(void) {
-    static const size_t shapes[][3] = {{1023, 1023, 1023}, {1024, 1024, 1024}, {1025, 1025, 1025}, {8, 1024, 1}, {8, 1024, 16}};
+    static const size_t shapes[][3] = {
+        {1023, 1023, 1023}, {1024, 1024, 1024}, {1025, 1025, 1025}, {8, 1024, 1}, {8, 1024, 16}};
     puts("neighbouring widths:");
     for (int training = 0; training < 2; training++)
         for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++) {
-            trial t = {{"", 3, {shapes[i][0], shapes[i][1], shapes[i][2]}, NNB_RELU, NNB_LINEAR, 256}, NNB_F32, NNB_F32, .training = training};
+            trial t = {
+                {"", 3, {shapes[i][0], shapes[i][1], shapes[i][2]}, NNB_RELU, NNB_LINEAR, 256},
+                NNB_F32,
+                NNB_F32,
+                .training = training};
             time_trial(&t, 0.4);
             print_trial(&t);
         }
@@ -127,8 +139,10 @@ int main(int argc, char **argv) {
         time_trial(&trials[i], 0.01);
     }
     qsort(trials, count, sizeof *trials, worst_first);
-    printf("kernel %s, %.0f GFLOP/s, %.0f GB/s; time over the model's: median %.2f, 90th percentile %.2f; the worst:\n",
-           nnb_get_backend().blas_kernel, machine.flops[0] / 1e9, machine.bytes / 1e9, trials[count / 2].ratio, trials[count / 10].ratio);
+    printf("kernel %s, %.0f GFLOP/s, %.0f GB/s; time over the model's: median %.2f, 90th "
+           "percentile %.2f; the worst:\n",
+           nnb_get_backend().blas_kernel, machine.flops[0] / 1e9, machine.bytes / 1e9,
+           trials[count / 2].ratio, trials[count / 10].ratio);
     for (size_t i = 0; i < SHOWN; i++)
         print_trial(&trials[i]);
     print_neighbours();

@@ -43,14 +43,16 @@ static void check(nnb_status status) {
 static nnb_model *train_surrogate(void) {
     static double x[SAMPLES][2], y[SAMPLES];
     for (int i = 0; i < SAMPLES; i++) { /* a low-discrepancy cover of the states, with a margin */
-        cell c = {-0.02 + 1.04 * fmod(i * 0.7548776662, 1), 0.78 + 0.44 * fmod(i * 0.5698402910, 1)};
+        cell c = {-0.02 + 1.04 * fmod(i * 0.7548776662, 1),
+                  0.78 + 0.44 * fmod(i * 0.5698402910, 1)};
         x[i][0] = c.u;
         x[i][1] = c.q;
         y[i] = react(c);
     }
     const size_t widths[] = {2, 16, 16, 1};
     nnb_model *net;
-    check(nnb_create(&net, &(nnb_spec){.type = NNB_F32, .n_layers = 4, .widths = widths, .seed = 1}));
+    check(
+        nnb_create(&net, &(nnb_spec){.type = NNB_F32, .n_layers = 4, .widths = widths, .seed = 1}));
     nnb_fit_options options = NNB_FIT_DEFAULTS;
     options.epochs = 300;
     check(nnb_fit(net, nnb_rows(x[0], SAMPLES, 2), nnb_rows(y, SAMPLES, 1), &options, NULL));
@@ -59,7 +61,8 @@ static nnb_model *train_surrogate(void) {
 
 static void diffuse_line(cell *to, const cell *from, int n, int i) {
     for (int j = 0, at = i * n; j < n; j++, at++) { /* nothing passes the edges */
-        double around = from[at - (j > 0)].u + from[at + (j < n - 1)].u + from[at - n * (i > 0)].u + from[at + n * (i < n - 1)].u;
+        double around = from[at - (j > 0)].u + from[at + (j < n - 1)].u + from[at - n * (i > 0)].u +
+                        from[at + n * (i < n - 1)].u;
         to[j] = (cell){from[at].u + DIFFUSION * (around - 4 * from[at].u), from[at].q};
     }
 }
@@ -74,7 +77,8 @@ static double now(void) {
 static double simulate(cell *grids, double *changes, int n, const nnb_model *surrogate) {
     for (int i = 0; i < n; i++)
         for (int j = 0; j < n; j++)
-            grids[i * n + j] = (cell){exp(-(i * i + j * j) / 200.0), 1 + 0.2 * sin(i / 9.0) * cos(j / 7.0)};
+            grids[i * n + j] =
+                (cell){exp(-(i * i + j * j) / 200.0), 1 + 0.2 * sin(i / 9.0) * cos(j / 7.0)};
     double start = now();
 #pragma omp parallel
     {
@@ -88,7 +92,8 @@ static double simulate(cell *grids, double *changes, int n, const nnb_model *sur
                 double *change = changes + i * n;
                 diffuse_line(line, grids + step % 2 * n * n, n, i);
                 if (surrogate)
-                    check(nnb_predict(surrogate, nnb_rows(&line->u, n, 2), nnb_rows(change, n, 1), workspace));
+                    check(nnb_predict(surrogate, nnb_rows(&line->u, n, 2), nnb_rows(change, n, 1),
+                                      workspace));
                 for (int j = 0; j < n; j++)
                     line[j].u += surrogate ? change[j] : react(line[j]);
             }
@@ -111,7 +116,8 @@ int main(int argc, char **argv) {
     double *changes = malloc(cells * sizeof *changes), worst = INFINITY;
     if (original && changes) {
         cell *replaced = original + 2 * cells;
-        double seconds[] = {simulate(original, changes, n, NULL), simulate(replaced, changes, n, net)};
+        double seconds[] = {simulate(original, changes, n, NULL),
+                            simulate(replaced, changes, n, net)};
         double burnt[2] = {0};
         worst = 0;
         for (int i = 0; i < cells; i++) {
@@ -121,7 +127,8 @@ int main(int argc, char **argv) {
         }
         printf("%d x %d cells, %d steps\n", n, n, STEPS);
         printf("original:  %.3f s, burnt fraction %.5f\n", seconds[0], burnt[0]);
-        printf("surrogate: %.3f s, burnt fraction %.5f, largest error in a cell %.1e\n", seconds[1], burnt[1], worst);
+        printf("surrogate: %.3f s, burnt fraction %.5f, largest error in a cell %.1e\n", seconds[1],
+               burnt[1], worst);
     }
     free(original);
     free(changes);

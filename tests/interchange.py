@@ -20,7 +20,10 @@ PROGRAM = Path(sys.argv[1]).resolve()
 DATA = Path(os.environ.get("NNBLAS_DATA_DIR", "missing")).resolve()
 PAGE = (Path(__file__).parent.parent / "docs/pytorch.md").read_text()
 documented = {}
-exec(next(b for b in re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL) if "def load" in b), documented)
+exec(
+    next(b for b in re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL) if "def load" in b),
+    documented,
+)
 
 
 def run(*arguments):
@@ -29,11 +32,23 @@ def run(*arguments):
 
 def predictions(x):
     np.savetxt("x.csv", x.numpy(), delimiter=",")
-    return np.loadtxt(io.StringIO(run("predict", "model", "x.csv", "-q")), delimiter=",", skiprows=1, ndmin=2)
+    return np.loadtxt(
+        io.StringIO(run("predict", "model", "x.csv", "-q")), delimiter=",", skiprows=1, ndmin=2
+    )
 
 
 def check_import(path, net, activations, *scaling):
-    run("import", path, "-o", "model", "--activation", activations, "--output-activation", "linear", *scaling)
+    run(
+        "import",
+        path,
+        "-o",
+        "model",
+        "--activation",
+        activations,
+        "--output-activation",
+        "linear",
+        *scaling,
+    )
     x = torch.randn(50, net[0].in_features, dtype=torch.float64)
     expected = net.double()((x - 1) / 2 if scaling else x).numpy()
     np.testing.assert_allclose(predictions(x), expected, atol=2e-5)
@@ -42,17 +57,39 @@ def check_import(path, net, activations, *scaling):
 def from_pytorch():
     for dtype in (torch.float64, torch.float32, torch.float16, torch.bfloat16):
         hidden = [nn.Tanh(), nn.GELU(), nn.SiLU(), nn.LeakyReLU(), nn.Softplus(), nn.Sigmoid()]
-        modules = [m for i, g in enumerate(hidden) for m in (nn.Linear(2 if i == 0 else 9, 9, bias=i != 2), g)]
+        modules = [
+            m
+            for i, g in enumerate(hidden)
+            for m in (nn.Linear(2 if i == 0 else 9, 9, bias=i != 2), g)
+        ]
         net = nn.Sequential(*modules, nn.Linear(9, 3)).to(dtype)
         save_file(net.state_dict(), "state")
         names = "tanh,gelu,silu,leaky_relu,softplus,sigmoid"
         check_import("state", net, names, "--input-offset", "1,1", "--input-scale", "2,2")
-    save_file(nn.Sequential(nn.Linear(2, 3), nn.BatchNorm1d(3), nn.Linear(3, 1)).state_dict(), "state")
-    refusal = subprocess.run([PROGRAM, "import", "state", "-o", "m", "--activation", "relu", "--output-activation", "linear"], capture_output=True, text=True)
+    save_file(
+        nn.Sequential(nn.Linear(2, 3), nn.BatchNorm1d(3), nn.Linear(3, 1)).state_dict(), "state"
+    )
+    refusal = subprocess.run(
+        [
+            PROGRAM,
+            "import",
+            "state",
+            "-o",
+            "m",
+            "--activation",
+            "relu",
+            "--output-activation",
+            "linear",
+        ],
+        capture_output=True,
+        text=True,
+    )
     assert refusal.returncode == 1 and 'tensor "1.' in refusal.stderr
     if DATA.is_dir():
         path = DATA / "models/connect4.safetensors"
-        net = nn.Sequential(nn.Linear(42, 128), nn.ReLU(), nn.Linear(128, 64), nn.ReLU(), nn.Linear(64, 7))
+        net = nn.Sequential(
+            nn.Linear(42, 128), nn.ReLU(), nn.Linear(128, 64), nn.ReLU(), nn.Linear(64, 7)
+        )
         net.load_state_dict({f"{2 * int(k[5]) - 2}{k[6:]}": v for k, v in load_file(path).items()})
         check_import(path, net, "relu")
 
@@ -61,8 +98,26 @@ def to_pytorch():
     x = 100 + 5 * torch.randn(80, 3, dtype=torch.float64)
     np.savetxt("train.csv", torch.cat([x, 1000 + x[:, :2] * x[:, 1:]], 1).numpy(), delimiter=",")
     for precision in ("float", "double"):
-        run("train", "train.csv", "-o", "model", "--target", "4,5", "--hidden", "6,5", "--activation", "gelu,tanh", "--epochs", "5", "--precision", precision, "-q")
-        np.testing.assert_allclose(predictions(x), documented["load"]("model")(x).numpy(), rtol=1e-6)
+        run(
+            "train",
+            "train.csv",
+            "-o",
+            "model",
+            "--target",
+            "4,5",
+            "--hidden",
+            "6,5",
+            "--activation",
+            "gelu,tanh",
+            "--epochs",
+            "5",
+            "--precision",
+            precision,
+            "-q",
+        )
+        np.testing.assert_allclose(
+            predictions(x), documented["load"]("model")(x).numpy(), rtol=1e-6
+        )
 
 
 torch.manual_seed(1)

@@ -62,7 +62,9 @@ class Command(unittest.TestCase):
         self.ok("train", self.write(content), "-o", "model", *QUICK, *flags)
 
     def predicted(self, content, *flags):
-        return list(csv.reader(io.StringIO(self.ok("predict", "model", self.write(content), *flags))))
+        return list(
+            csv.reader(io.StringIO(self.ok("predict", "model", self.write(content), *flags)))
+        )
 
     def training_refuses(self, content, *messages):
         self.refused(["train", self.write(content), "-o", "new", *QUICK], *messages)
@@ -91,7 +93,9 @@ class Layouts(Command):
             "trailing separators": table(end=",\n"),
             "no last line end": table().rstrip(),
             "fortran": table(cell=fortran),
-            "stray spaces": table(header=[" SIZE", "Colour ", "Flow  Rate", "yield"], separator=" , "),
+            "stray spaces": table(
+                header=[" SIZE", "Colour ", "Flow  Rate", "yield"], separator=" , "
+            ),
         }
         self.train(table())
         expected = self.predicted(table())
@@ -114,8 +118,12 @@ class Layouts(Command):
         self.assertEqual(self.predicted(table([["", *r[1:]] for r in ROWS])), expected)
         self.assertEqual(self.predicted(table(cell=str.upper)), expected)
         self.assertEqual(self.predicted(table([])), expected[:1])
-        self.assertEqual(self.ok("predict", "model", input=table()).split(), [r[0] for r in expected])
-        self.refused(["predict", "model", self.write(table(header=[*HEADER[:3], "crop"]))], '"yield"')
+        self.assertEqual(
+            self.ok("predict", "model", input=table()).split(), [r[0] for r in expected]
+        )
+        self.refused(
+            ["predict", "model", self.write(table(header=[*HEADER[:3], "crop"]))], '"yield"'
+        )
         self.refused(["predict", "model", self.write("1\n2\n")], "has 1 columns")
 
     def test_encodings(self):
@@ -126,15 +134,28 @@ class Layouts(Command):
         self.train(text)
         expected = self.predicted(text)
         for encoding in ("gbk", "utf-16"):
-            self.assertEqual(self.predicted(text.encode(encoding), "--encoding", encoding), expected)
+            self.assertEqual(
+                self.predicted(text.encode(encoding), "--encoding", encoding), expected
+            )
 
     def test_numbers_are_read_and_written_exactly(self):
         header = b'{"weight":{"dtype":"F64","shape":[1,1],"data_offsets":[0,8]}}'
         self.write(struct.pack("<Q", len(header)) + header + struct.pack("<d", 1), "state")
-        self.ok("import", "state", "-o", "model", "--activation", "relu", "--output-activation", "linear")
+        self.ok(
+            "import",
+            "state",
+            "-o",
+            "model",
+            "--activation",
+            "relu",
+            "--output-activation",
+            "linear",
+        )
         cells = ["9007199254740993", "0.1", "1e23", "123456789012345678901234567890", "-.5e-300"]
         for _ in range(20000):
-            cells.append(f"{rng.uniform(-1, 1) * 10 ** rng.randint(-20, 20):.{rng.randint(1, 21)}g}")
+            cells.append(
+                f"{rng.uniform(-1, 1) * 10 ** rng.randint(-20, 20):.{rng.randint(1, 21)}g}"
+            )
         results = self.predicted("\n".join(cells))[1:]
         self.assertEqual([float(r[0]) for r in results], [float(c) for c in cells])
 
@@ -155,13 +176,17 @@ class Refusals(Command):
         self.training_refuses(changed(0, 0, "1.o5").partition("\n")[2], "data.csv:1: column 1")
         self.training_refuses("1,red,2\n" + table(header=None), "data.csv:1", "3 cells")
         self.train(table())
-        self.refused(["predict", "model", self.write(changed(2, 1, "pink"))], "data.csv:4: column 2")
+        self.refused(
+            ["predict", "model", self.write(changed(2, 1, "pink"))], "data.csv:4: column 2"
+        )
 
     def test_doubts_name_the_flag_that_settles_them(self):
         thousands = "a\tb\n" + "".join(f"1,{200 + i}\t{i}\n" for i in range(9))
         self.training_refuses(thousands, "--decimal")
         self.train(thousands, "--decimal", "comma")
-        self.training_refuses(table([[r[0], r[2], r[3]] for r in ROWS], ["0", "1", "2"]), "--no-header")
+        self.training_refuses(
+            table([[r[0], r[2], r[3]] for r in ROWS], ["0", "1", "2"]), "--no-header"
+        )
         self.training_refuses(table(header=["", *HEADER[1:]]), "--ignore 1")
         self.training_refuses(table(header=["Yield", *HEADER[1:]]), "repeats the name")
         self.training_refuses(table(header=HEADER[1:]), "--skip 1")
@@ -170,19 +195,31 @@ class Refusals(Command):
         self.training_refuses(table([[f"id{i}", *r[1:]] for i, r in enumerate(ROWS)]), "--ignore")
 
     def test_incomplete_rows_can_be_dropped(self):
-        self.refused(["train", self.write(changed(4, 2, "NA")), "-o", "model", "--drop-incomplete", *QUICK], "dropped 1 ", code=0)
+        self.refused(
+            ["train", self.write(changed(4, 2, "NA")), "-o", "model", "--drop-incomplete", *QUICK],
+            "dropped 1 ",
+            code=0,
+        )
         results = self.predicted(changed(4, 2, "NA"), "--drop-incomplete")
         self.assertEqual((len(results), results[5]), (31, ["NA"]))
 
     def test_limits(self):
         self.training_refuses("1" * (17 << 20), "16 MB")
         self.training_refuses("1," * 100001 + "1\n", "100000 columns")
-        self.training_refuses("a,b\n" + "".join(f"c{i // 2},1\n" for i in range(20002)), "10000 categories")
+        self.training_refuses(
+            "a,b\n" + "".join(f"c{i // 2},1\n" for i in range(20002)), "10000 categories"
+        )
         self.training_refuses("", "no rows")
 
     def test_usage_and_outputs(self):
         data = self.write(table())
-        for arguments in ([], ["fly"], ["train", data], ["info", "a", "--seed", "1"], ["eval", "--what"]):
+        for arguments in (
+            [],
+            ["fly"],
+            ["train", data],
+            ["info", "a", "--seed", "1"],
+            ["eval", "--what"],
+        ):
             self.refused(arguments, "--help", code=2)
         self.refused(["train", data, "-o", "m", "--hidden", "3,x"], "--hidden", code=2)
         self.refused(["train", data, "-o", "m", "--plot", "./m"], "same file", code=2)
@@ -199,7 +236,9 @@ class Refusals(Command):
 
 class Results(Command):
     def test_regression_figures_follow_from_the_predictions(self):
-        report = self.ok("train", self.write(table()), "-o", "model", "--target", "yield,1", "--hidden", "3")
+        report = self.ok(
+            "train", self.write(table()), "-o", "model", "--target", "yield,1", "--hidden", "3"
+        )
         self.assertIn("held-out quality, on 6 rows", report)
         results = self.predicted(table(), "--error-bars")
         self.assertEqual(results[0], ["size", "size_std", "yield", "yield_std"])
@@ -224,14 +263,27 @@ class Results(Command):
         figures = json.loads(self.ok("eval", "model", "data.csv", "--json", "--plot", "eval.svg"))
         self.assertEqual(figures["classes"], sorted(names))
         self.assertEqual((figures["accuracy"], figures["confusion"][1]), (1, [0, 14, 0]))
-        self.assertEqual(json.loads(self.ok("info", "model", "--json"))["targets"][0]["name"], "+</text>")
+        self.assertEqual(
+            json.loads(self.ok("info", "model", "--json"))["targets"][0]["name"], "+</text>"
+        )
         for picture in ("plot.svg", "eval.svg"):
             self.assertIn("=SUM(A1)", [e.text for e in ElementTree.parse(picture).iter()])
 
     def test_an_interrupt_saves_the_model_and_a_terminal_gets_a_bar(self):
         screen, terminal = pty.openpty()
-        arguments = ["train", self.write(table()), "-o", "model", "--solver", "adam", "--epochs", "1e9"]
-        with subprocess.Popen([PROGRAM, *arguments], stdout=subprocess.PIPE, stderr=terminal) as process:
+        arguments = [
+            "train",
+            self.write(table()),
+            "-o",
+            "model",
+            "--solver",
+            "adam",
+            "--epochs",
+            "1e9",
+        ]
+        with subprocess.Popen(
+            [PROGRAM, *arguments], stdout=subprocess.PIPE, stderr=terminal
+        ) as process:
             shown = b""
             while b"left" not in shown:
                 shown += os.read(screen, 1000)
@@ -257,12 +309,18 @@ class PublishedTables(Command):
 
     def test_watermelons(self):
         self.assertEqual(self.score(["watermelon/utf8.csv"])["accuracy"], 1)
-        self.assertEqual(self.score(["watermelon/gbk.csv"], reading=["--encoding", "gbk"])["accuracy"], 1)
+        self.assertEqual(
+            self.score(["watermelon/gbk.csv"], reading=["--encoding", "gbk"])["accuracy"], 1
+        )
         self.assertEqual(self.score(["watermelon/utf8-bom.csv"], "--classify")["accuracy"], 1)
 
     def test_measurements(self):
         self.assertLess(self.score(["uci/yacht.txt"])["rmse"], 0.5)
-        for name, rows in (("winequality-red.csv", 1599), ("wine.txt", 1599), ("concrete.txt", 1030)):
+        for name, rows in (
+            ("winequality-red.csv", 1599),
+            ("wine.txt", 1599),
+            ("concrete.txt", 1030),
+        ):
             self.assertEqual(self.score([f"uci/{name}"], *QUICK)["rows"], rows)
 
 

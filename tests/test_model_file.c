@@ -191,9 +191,10 @@ TEST(vast_claims_are_refused_within_a_gigabyte) {
         forge(memset(scratch(1 << 20, 1), '[', 1000000), NULL, 0),
         forge(memset(scratch(10 << 20, 1), ' ', 9 << 20), NULL, 0)};
     for (size_t i = 0; i < COUNT(claims); i++)
-        assert_int_equal(
-            under_limit(RLIMIT_AS, SANITIZED || getenv("EMULATED") ? RLIM_INFINITY : 1 << 30, is_not_refused, &claims[i]),
-            0);
+        assert_int_equal(under_limit(RLIMIT_AS,
+                                     SANITIZED || getenv("EMULATED") ? RLIM_INFINITY : 1 << 30,
+                                     is_not_refused, &claims[i]),
+                         0);
 }
 
 static int saves_large_model(const void *path) {

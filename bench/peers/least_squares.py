@@ -78,7 +78,9 @@ def with_numpy(problem: Problem, p: Array) -> None:
         h, gradient = dsyrk(1.0, j.T), j.T @ r
         while damping < 1e12:
             try:
-                trial = p - cho_solve(cho_factor(h + damping * np.eye(len(p)), check_finite=False), gradient)
+                trial = p - cho_solve(
+                    cho_factor(h + damping * np.eye(len(p)), check_finite=False), gradient
+                )
             except LinAlgError:
                 trial = p
             trial_r = problem.residuals(trial)
@@ -94,11 +96,19 @@ def with_scipy(problem: Problem, p: Array) -> None:
 
 
 def main() -> None:
-    times: dict[str, list[float]] = {"libnnblas": [], "NumPy LM on dsyrk": [], "SciPy least_squares": []}
+    times: dict[str, list[float]] = {
+        "libnnblas": [],
+        "NumPy LM on dsyrk": [],
+        "SciPy least_squares": [],
+    }
     for seed in range(1, 6):
         lines = subprocess.check_output([sys.argv[1], "franke", str(seed)], text=True).splitlines()
         problem, start = Problem(np.loadtxt(lines[2:])), np.loadtxt(lines[1:2])
-        results = float(lines[0].split()[0]), problem.time(with_numpy, start), problem.time(with_scipy, start)
+        results = (
+            float(lines[0].split()[0]),
+            problem.time(with_numpy, start),
+            problem.time(with_scipy, start),
+        )
         for series, seconds in zip(times.values(), results, strict=True):
             series.append(seconds)
     print("| Franke's function | Seconds to 1e-4 | Ratio |\n|---|---:|---:|")

@@ -46,18 +46,27 @@ def compare(digits: int) -> None:
     values = np.random.default_rng(1).standard_normal((ROWS, COLUMNS))
     names = ",".join(f"c{i}" for i in range(COLUMNS))
     np.savetxt("data.csv", values, f"%.{digits}g", ",", header=names, comments="")
-    peer = MLPRegressor(hidden_layer_sizes=(64, 64), activation="tanh", max_iter=1).fit(values[:999, :-1], values[:999, -1])
+    peer = MLPRegressor(hidden_layer_sizes=(64, 64), activation="tanh", max_iter=1).fit(
+        values[:999, :-1], values[:999, -1]
+    )
 
     def predict_with_pandas() -> None:
         x = pd.read_csv("data.csv").to_numpy()[:, :-1]
         pd.DataFrame(peer.predict(x)).to_csv("out.csv", index=False)
 
     # A fit of no epochs: the time also holds the checks, the scaling and the held-out score.
-    reading = best_of_three(lambda: command("train", "data.csv", "-o", "model", "--epochs", "0", "--hidden", "0", "--solver", "sgd"))
+    reading = best_of_three(
+        lambda: command(
+            "train", "data.csv", "-o", "model", "--epochs", "0", "--hidden", "0", "--solver", "sgd"
+        )
+    )
     loadtxt = best_of_three(lambda: np.loadtxt("data.csv", delimiter=",", skiprows=1))
     print(f"| reading, {digits} digits | {reading:.2f} | {loadtxt:.2f} | {loadtxt / reading:.2f} |")
     command("train", "data.csv", "-o", "model", "--epochs", "1")
-    ours, theirs = best_of_three(lambda: command("predict", "model", "data.csv")), best_of_three(predict_with_pandas)
+    ours, theirs = (
+        best_of_three(lambda: command("predict", "model", "data.csv")),
+        best_of_three(predict_with_pandas),
+    )
     print(f"| predicting, {digits} digits | {ours:.2f} | {theirs:.2f} | {theirs / ours:.2f} |")
 
 
@@ -70,7 +79,9 @@ def main() -> None:
         compare(17)
         training = peak_megabytes("train", "data.csv", "-o", "model", "--epochs", "1")
         predicting = peak_megabytes("predict", "model", "data.csv")
-        print(f"\nPeak memory: {training:.0f} MB to train on {ROWS * COLUMNS * 8 / 1e6:.0f} MB of doubles, {predicting:.0f} MB to predict")
+        print(
+            f"\nPeak memory: {training:.0f} MB to train on {ROWS * COLUMNS * 8 / 1e6:.0f} MB of doubles, {predicting:.0f} MB to predict"
+        )
 
 
 if __name__ == "__main__":

@@ -69,7 +69,8 @@ static nnbi_layer lay_out(nnb_model *net, size_t inputs, size_t outputs, nnb_act
                         .offset = net->storage,
                         .first_parameter = net->parameters,
                         .first_unit = net->units - inputs - 1};
-    layer.by_output = layer.narrow || (inputs >= 256 && inputs * outputs > NNBI_CACHED_BYTES / net->element_size);
+    layer.by_output =
+        layer.narrow || (inputs >= 256 && inputs * outputs > NNBI_CACHED_BYTES / net->element_size);
     layer.lines = layer.by_output ? outputs : inputs + 1;
     layer.columns = layer.by_output ? inputs + 1 : outputs;
     layer.stride = nnbi_pad(layer.columns, net->element_size);

@@ -59,7 +59,8 @@ INLINE activated step(vec z) {
 /* One vector's operations wait for each other, so the compiler is given several to interleave. */
 enum { GROUP = VECTOR_BYTES == 64 ? 4 : 2 };
 
-INLINE void apply_group(activated g(vec), real *values, real *slopes, bool with_slopes, int vectors) {
+INLINE void apply_group(activated g(vec), real *values, real *slopes, bool with_slopes,
+                        int vectors) {
     activated results[GROUP];
     UNROLL for (int v = 0; v < vectors; v++) results[v] = g(load(values + v * LANES));
     UNROLL for (int v = 0; v < vectors; v++) {

@@ -24,7 +24,8 @@ INLINE void add_figures(figures *f, vec x, const vector_change *change, double w
 }
 
 /* Lane i goes to column first + i · step. */
-INLINE void merge_figures(nnbi_summary to, const figures *f, size_t first, size_t step, bool moments) {
+INLINE void merge_figures(nnbi_summary to, const figures *f, size_t first, size_t step,
+                          bool moments) {
     for (size_t i = 0, j = first; moments && i < LANES; i++, j += step) {
         to.sum[j] += f->sum[i];
         to.squares[j] += f->squares[i];
@@ -38,8 +39,9 @@ INLINE void merge_figures(nnbi_summary to, const figures *f, size_t first, size_
 }
 
 /* A vector holds neighbouring columns. The summary's padding takes the lanes past the last. */
-INLINE void summarise_across(nnbi_summary to, nnb_matrix m, nnbi_rows rows, const nnb_matrix *weights,
-                             nnbi_affine change, bool runs, bool moments) {
+INLINE void summarise_across(nnbi_summary to, nnb_matrix m, nnbi_rows rows,
+                             const nnb_matrix *weights, nnbi_affine change, bool runs,
+                             bool moments) {
     for (size_t col = 0; col < m.cols; col += LANES) {
         size_t count = nnbi_min(LANES, m.cols - col);
         vector_change v;
@@ -48,17 +50,20 @@ INLINE void summarise_across(nnbi_summary to, nnb_matrix m, nnbi_rows rows, cons
         start_figures(&f);
         for (size_t i = 0; i < rows.count; i++) {
             size_t row = nnbi_row_at(&rows, i);
-            vec x = runs ? read_vector(nnbi_element(&m, row, col), REAL_TYPE, count, NULL) : splat(0);
+            vec x =
+                runs ? read_vector(nnbi_element(&m, row, col), REAL_TYPE, count, NULL) : splat(0);
             for (size_t j = 0; !runs && j < count; j++)
                 x = choose(first_lanes(j), x, splat((real)nnbi_get(&m, row, col + j)));
-            add_figures(&f, x, moments ? &v : NULL, moments && weights ? nnbi_get(weights, row, 0) : 1);
+            add_figures(&f, x, moments ? &v : NULL,
+                        moments && weights ? nnbi_get(weights, row, 0) : 1);
         }
         merge_figures(to, &f, col, 1, moments);
     }
 }
 
 /* A vector holds neighbouring rows, of which there are whole vectors. */
-INLINE void summarise_down(nnbi_summary to, nnb_matrix m, nnbi_range rows, nnbi_affine change, bool moments) {
+INLINE void summarise_down(nnbi_summary to, nnb_matrix m, nnbi_range rows, nnbi_affine change,
+                           bool moments) {
     for (size_t col = 0; col < m.cols; col++) {
         const real *column = nnbi_element(&m, rows.first, col);
         vector_change v;
@@ -73,7 +78,8 @@ INLINE void summarise_down(nnbi_summary to, nnb_matrix m, nnbi_range rows, nnbi_
 
 INLINE void summarise(nnbi_summary to, nnb_matrix m, nnbi_rows rows, const nnb_matrix *weights,
                       nnbi_affine change, bool moments) {
-    if (m.type == REAL_TYPE && m.row_stride == 1 && !rows.index && !(moments && weights) && rows.count >= LANES) {
+    if (m.type == REAL_TYPE && m.row_stride == 1 && !rows.index && !(moments && weights) &&
+        rows.count >= LANES) {
         size_t whole = rows.count / LANES * LANES;
         summarise_down(to, m, (nnbi_range){rows.first, whole}, change, moments);
         rows = (nnbi_rows){NULL, rows.first + whole, rows.count - whole};

@@ -38,16 +38,19 @@ INLINE void load_runs(real *tile, size_t lanes, const nnb_matrix *from, const nn
         const char *starts[BAND]; /* past the end, the last row again */
         size_t count = nnbi_pad(nnbi_min(band, rows->count - first), sizeof(real));
         for (size_t i = 0; i < count; i++)
-            starts[i] = nnbi_element(from, nnbi_row_at(rows, nnbi_min(first + i, rows->count - 1)), 0);
+            starts[i] =
+                nnbi_element(from, nnbi_row_at(rows, nnbi_min(first + i, rows->count - 1)), 0);
         for (size_t col = 0; col < cols; col += LANES) {
             vector_change v;
             change_across(&v, change, col);
             real *to = tile + col * lanes + first;
             for (size_t t = 0; t < count; t += LANES)
                 if (col + LANES <= cols)
-                    load_square(to + t, lanes, starts + t, col * size, type, LANES, changed ? &v : NULL);
+                    load_square(to + t, lanes, starts + t, col * size, type, LANES,
+                                changed ? &v : NULL);
                 else
-                    load_square(to + t, lanes, starts + t, col * size, type, cols - col, changed ? &v : NULL);
+                    load_square(to + t, lanes, starts + t, col * size, type, cols - col,
+                                changed ? &v : NULL);
         }
     }
 }

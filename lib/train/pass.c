@@ -163,7 +163,8 @@ static void multiply_block(const nnb_model *net, const team *us, const chunk *c,
             .n = layer->narrow ? layer->columns : nnbi_pad(layer->columns, size),
             .k = layer->narrow ? lanes : rows,
             .a = {nnbi_at(layer->by_output ? kept : a, lines.first * lanes, size), lanes, false},
-            .b = layer->narrow ? (nnbi_operand){a, lanes, true} : (nnbi_operand){turned, layer->stride, false},
+            .b = layer->narrow ? (nnbi_operand){a, lanes, true}
+                               : (nnbi_operand){turned, layer->stride, false},
             .c = to,
             .c_stride = layer->stride,
             .accumulate = i > 0 || !c->first});

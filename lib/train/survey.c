@@ -23,7 +23,8 @@ static void summarise(const nnbi_summary *summary, const nnbi_samples *samples, 
     const nnbi_kernels *kernels = nnbi_kernels_for(m->type == NNB_F32 ? NNB_F32 : NNB_F64);
     for (size_t j = 0; j < m->cols; j++)
         summary->sum[j] = summary->squares[j] = 0;
-    kernels->summarise(summary, m, &samples->rows, nnbi_given(&samples->weights) ? &samples->weights : NULL, change);
+    kernels->summarise(summary, m, &samples->rows,
+                       nnbi_given(&samples->weights) ? &samples->weights : NULL, change);
 }
 
 void nnbi_survey_range(nnbi_survey *survey, const nnbi_samples *samples, nnb_side side) {

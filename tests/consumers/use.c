@@ -8,7 +8,8 @@ int main(void) {
     nnb_model *net;
     int ok = !nnb_create(&net, &(nnb_spec){.type = NNB_F64, .n_layers = 2, .widths = widths}) &&
              !nnb_fit(net, nnb_rows(x, 3, 1), nnb_rows(y, 3, 1), NULL, NULL) &&
-             !nnb_predict(net, nnb_rows(&at, 1, 1), nnb_rows(&result, 1, 1), NULL) && result > 6.999 && result < 7.001;
+             !nnb_predict(net, nnb_rows(&at, 1, 1), nnb_rows(&result, 1, 1), NULL) &&
+             result > 6.999 && result < 7.001;
     nnb_free(net);
     return !ok;
 }

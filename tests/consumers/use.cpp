@@ -15,9 +15,13 @@ int main() {
     spec.widths = widths.data();
     nnb_fit_options options = NNB_FIT_DEFAULTS;
     nnb_model *net;
-    bool ok = !nnb_create(&net, &spec) && !nnb_fit(net, nnb_rows(x.data(), 3, 1), nnb_rows(y.data(), 3, 1), &options, nullptr) &&
-              !nnb_predict(net, nnb_rows(at.data(), 1, 1), nnb_rows(result.data(), 1, 1), nullptr) && std::fabs(result[0] - 7) < 1e-3 &&
-              nnb_predict(net, nnb_rows(at.data(), 1, 1), nnb_rows(y.data(), 1, 1), nullptr) == NNB_BAD_ARGUMENT;
+    bool ok =
+        !nnb_create(&net, &spec) &&
+        !nnb_fit(net, nnb_rows(x.data(), 3, 1), nnb_rows(y.data(), 3, 1), &options, nullptr) &&
+        !nnb_predict(net, nnb_rows(at.data(), 1, 1), nnb_rows(result.data(), 1, 1), nullptr) &&
+        std::fabs(result[0] - 7) < 1e-3 &&
+        nnb_predict(net, nnb_rows(at.data(), 1, 1), nnb_rows(y.data(), 1, 1), nullptr) ==
+            NNB_BAD_ARGUMENT;
     nnb_free(net);
     return !ok;
 }

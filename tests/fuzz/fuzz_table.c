@@ -37,8 +37,12 @@ static void read_table(const uint8_t *data, size_t size) {
     int flags = data[0];
     char *text = memcpy(zeroed(size, 1), data + 1, size - 1);
     compare_with_strtod(text);
-    table_options options = {.drop_incomplete = flags & 1, .header = (header_choice)((flags >> 1 & 3) % 3), .separator = flags & 8 ? ' ' : '\0'};
-    column_choices choices = {.targets = flags & 16 ? first : NULL, .text = flags & 32 ? first : NULL, .classify = flags & 64};
+    table_options options = {.drop_incomplete = flags & 1,
+                             .header = (header_choice)((flags >> 1 & 3) % 3),
+                             .separator = flags & 8 ? ' ' : '\0'};
+    column_choices choices = {.targets = flags & 16 ? first : NULL,
+                              .text = flags & 32 ? first : NULL,
+                              .classify = flags & 64};
     source = (row_source){no_more, &options, .file = fmemopen(text, size - 1, "rb")};
     source.table = open_table(source.file, "input", &options, &(text_set){0});
     dataset d = read_dataset(&source, &choices);

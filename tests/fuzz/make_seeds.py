@@ -35,8 +35,16 @@ def fixture(name):
 SEEDS = {
     "model": fixture("model")
     + [
-        state_dict([("0.weight", "F32", [2, 1]), ("0.bias", "F16", [2]), ("2.weight", "BF16", [1, 2])]),
-        state_dict([("fc1.weight", "F64", [2, 1]), ("fc2.weight", "F16", [2, 2]), ("out.weight", "F32", [1, 2])]),
+        state_dict(
+            [("0.weight", "F32", [2, 1]), ("0.bias", "F16", [2]), ("2.weight", "BF16", [1, 2])]
+        ),
+        state_dict(
+            [
+                ("fc1.weight", "F64", [2, 1]),
+                ("fc2.weight", "F16", [2, 2]),
+                ("out.weight", "F32", [1, 2]),
+            ]
+        ),
     ],
     "checkpoint": fixture("checkpoint"),
     "table": [b"\0" + table.encode() for table in TABLES],
