@@ -1,6 +1,7 @@
 """Compiles and runs the programs in the README and docs/, page by page, in one folder a page.
 
-usage: test_docs.py SOURCE_DIR BUILD_DIR CC [FC]. A `text` block right after a program is its output.
+usage: test_docs.py SOURCE_DIR BUILD_DIR CC [FC]
+A `text` block right after a program is its output.
 """
 
 import re

@@ -1,6 +1,7 @@
 """Franke's function to a test RMSE of 1e-4: libnnblas, SciPy and a plain NumPy LM.
 
-All start from the same weights, on the same standardised data. usage: least_squares.py NNBLAS_SMOOTH
+All start from the same weights, on the same standardised data.
+usage: least_squares.py NNBLAS_SMOOTH
 """
 
 import math

@@ -79,9 +79,9 @@ def main() -> None:
         compare(17)
         training = peak_megabytes("train", "data.csv", "-o", "model", "--epochs", "1")
         predicting = peak_megabytes("predict", "model", "data.csv")
-        print(
-            f"\nPeak memory: {training:.0f} MB to train on {ROWS * COLUMNS * 8 / 1e6:.0f} MB of doubles, {predicting:.0f} MB to predict"
-        )
+        size = ROWS * COLUMNS * 8 / 1e6
+        print(f"\nPeak memory: {training:.0f} MB to train on {size:.0f} MB of doubles, ", end="")
+        print(f"{predicting:.0f} MB to predict")
 
 
 if __name__ == "__main__":

@@ -74,8 +74,8 @@ dataset read_dataset(row_source *source, const column_choices *choices) {
     }
     source->schema = NULL;
     d.incomplete = source->incomplete;
-    if (d.rows == 0)
-        FAIL("%s has no complete rows of data", first_name);
+    if (d.rows < 2)
+        FAIL("%s has too few complete rows of data to learn from", first_name);
     bool one_hot = false;
     for (size_t i = 0; i < d.width; i++)
         if (d.schema.fields[i].categorical) {

@@ -107,13 +107,16 @@ static nnb_status try_lambda(nnbi_fit *fit, folds *f, nnbi_run *trial, double *h
 }
 
 /* Raises run->lambda for as long as held-out rows gain. Each fold begins at `start`, which has seen
- * none of them, and goes on from one λ to the next. The working weights are left as they were. */
+ * none of them, and goes on from one λ to the next. The working weights are left as they were;
+ * but if the search is stopped and they are still untrained, a fold's are the best there are. */
 static nnb_status raise_lambda(nnbi_fit *fit, nnbi_run *run, const void *start) {
     size_t outputs = fit->net->outputs;
     double rows = run->samples->all_rows;
     folds f = {.count = rows <= 2500 ? FOLDS : rows <= 10000 ? 2 : 1};
-    void *fitted = copy_of_weights(fit);
+    void *own_weights = copy_of_weights(fit);
     use_weights(fit, start);
+    if (!fit->was_fresh) /* its weights may have seen the rows that will be held out */
+        nnbi_randomise(fit->net, fit->net->seed);
     for (size_t i = 0; i < f.count; i++)
         f.weights[i] = copy_of_weights(fit);
     f.errors = nnbi_take(&fit->pool, outputs, sizeof(double));
@@ -125,7 +128,7 @@ static nnb_status raise_lambda(nnbi_fit *fit, nnbi_run *run, const void *start) 
     f.splitter.by_content = nnbi_distinct_rows(run->samples, &fit->host) >= fmax(rows / 4, 50);
     nnbi_run trial = trial_of(fit, run, 30);
     trial.stop = NNB_STOP_EPOCHS;
-    double lowest = INFINITY, loss;
+    double lowest = INFINITY, best_lambda = run->lambda, loss;
     for (int worse = 0; worse < 2 && trial.lambda < 100 * run->samples->mass;) {
         NNBI_TRY(try_lambda(fit, &f, &trial, &loss));
         if (cut_short(&trial) || isnan(loss))
@@ -134,15 +137,18 @@ static nnb_status raise_lambda(nnbi_fit *fit, nnbi_run *run, const void *start) 
         worse = loss < lowest * (trial.lambda < 1 ? 1.1 : 1) ? 0 : worse + 1;
         if (loss < lowest) {
             lowest = loss;
-            run->lambda = trial.lambda;
+            best_lambda = trial.lambda;
             fit->held_out_noise = memcpy(best_errors, f.errors, outputs * sizeof(double));
         }
         trial.lambda *= trial.lambda < 1e-4 ? 30 : 2.5;
         trial.epochs = trial_of(fit, run, 10).epochs;
     }
-    if (trial.stop == NNB_STOP_CALLBACK)
+    bool stopped = trial.stop == NNB_STOP_CALLBACK;
+    if (stopped)
         run->stop = trial.stop;
-    use_weights(fit, fitted);
+    else
+        run->lambda = best_lambda;
+    use_weights(fit, stopped && fit->was_fresh && !run->by_evidence ? f.weights[0] : own_weights);
     return NNB_OK;
 }
 
@@ -151,7 +157,8 @@ static nnb_status raise_lambda(nnbi_fit *fit, nnbi_run *run, const void *start) 
  * are fitted all but exactly. */
 static bool worth_checking(nnbi_fit *fit, const nnbi_run *run) {
     double rows = run->samples->all_rows, p = (double)fit->net->parameters;
-    bool exact = run->cost < 1e-6 && fit->net->scaling[NNB_OUTPUTS].active && !fit->has_sigma;
+    bool exact = run->by_evidence && run->cost < 1e-6 && fit->net->scaling[NNB_OUTPUTS].active &&
+                 !fit->has_sigma;
     if (rows < HELD_OUT_ROWS || fit->validation.all_rows > 0)
         return false;
     return nnbi_distinct_rows(run->samples, &fit->host) < (exact              ? 2
@@ -182,23 +189,17 @@ nnb_status nnbi_optimise(nnbi_fit *fit, nnbi_run *run) {
         NNBI_TRY(choose_start(fit, run));
     if (cut_short(run))
         return NNB_OK;
-    void *start = automatic ? copy_of_weights(fit) : NULL;
+    if (!automatic || run->epochs == 0)
+        return solve(fit, run);
+    void *start = copy_of_weights(fit);
     NNBI_TRY(nnbi_agree(&fit->host, fit->pool.status));
-    NNBI_TRY(solve(fit, run));
-    if (!start || cut_short(run) || run->epochs == 0 || !worth_checking(fit, run))
-        return NNB_OK;
-    if (!fit->was_fresh) { /* its weights may have seen the rows that will be held out */
-        void *fitted = copy_of_weights(fit);
-        NNBI_TRY(nnbi_agree(&fit->host, fit->pool.status));
-        nnbi_randomise(fit->net, fit->net->seed);
-        keep_weights(fit, start);
-        use_weights(fit, fitted);
-    }
+    bool fitted = run->by_evidence;
+    if (fitted)
+        NNBI_TRY(solve(fit, run));
     double first_lambda = run->lambda;
-    NNBI_TRY(raise_lambda(fit, run, start));
-    if (cut_short(run))
-        run->lambda = first_lambda;
-    if (run->lambda == first_lambda)
+    if (!cut_short(run) && worth_checking(fit, run))
+        NNBI_TRY(raise_lambda(fit, run, start));
+    if (cut_short(run) || (fitted && run->lambda == first_lambda))
         return NNB_OK;
     run->noisy_tolerance /= 100;
     run->by_evidence = false;
