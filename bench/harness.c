@@ -67,8 +67,8 @@ nnb_matrix random_matrix(nnb_type type, size_t rows, size_t cols, bool column_ma
         else
             ((double *)data)[i] = value;
     }
-    return column_major ? nnb_view(data, type, rows, cols, 1, (ptrdiff_t)rows, 0)
-                        : nnb_view(data, type, rows, cols, (ptrdiff_t)cols, 1, 0);
+    return column_major ? (nnb_matrix){data, type, rows, cols, 1, (ptrdiff_t)rows, 0}
+                        : (nnb_matrix){data, type, rows, cols, (ptrdiff_t)cols, 1, 0};
 }
 
 double element(nnb_matrix m, size_t row, size_t col) {

@@ -53,10 +53,10 @@ double median(double *values, size_t count); /* sorts them */
 double fma_peak(nnb_type type);
 
 /* For best_time, on a problem: with the library's own memory and threads, or the workspace. */
-void predict_all(void *problem);
-void predict_in_workspace(void *problem);
+void predict_all(void *context);
+void predict_in_workspace(void *context);
 /* A step on all of the problem's rows, unscaled. */
 void start_trainer(problem *p, nnb_solver solver, double rate);
-void step_trainer(void *problem);
+void step_trainer(void *context);
 
 #endif

@@ -134,7 +134,8 @@ NNB_API nnb_status nnb_set_weights(nnb_model *net, size_t layer, nnb_matrix w, n
 typedef enum nnb_side { NNB_INPUTS = 0, NNB_OUTPUTS = 1 } nnb_side;
 
 /* The network sees (x - offset) / scale, and returns h * scale + offset. Each array has one value
- * a column. NULL is skipped by `get`, and means 0 or 1 to `set`; scales must be positive. */
+ * a column. NULL is skipped by `get`, and means 0 or 1 to `set`; scales must be positive.
+ * Setting either side ends a model's freshness, so a fit then standardises neither. */
 NNB_API nnb_status nnb_get_scaling(const nnb_model *net, nnb_side side, double *offset,
                                    double *scale);
 NNB_API nnb_status nnb_set_scaling(nnb_model *net, nnb_side side, const double *offset,
@@ -266,7 +267,7 @@ typedef struct nnb_fit_options {
     size_t size; /* set by NNB_FIT_DEFAULTS */
     nnb_solver solver;
     nnb_loss loss;
-    int64_t epochs;             /* at most; an LM or L-BFGS epoch is one iteration */
+    int64_t epochs;             /* at most, trials apart; an LM or L-BFGS epoch is one iteration */
     double lambda;              /* the penalty λ */
     double huber_delta;         /* where Huber's loss turns linear, in scaled units */
     double tolerance;           /* stop when J falls by less than this fraction; 0: never */
@@ -383,34 +384,38 @@ NNB_API nnb_status nnb_set_instruction_set(const char *name);
 
 /* ---- nnb_rows ---- */
 
-static inline NNB_UNREAD_ nnb_matrix nnb_dense_(const void *data, int traits, size_t rows,
-                                                size_t cols) {
-    return nnb_view(data, (nnb_type)(traits % 8), rows, cols, (ptrdiff_t)cols, 1, traits >= 8);
+static inline nnb_matrix nnb_input_(const void *data, int type, size_t rows, size_t cols) {
+    return nnb_view(data, (nnb_type)type, rows, cols, (ptrdiff_t)cols, 1, NNB_READ_ONLY);
 }
 
-/* Traits are the element type, plus 8 if it is const. */
+/* The pointer is stored here, where compilers and analysers can see that it may be written to. */
+static inline nnb_matrix nnb_output_(void *data, int type, size_t rows, size_t cols) {
+    nnb_matrix m = {data, (nnb_type)type, rows, cols, (ptrdiff_t)cols, 1, 0};
+    return m;
+}
+
 #define NNB_LONG_ (sizeof(long) == 8 ? NNB_I64 : NNB_I32)
 /* clang-format off */
 #ifdef __cplusplus
 extern "C++" {
-inline int nnb_traits_(float *) { return NNB_F32; }
-inline int nnb_traits_(double *) { return NNB_F64; }
-inline int nnb_traits_(int *) { return NNB_I32; }
-inline int nnb_traits_(long *) { return NNB_LONG_; }
-inline int nnb_traits_(long long *) { return NNB_I64; }
-template <class T> int nnb_traits_(const T *) { return 8 + nnb_traits_(static_cast<T *>(NULL)); }
+inline int nnb_type_(const float *) { return NNB_F32; }
+inline int nnb_type_(const double *) { return NNB_F64; }
+inline int nnb_type_(const int *) { return NNB_I32; }
+inline int nnb_type_(const long *) { return NNB_LONG_; }
+inline int nnb_type_(const long long *) { return NNB_I64; }
 template <class T> nnb_matrix nnb_rows(T *p, size_t rows, size_t cols) {
-    return nnb_dense_(p, nnb_traits_(p), rows, cols);
+    return nnb_output_(p, nnb_type_(static_cast<T *>(NULL)), rows, cols);
+}
+template <class T> nnb_matrix nnb_rows(const T *p, size_t rows, size_t cols) {
+    return nnb_input_(p, nnb_type_(p), rows, cols);
 }
 }
 #else
 #define nnb_rows(p, rows, cols)                                                               \
-    nnb_dense_((p), _Generic((p), float *: NNB_F32, const float *: 8 + NNB_F32,               \
-                                  double *: NNB_F64, const double *: 8 + NNB_F64,             \
-                                  int *: NNB_I32, const int *: 8 + NNB_I32,                   \
-                                  long *: NNB_LONG_, const long *: 8 + NNB_LONG_,             \
-                                  long long *: NNB_I64, const long long *: 8 + NNB_I64),      \
-               (rows), (cols))
+    _Generic((p), float *: nnb_output_, double *: nnb_output_, int *: nnb_output_,            \
+                  long *: nnb_output_, long long *: nnb_output_, default: nnb_input_)(        \
+        (p), _Generic(*(p), float: NNB_F32, double: NNB_F64, int: NNB_I32, long: NNB_LONG_,   \
+                            long long: NNB_I64), (rows), (cols))
 #endif
 /* clang-format on */
 

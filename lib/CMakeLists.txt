@@ -37,7 +37,7 @@ set_target_properties(nnblas PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${P
 if(CMAKE_OBJCOPY AND NOT APPLE)
   set(merged ${CMAKE_CURRENT_BINARY_DIR}/nnblas.o)
   add_custom_command(OUTPUT ${merged} DEPENDS ${objects} COMMAND_EXPAND_LISTS
-    COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o ${merged} ${objects}
+    COMMAND ${CMAKE_LINKER} -r -o ${merged} ${objects}
     COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${merged})
   add_library(nnblas_static STATIC ${merged})
   add_dependencies(nnblas_static nnblas)

@@ -14,7 +14,7 @@ function(test_program name source)
 endfunction()
 
 # The label "library" marks the tests that other compilers, BLAS builds and processors repeat.
-foreach(name activations forward gradient textbook scaling bad_input training solvers model_file
+foreach(name activations forward gradient textbook scaling bad_input training solvers defaults model_file
              import guest allocation)
   test_program(test_${name} test_${name}.c)
   add_test(NAME ${name} COMMAND test_${name})

@@ -105,7 +105,7 @@ double reference_output(const reference *r, size_t k) {
 static void backward(const reference *r, long double by_a[WIDEST], long double *gradient) {
     const size_t *widths = r->spec.widths;
     for (size_t l = r->spec.n_layers - 1; l > 0; l--) {
-        long double by_z[WIDEST];
+        long double by_z[WIDEST] = {0};
         for (size_t u = 0; u < widths[l]; u++) {
             bool softmax = activation_at(r, l) == NNB_SOFTMAX;
             by_z[u] = softmax ? 0 : by_a[u] * slope(activation_at(r, l), r->z[l][u]);
@@ -165,7 +165,7 @@ double reference_cost(reference *r, nnb_matrix x, nnb_matrix y, const nnb_fit_op
     long double *sums = allocate(r->count, sizeof *sums);
     for (size_t row = 0; row < x.rows; row++) {
         long double weight = options->weights.data ? element(options->weights, row, 0) : 1,
-                    by_a[WIDEST];
+                    by_a[WIDEST] = {0};
         reference_forward(r, x, row);
         for (size_t k = 0; k < widths[r->spec.n_layers - 1]; k++) {
             cost += weight * output_loss(r, y, row, k, options, &by_a[k]);

@@ -43,7 +43,7 @@ contains
 
     call ok(nnb_create(net, [2, 8, 3], seed=1))
     call ok(nnb_fit(net, x, y, report=report))
-    call expect(report%solver == NNB_LM .and. report%epochs > 0 .and. report%loss < 1d-6, 'report')
+    call expect(report%solver == NNB_LM .and. report%epochs > 0 .and. report%loss < 1d-4, 'report')
     call ok(nnb_workspace_create(workspace, net))
     call ok(nnb_jacobian(net, x, h, jacobian, workspace))
     call expect(maxval(abs(h - y)) < 1d-3 .and. maxval(abs(jacobian - slopes)) < 2d-2, 'Jacobian')

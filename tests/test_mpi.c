@@ -86,7 +86,8 @@ TEST(a_broadcast_fresh_model_gets_global_automatic_choices) {
 TEST(minibatches_costs_and_trainers_span_the_ranks) {
     nnb_matrix x = dense(200, 2, -1, 1), y = smooth_targets(x, 1, 0);
     nnb_model *net = network("2-10-1", NNB_TANH, NNB_LINEAR), *alone = clone_of(net);
-    nnb_fit_options options = plain_descent(NNB_ADAM, 100, 17, 0.01), shared = sharded(options);
+    nnb_fit_options options = plain_descent(NNB_ADAM, NNB_AUTOMATIC, 17, 0.01),
+                    shared = sharded(options);
     nnb_trainer *trainers[2];
     OK(nnb_trainer_create(&trainers[0], alone, NNB_NONE, NNB_NONE, 0, &options));
     OK(nnb_trainer_create(&trainers[1], net, NNB_NONE, NNB_NONE, 0, &shared));
@@ -97,6 +98,7 @@ TEST(minibatches_costs_and_trainers_span_the_ranks) {
     nnb_trainer_free(trainers[1]);
 
     shared.shuffle = 1;
+    shared.epochs = 100;
     shared.progress = ranks.rank == 1 ? stop_at_epoch : NULL;
     shared.user = &(int64_t){80};
     nnb_fit_report report;

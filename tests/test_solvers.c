@@ -157,7 +157,7 @@ TEST(error_bars_go_when_the_weights_change) {
     REFUSED(nnb_predict_std(fitted, x, NNB_NONE, y, NNB_CURVE, NULL), NNB_UNAVAILABLE,
             "no error bars");
     OK(nnb_fit(fitted, x, y, NULL, NULL));
-    nnb_fit_options descent = plain_descent(NNB_ADAM, 1, 5, 0.01);
+    nnb_fit_options descent = plain_descent(NNB_ADAM, NNB_AUTOMATIC, 20, 0.01);
     for (int change = 0; change < 6; change++) {
         nnb_model *net = clone_of(fitted);
         NEAR(rms_difference(std_of(net, x, NNB_OBSERVATION), std_of(fitted, x, NNB_OBSERVATION)), 0,

@@ -132,8 +132,10 @@ TEST(the_courses_small_case) {
 
 static nnb_matrix published_table(const char *name) {
     nnb_matrix table = read_table(name);
-    if (!table.data)
+    if (!table.data) {
         skip();
+        abort(); /* not reached */
+    }
     nnb_matrix copy = table;
     copy.data = memcpy(scratch(table.rows * table.cols, sizeof(double)), table.data,
                        table.rows * table.cols * sizeof(double));

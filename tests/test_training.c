@@ -176,7 +176,7 @@ TEST(a_trainer_refuses_what_it_cannot_do) {
     nnb_trainer *trainer;
     REFUSED(nnb_trainer_create(&trainer, net, NNB_NONE, NNB_NONE, 0, NULL), NNB_BAD_ARGUMENT,
             "needs a sample");
-    nnb_fit_options options = plain_descent(NNB_LM, 1, 1, 1e20);
+    nnb_fit_options options = plain_descent(NNB_LM, NNB_AUTOMATIC, 1, 1e20);
     REFUSED(nnb_trainer_create(&trainer, net, x, y, 0, &options), NNB_BAD_ARGUMENT, "NNB_LM");
     options.solver = NNB_SGD;
     options.lambda = 1;
@@ -191,7 +191,13 @@ TEST(a_trainer_refuses_what_it_cannot_do) {
             "none with a weight");
     REFUSED(nnb_trainer_step(trainer, x, dense(10, 1, NAN, NAN), NNB_NONE, NULL), NNB_BAD_DATA,
             "NaN");
-    nnb_status status = NNB_OK;
+    nnb_matrix weights = dense(10, 1, 1, 1);
+    put(weights, 3, 0, 0);
+    put(x, 3, 1, 9);
+    nnb_status status = nnb_trainer_step(trainer, x, y, weights, NULL);
+    double highest[2];
+    OK(nnb_get_input_range(net, NULL, highest));
+    assert_true(highest[1] < 1);
     for (int step = 0; step < 100 && status == NNB_OK; step++)
         status = nnb_trainer_step(trainer, x, y, NNB_NONE, NULL);
     REFUSED(status, NNB_DIVERGED, "diverged in step");

@@ -24,7 +24,7 @@ static void predict(void *context) {
 double time_request(const request *r) {
     if (strcmp(r->task, "predict") != 0 || r->type != (BITS == 32 ? NNB_F32 : NNB_F64))
         return NAN;
-    unsigned widths[MAX_LAYERS];
+    unsigned widths[MAX_LAYERS] = {0};
     for (size_t l = 0; l < r->w.n_layers; l++)
         widths[l] = (unsigned)r->w.widths[l];
     size_t rows = r->rows < 16 ? r->rows : 16; /* it takes one row at a time anyway */

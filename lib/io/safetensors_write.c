@@ -17,7 +17,7 @@ static json_t *describe(const nnbi_tensor_entry *entry, size_t begin) {
     json_t *shape = json_pack(shapes[entry->rank], (json_int_t)view->rows, (json_int_t)view->cols);
     json_t *description = json_pack(
         "{s:s, s:O, s:[II]}", "dtype", view->type == NNB_F32 ? "F32" : "F64", "shape", shape,
-        "data_offsets", (json_int_t)begin, (json_int_t)(begin + entry_bytes(entry)));
+        "data_offsets", (json_int_t)begin, (json_int_t)begin + (json_int_t)entry_bytes(entry));
     json_decref(shape);
     return description;
 }

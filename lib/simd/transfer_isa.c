@@ -44,7 +44,7 @@ INLINE void load_runs(real *tile, size_t lanes, const nnb_matrix *from, const nn
             vector_change v;
             change_across(&v, change, col);
             real *to = tile + col * lanes + first;
-            for (size_t t = 0; t < count; t += LANES)
+            for (size_t t = 0; t + LANES <= count; t += LANES)
                 if (col + LANES <= cols)
                     load_square(to + t, lanes, starts + t, col * size, type, LANES,
                                 changed ? &v : NULL);

@@ -40,9 +40,10 @@ static void shuffle(size_t *order, const nnbi_rows *rows, uint64_t state) {
     }
 }
 
-/* The weights at the start of an epoch become `safe` once its first step has a finite loss. */
+/* The weights at the start of an epoch become `safe` once its first step has a sound loss. */
 typedef struct {
     void *safe, *candidate;
+    double ceiling; /* a loss beyond it has exploded, though it has yet to overflow */
 } fallback;
 
 /* Returns the mean loss of the steps. Each rank gives a step its share of the minibatch. */
@@ -62,16 +63,18 @@ static double run_epoch(nnbi_fit *fit, const nnbi_samples *samples, nnbi_rows ro
                     .loss;
         record->rows_seen += (double)(reached - done);
         first += count;
-        if (done == 0 && isfinite(loss))
-            *saved = (fallback){saved->candidate, saved->safe};
+        double mean = loss / ((double)reached * mean_weight);
+        if (done == 0 && mean < saved->ceiling)
+            *saved =
+                (fallback){saved->candidate, saved->safe, fmin(saved->ceiling, 1e20 * (mean + 1))};
     }
     return loss / samples->mass;
 }
 
 /* No later step vouches for the last one, so a few rows do. */
-static bool ends_finite(nnbi_fit *fit, nnbi_samples samples) {
+static bool ends_below(nnbi_fit *fit, nnbi_samples samples, double ceiling) {
     samples.rows.count = nnbi_min(samples.rows.count, fit->pass.capacity);
-    return isfinite(nnbi_pass_sum(&fit->pass, &samples, NULL));
+    return nnbi_pass_sum(&fit->pass, &samples, NULL) / samples.mass < ceiling;
 }
 
 nnb_status nnbi_descend(nnbi_fit *fit, nnbi_run *run) {
@@ -82,7 +85,7 @@ nnb_status nnbi_descend(nnbi_fit *fit, nnbi_run *run) {
     size_t *order =
         nnbi_take_scratch(&fit->pool, shuffled ? samples->rows.count : 0, sizeof *order);
     fallback saved = {nnbi_take_scratch(&fit->pool, net->storage, net->element_size),
-                      nnbi_take_scratch(&fit->pool, net->storage, net->element_size)};
+                      nnbi_take_scratch(&fit->pool, net->storage, net->element_size), INFINITY};
     NNBI_TRY(nnbi_agree(&fit->host, fit->pool.status));
     memcpy(saved.safe, net->weights, nnbi_weight_bytes(net));
     uint64_t seed = nnbi_stream(nnbi_seed_of(record), (uint64_t)fit->host.ranks.rank);
@@ -97,9 +100,9 @@ nnb_status nnbi_descend(nnbi_fit *fit, nnbi_run *run) {
         double penalty = run->lambda > 0 ? run->lambda / 2 * nnbi_squared_weights(net) : 0;
         nnbi_follow_first_rank(&fit->host, &penalty, 1);
         cost += penalty / samples->mass;
-        going = isfinite(cost) && nnbi_end_epoch(fit, run, cost);
+        going = cost < saved.ceiling && nnbi_end_epoch(fit, run, cost);
     }
-    if (!isfinite(cost) || !ends_finite(fit, *samples)) {
+    if (!(cost < saved.ceiling) || !ends_below(fit, *samples, saved.ceiling)) {
         memcpy(net->weights, saved.safe, nnbi_weight_bytes(net));
         run->stop = NNB_STOP_DIVERGED;
     }

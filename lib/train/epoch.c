@@ -15,6 +15,13 @@ double nnbi_evaluate(nnbi_fit *fit, const nnbi_run *run, const double *p, double
     return loss + run->lambda / 2 * squares; /* NaN, even at λ = 0, if a weight overflowed */
 }
 
+double nnbi_plain_loss(nnbi_fit *fit, const nnbi_samples *samples) {
+    fit->pass.output_weights = NULL;
+    double loss = nnbi_pass_sum(&fit->pass, samples, NULL);
+    fit->pass.output_weights = fit->output_weights;
+    return loss;
+}
+
 void nnbi_show_weights(const nnbi_fit *fit) {
     if (fit->shown != fit->net)
         nnbi_copy_weights(fit->shown, fit->net);
@@ -53,12 +60,7 @@ bool nnbi_end_epoch(nnbi_fit *fit, nnbi_run *run, double cost) {
     run->cost = cost;
     run->stop = NNB_STOP_EPOCHS;
     if (fit->validation.all_rows > 0 && !run->trial) {
-        const double *output_weights =
-            fit->pass.output_weights; /* which move; the measure must not */
-        fit->pass.output_weights = NULL;
-        progress.validation_loss =
-            nnbi_pass_sum(&fit->pass, &fit->validation, NULL) / fit->validation.mass;
-        fit->pass.output_weights = output_weights;
+        progress.validation_loss = nnbi_plain_loss(fit, &fit->validation) / fit->validation.mass;
         if (track(record, progress.validation_loss))
             memcpy(fit->training->best, fit->net->weights, nnbi_weight_bytes(fit->net));
         if (record->stale_epochs >= record->patience)

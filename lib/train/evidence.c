@@ -15,10 +15,18 @@ static double effective_parameters(nnbi_fit *fit, const nnbi_run *run) {
     return gamma;
 }
 
-/* 1/β of output k, from the last pass. */
+/* 1/β of output k, for a row of weight 1, from the last pass. */
 static double noise_variance(const nnbi_fit *fit, const nnbi_run *run, double gamma, size_t k) {
-    double m = run->samples->mass, freedom = fmax(m - gamma / (double)fit->net->outputs, 1e-6 * m);
+    double m = nnbi_observations(run->samples);
+    double freedom = fmax(m - gamma / (double)fit->net->outputs, 1e-6 * m);
     return fmax(2 * fit->pass.output_losses[k] / freedom, VARIANCE_FLOOR);
+}
+
+static double least_weighted_variance(const nnbi_fit *fit, const nnbi_run *run, double gamma) {
+    double greatest = 0;
+    for (size_t k = 0; k < fit->net->outputs; k++)
+        greatest = fmax(greatest, noise_variance(fit, run, gamma, k));
+    return NNBI_NOISE_SPAN * greatest;
 }
 
 double nnbi_update_evidence(nnbi_fit *fit, nnbi_run *run) {
@@ -29,11 +37,12 @@ double nnbi_update_evidence(nnbi_fit *fit, nnbi_run *run) {
         return 0;
     double variance = 1, drift = 0; /* the geometric mean over the outputs */
     if (!fit->has_sigma) {
+        double least = least_weighted_variance(fit, run, gamma);
         for (size_t k = 0; k < net->outputs; k++)
-            variance *= pow(noise_variance(fit, run, gamma, k), 1 / (double)net->outputs);
+            variance *=
+                pow(fmax(noise_variance(fit, run, gamma, k), least), 1 / (double)net->outputs);
         for (size_t k = 0; k < net->outputs; k++) {
-            /* Bounded, or one exact output would leave the others no digits in H. */
-            double wanted = fmin(fmax(variance / noise_variance(fit, run, gamma, k), 1e-4), 1e4);
+            double wanted = variance / fmax(noise_variance(fit, run, gamma, k), least);
             double change = sqrt(wanted / fit->output_weights[k]);
             fit->output_weights[k] *= change;
             drift = fmax(drift, fabs(log(change)));
@@ -64,17 +73,18 @@ static double typical_sigma(nnbi_fit *fit, const nnbi_samples *samples, size_t k
 /* The factor that turns (H + λ)⁻¹ into a covariance, and each output's noise. */
 static double estimate_noise(nnbi_fit *fit, const nnbi_run *run, double gamma, double *noise) {
     size_t outputs = fit->net->outputs;
-    double mean = 0;
+    double mean = 0, m = nnbi_observations(run->samples), weight = run->samples->mass / m;
+    double least = least_weighted_variance(fit, run, gamma);
     for (size_t k = 0; k < outputs; k++) {
         double variance = noise_variance(fit, run, gamma, k);
         /* The residuals flatter the fit, and the folds, with fewer rows, do it an injustice; so the
          * noise is their geometric mean. The curve's own variance is γ/m of a held-out error's. */
         if (fit->held_out_noise) {
-            double of_noise = fmax(1 - gamma / (double)outputs / run->samples->mass, 0.1);
-            variance = fmax(variance, sqrt(variance * fit->held_out_noise[k] * of_noise));
+            double of_noise = fmax(1 - gamma / (double)outputs / m, 0.1);
+            variance = fmax(variance, sqrt(variance * fit->held_out_noise[k] * weight * of_noise));
         }
-        noise[k] = fit->has_sigma ? typical_sigma(fit, run->samples, k) : sqrt(variance);
-        mean += variance * fit->output_weights[k] / (double)outputs;
+        noise[k] = fit->has_sigma ? typical_sigma(fit, run->samples, k) : sqrt(variance / weight);
+        mean += fmax(variance, least) * fit->output_weights[k] / (double)outputs;
     }
     return fit->has_sigma ? 1 : mean;
 }

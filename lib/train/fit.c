@@ -44,6 +44,7 @@ typedef struct {
 static nnb_status check_call(nnbi_fit *fit, surveyed *data, backup *b) {
     nnb_fit_options *o = &fit->options;
     const nnb_model *net = fit->shown;
+    NNBI_REQUIRE(net);
     NNBI_TRY(nnbi_check_options(o, net));
     NNBI_TRY(nnbi_check_differentiable(net, "training"));
     NNBI_TRY(nnbi_check_scalable(net, o));
@@ -61,9 +62,9 @@ static nnb_status check_call(nnbi_fit *fit, surveyed *data, backup *b) {
     return nnbi_drop_weightless(&data->all, &fit->pool);
 }
 
-/* Tells the data apart, by its size and a few of its rows. */
+/* Tells the data apart, by its size, its weight and a few of its rows. */
 static double digest(nnbi_host *host, const nnbi_samples *s) {
-    uint64_t hash = s->rows.count;
+    uint64_t hash = s->rows.count + s->sigma.rows + (uint64_t)fmod(1024 * s->mass, 0x1p60);
     for (size_t i = 0; i < s->rows.count; i += nnbi_max(s->rows.count / 16, 1))
         hash = nnbi_hash_row(s, nnbi_row_at(&s->rows, i), hash);
     return nnbi_total(host, (double)(hash >> 32));
@@ -84,7 +85,8 @@ static nnb_status plan(nnbi_fit *fit, const nnbi_samples *all, nnbi_record *reco
     NNBI_TRY(nnbi_plan_resumption(record, fit->shown, o));
     if (record->rows <= 0)
         return NNBI_FAIL(NNB_BAD_ARGUMENT, "the training to resume is a trainer's, not a fit's");
-    if (record->data_digest != data_digest)
+    bool second_set = record->validation_fraction > 0 && fit->validation.all_rows > 0;
+    if (record->data_digest != data_digest || second_set)
         return NNBI_FAIL(NNB_BAD_DATA, "the training to resume began on other data");
     return NNB_OK;
 }
@@ -192,13 +194,11 @@ static void settle_weights(nnbi_fit *fit, const nnbi_run *run) {
 }
 
 static void measure(nnbi_fit *fit, const nnbi_run *run, nnb_fit_report *report) {
-    fit->pass.output_weights = NULL;
-    double loss = nnbi_pass_sum(&fit->pass, &fit->samples, NULL);
+    double loss = nnbi_plain_loss(fit, &fit->samples);
     if (run->lambda > 0)
         loss += run->lambda / 2 * nnbi_squared_weights(fit->net);
     report->loss = loss / fit->samples.mass;
-    report->validation_loss =
-        nnbi_pass_sum(&fit->pass, &fit->validation, NULL) / fit->validation.mass;
+    report->validation_loss = nnbi_plain_loss(fit, &fit->validation) / fit->validation.mass;
 }
 
 static nnb_status train(nnbi_fit *fit, nnb_fit_report *report, bool measured,
@@ -208,6 +208,10 @@ static nnb_status train(nnbi_fit *fit, nnb_fit_report *report, bool measured,
                     .lambda = record->lambda,
                     .epochs = (int64_t)record->epochs,
                     .tolerance = record->tolerance};
+    if (!fit->was_fresh && !fit->options.resume &&
+        fit->validation.all_rows > 0) /* they compete too */
+        fit->training->record.best_loss =
+            fmin(record->best_loss, nnbi_plain_loss(fit, &fit->validation) / fit->validation.mass);
     NNBI_TRY(nnbi_optimise(fit, &run));
     settle_weights(fit, &run);
     *report = (nnb_fit_report){.solver = (nnb_solver)record->solver,
@@ -241,7 +245,7 @@ static nnb_status train_and_commit(nnbi_fit *fit, backup *b, nnb_fit_report *rep
     net->posterior = NULL;
     net->unfinished = NULL;
     net->fresh = false;
-    nnb_fit_report result;
+    nnb_fit_report result = {0};
     nnbi_posterior *posterior = NULL;
     nnb_status status = train(fit, &result, report != NULL, &posterior);
     if (status != NNB_OK) {

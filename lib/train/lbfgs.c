@@ -106,7 +106,7 @@ nnb_status nnbi_lbfgs(nnbi_fit *fit, nnbi_run *run) {
     search s = {.fit = fit, .run = run, .accepted = nnbi_take(&pool, n, sizeof(double))};
     double *p = nnbi_take(&pool, n, sizeof *p);
     nnb_status status = nnbi_agree(&fit->host, p ? check_room(n) : pool.status);
-    if (status == NNB_OK)
+    if (status == NNB_OK && p)
         status = minimise(&s, p, (int)n);
     nnbi_release(&pool);
     return status;

@@ -103,7 +103,7 @@ static void minimise(state *s) {
     double drift = run->by_evidence; /* of λ, at its last update */
     int stalled = 0;
     nnbi_unroll(fit->net, fit->net->weights, NNB_F64, s->p);
-    for (bool going = run->epochs > 0; going;) {
+    for (bool going = run->epochs_done < run->epochs; going;) {
         s->cost = nnbi_evaluate(fit, run, s->p, s->gradient);
         nnbi_accumulate_curvature(&fit->curvature, &fit->pass, run->samples);
         if (!isfinite(s->cost + nnbi_mean_curvature(&fit->curvature))) {

@@ -63,10 +63,9 @@ static void plan_descent(nnbi_record *r, const nnb_model *net, const nnb_fit_opt
     /* A cosine schedule gains most near its end, so it is given longer. */
     r->patience =
         or_else((double)o->patience, fmax(10, r->schedule == NNB_COSINE ? ceil(r->epochs / 3) : 0));
-    bool own_set = nnbi_given(&o->validation_x);
+    bool can_spare = rows >= (rows < (double)net->parameters ? 500 : 2000);
     r->validation_fraction =
-        or_else(o->validation_fraction,
-                open_ended && !own_set && rows >= 2000 ? fmin(0.1, 10000 / rows) : 0);
+        or_else(o->validation_fraction, open_ended && can_spare ? fmin(0.1, 10000 / rows) : 0);
     r->lambda = or_else(o->lambda, 0);
 }
 

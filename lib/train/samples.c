@@ -168,10 +168,15 @@ double nnbi_distinct_rows(const nnbi_samples *samples, nnbi_host *host) {
     return fmin(-BUCKETS * log(empty / BUCKETS), samples->all_rows);
 }
 
-nnb_status nnbi_drop_weightless(nnbi_samples *samples, nnbi_pool *pool) {
-    size_t weightless = 0, kept = 0;
+size_t nnbi_weightless_rows(const nnbi_samples *samples) {
+    size_t weightless = 0;
     for (size_t i = 0; i < samples->weights.rows; i++)
         weightless += nnbi_get(&samples->weights, i, 0) == 0;
+    return weightless;
+}
+
+nnb_status nnbi_drop_weightless(nnbi_samples *samples, nnbi_pool *pool) {
+    size_t weightless = nnbi_weightless_rows(samples), kept = 0;
     if (weightless == 0)
         return NNB_OK;
     size_t *index = nnbi_take_scratch(pool, samples->x.rows - weightless, sizeof *index);

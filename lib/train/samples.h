@@ -13,6 +13,12 @@ typedef struct {
     double all_rows, mass;     /* over all ranks: how many they are, and their weights' sum m */
 } nnbi_samples;
 
+/* The independent measurements that the rows stand for. A row is at least one, so weights that
+ * average less than 1, as normalised ones do, are only relative. */
+static inline double nnbi_observations(const nnbi_samples *samples) {
+    return samples->mass > samples->all_rows ? samples->mass : samples->all_rows;
+}
+
 /* The range of each column, over all ranks, and room for its moments. */
 typedef struct {
     nnbi_summary columns[2]; /* by nnb_side */
@@ -34,6 +40,7 @@ void nnbi_count_samples(nnbi_samples *samples, nnbi_host *host);
 uint64_t nnbi_hash_row(const nnbi_samples *samples, size_t row, uint64_t seed);
 /* An estimate of the rows that are not copies of others, over all ranks. Collective. */
 double nnbi_distinct_rows(const nnbi_samples *samples, nnbi_host *host);
+size_t nnbi_weightless_rows(const nnbi_samples *samples);
 /* Leaves out the rows of weight 0. */
 nnb_status nnbi_drop_weightless(nnbi_samples *samples, nnbi_pool *pool);
 

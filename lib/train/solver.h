@@ -43,6 +43,9 @@ typedef nnb_status nnbi_solver(nnbi_fit *fit, nnbi_run *run);
 
 nnbi_solver nnbi_descend, nnbi_lbfgs, nnbi_levenberg_marquardt;
 
+/* Σ weight · loss at the working weights, without the evidence's output weights, which move.
+ * Collective. */
+double nnbi_plain_loss(nnbi_fit *fit, const nnbi_samples *samples);
 /* Validates, keeps the best weights and calls back. False, with run->stop set, to end the run. */
 bool nnbi_end_epoch(nnbi_fit *fit, nnbi_run *run, double cost);
 /* Copies the working weights to the caller's model. */
@@ -59,6 +62,10 @@ double nnbi_evaluate(nnbi_fit *fit, const nnbi_run *run, const double *p, double
 nnbi_pass_result nnbi_descent_step(nnbi_pass *pass, nnbi_training *training,
                                    const nnbi_samples *samples, nnbi_rows rows, double mass,
                                    double total_mass);
+
+/* An output is weighted as if its variance were at least this much of the noisiest's: an exact or
+ * constant one would otherwise take all of the fit's attention, and all of H's digits. */
+#define NNBI_NOISE_SPAN 1e-3
 
 /* MacKay's update of run->lambda and the output weights, from the curvature and the output losses
  * at the working weights. Returns the largest relative change. Collective. */

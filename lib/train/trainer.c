@@ -24,6 +24,7 @@ static const char *whole_data_option(const nnb_fit_options *o) {
            : o->patience > 0                          ? "patience"
            : o->error_bars == 1                       ? "error_bars"
            : o->shuffle == 1                          ? "shuffle"
+           : o->seed >= 0                             ? "seed"
            : o->progress                              ? "progress"
            : o->solver && !nnbi_is_descent(o->solver) ? "NNB_LBFGS or NNB_LM"
                                                       : NULL;
@@ -50,6 +51,8 @@ static nnb_status plan(nnbi_record *record, const nnb_model *net, nnb_fit_option
     o.schedule = has_end ? o.schedule : NNB_CONSTANT;
     o.validation_fraction = 0;
     NNBI_TRY(nnbi_plan(record, net, &o, (double)rows));
+    if (o.epochs >= 0 && record->schedule != NNB_COSINE)
+        return NNBI_FAIL(NNB_BAD_ARGUMENT, "a trainer uses epochs only for a cosine schedule");
     record->rows = -(double)rows;
     return NNB_OK;
 }
@@ -131,12 +134,27 @@ static nnb_status check_step(nnb_trainer *t, nnbi_samples *batch) {
     return nnbi_check_scaled(batch, &t->survey, t->net, "");
 }
 
+/* Narrows the survey of the inputs to the rows that have a weight. */
+static void survey_weighted_rows(const nnbi_summary *inputs, const nnbi_samples *batch) {
+    for (size_t j = 0; j < batch->x.cols; j++) {
+        inputs->lowest[j] = INFINITY;
+        inputs->highest[j] = -INFINITY;
+    }
+    for (size_t i = 0; i < batch->x.rows; i++)
+        for (size_t j = 0; j < batch->x.cols && nnbi_get(&batch->weights, i, 0) > 0; j++) {
+            inputs->lowest[j] = fmin(inputs->lowest[j], nnbi_get(&batch->x, i, j));
+            inputs->highest[j] = fmax(inputs->highest[j], nnbi_get(&batch->x, i, j));
+        }
+}
+
 static nnb_status step(nnb_trainer *t, nnbi_samples *batch, double *loss) {
     NNBI_TRY(nnbi_agree(&t->host, check_step(t, batch)));
     nnbi_count_samples(batch, &t->host);
     if (!(batch->mass > 0))
         return NNBI_FAIL(NNB_BAD_DATA, "the minibatch has no rows, or none with a weight");
     nnbi_training *training = t->net->unfinished;
+    if (nnbi_weightless_rows(batch) > 0)
+        survey_weighted_rows(&t->survey.columns[NNB_INPUTS], batch);
     nnbi_settle_scaling(t->net, &t->survey, batch, &t->host, false);
     nnbi_pass_result result =
         nnbi_descent_step(&t->pass, training, batch, batch->rows,
