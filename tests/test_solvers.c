@@ -211,6 +211,10 @@ TEST(auto_goes_by_size_loss_and_options) {
     assert_int_equal(chosen("2-20-1", NNB_SIGMOID, 1000, options), NNB_LBFGS);
     assert_int_equal(chosen("2-100-100-1", NNB_LINEAR, 10, options), NNB_LBFGS);
     assert_int_equal(chosen("2-100-100-1", NNB_LINEAR, 10000, options), NNB_ADAM);
+    nnb_model *kinked = network("1-5-1", NNB_RELU, NNB_LINEAR);
+    nnb_fit_report report;
+    OK(nnb_fit(kinked, dense(9, 1, 0, 1), dense(9, 1, 0, 1), NULL, &report));
+    assert_true(report.solver == NNB_LBFGS && report.effective_parameters > 0);
     options.learning_rate = 0.1;
     assert_int_equal(chosen("2-20-1", NNB_LINEAR, 1000, options), NNB_ADAM);
 }

@@ -221,8 +221,7 @@ static nnb_status train(nnbi_fit *fit, nnb_fit_report *report, bool measured,
                                .effective_parameters = NAN,
                                .threads = (int)nnbi_max(fit->pass.threads, fit->curvature.threads)};
     bool by_lm = record->solver == NNB_LM;
-    bool error_bars = fit->options.error_bars == 1 ||
-                      (fit->options.error_bars != 0 && by_lm && record->loss == NNB_SQUARED);
+    bool error_bars = nnbi_wants_error_bars(record, fit->shown, &fit->options);
     nnb_status status = NNB_OK;
     if (run.stop == NNB_STOP_DIVERGED) {
         status =

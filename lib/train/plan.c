@@ -20,15 +20,33 @@ static const char *descent_option(const nnb_fit_options *o) {
                                               : NULL;
 }
 
-/* The limits keep an iteration to a fraction of a second on one core. */
+/* The limits here keep an iteration to a fraction of a second on one core. */
+static bool is_small_for_lm(const nnb_model *net, double rows) {
+    double p = (double)net->parameters;
+    return p * p * (rows * (double)net->outputs + p) <= 1e10;
+}
+
+/* LM's model of the cost fails at a kink, where it stalls. */
+static bool is_smooth(const nnb_model *net) {
+    for (size_t l = 0; l + 1 < net->depth; l++)
+        if (net->activations[l] == NNB_RELU || net->activations[l] == NNB_LEAKY_RELU)
+            return false;
+    return true;
+}
+
 static nnb_solver choose_solver(const nnb_model *net, const nnb_fit_options *o, double rows) {
-    double p = (double)net->parameters, residuals = rows * (double)net->outputs;
     bool suits_lm = o->loss == NNB_SQUARED || (o->loss == NNB_CROSS_ENTROPY && net->depth == 1);
     if (descent_option(o))
         return NNB_ADAM;
-    if (suits_lm && p * p * (residuals + p) <= 1e10)
+    if (suits_lm && is_smooth(net) && is_small_for_lm(net, rows))
         return NNB_LM;
-    return rows * p <= 3e7 ? NNB_LBFGS : NNB_ADAM;
+    return rows * (double)net->parameters <= 3e7 ? NNB_LBFGS : NNB_ADAM;
+}
+
+bool nnbi_wants_error_bars(const nnbi_record *record, const nnb_model *net, const nnb_fit_options *options) {
+    if (nnbi_is_set(options->error_bars) || record->loss != NNB_SQUARED)
+        return options->error_bars == 1;
+    return record->solver == NNB_LM || (record->solver == NNB_LBFGS && options->solver == NNB_AUTO && is_small_for_lm(net, record->rows));
 }
 
 static nnb_status check_solver(const nnb_model *net, const nnb_fit_options *o, nnb_solver solver) {
