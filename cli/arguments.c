@@ -185,7 +185,7 @@ arguments parse_arguments(command which, int argc, char **argv) {
     struct option known[FLAG_COUNT + 1] = {0};
     for (size_t i = 0; i < FLAG_COUNT; i++)
         known[i] = (struct option){FLAGS[i].name, FLAGS[i].takes, NULL, FLAGS[i].letter};
-    arguments a = {.fit = NNB_FIT_DEFAULTS, .holdout = -1};
+    arguments a = {.fit = NNB_FIT_DEFAULTS, .holdout = -1, .table.for_model = which != TRAIN};
     opterr = 0;
     for (int letter; (letter = getopt_long(argc, argv, ":o:qh", known, NULL)) != -1;) {
         size_t i = 0;

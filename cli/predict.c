@@ -140,10 +140,9 @@ int predict_command(const arguments *a) {
             FAIL("cannot write the output: %s", strerror(errno));
     }
     if (a->table.drop_incomplete)
-        (void)fprintf(stderr, "%zu incomplete rows were not predicted, and are NA\n",
-                      s->source.incomplete);
+        (void)fprintf(stderr, "incomplete rows, written as NA: %zu\n", s->source.incomplete);
     if (out.rows_outside && !a->quiet)
-        (void)fprintf(stderr, "note: %zu rows have an input outside its range in training\n",
+        (void)fprintf(stderr, "note: rows with an input outside its range in training: %zu\n",
                       out.rows_outside);
     nnb_free(s->net);
     return 0;
@@ -155,7 +154,7 @@ int eval_command(const arguments *a) {
     while (read_block(s))
         assess(q, s->net, s->block, s->rows);
     if (a->table.drop_incomplete)
-        (void)fprintf(stderr, "dropped %zu incomplete rows\n", s->source.incomplete);
+        (void)fprintf(stderr, "incomplete rows dropped: %zu\n", s->source.incomplete);
     if (q->rows == 0)
         FAIL("%s has no complete rows of data", a->files[1]);
     (a->json ? print_quality_json : print_quality)(q);

@@ -79,7 +79,7 @@ int train_command(const arguments *a) {
     open_next_table(&source, &expected);
     dataset d = read_dataset(&source, &a->columns);
     if (a->table.drop_incomplete)
-        (void)fprintf(stderr, "dropped %zu incomplete rows\n", d.incomplete);
+        (void)fprintf(stderr, "incomplete rows dropped: %zu\n", d.incomplete);
     if (!a->quiet)
         describe_data(&d);
     size_t classes = d.schema.fields[d.schema.inputs].categories.count;

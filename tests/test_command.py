@@ -124,7 +124,38 @@ class Layouts(Command):
         self.refused(
             ["predict", "model", self.write(table(header=[*HEADER[:3], "crop"]))], '"yield"'
         )
-        self.refused(["predict", "model", self.write("1\n2\n")], "has 1 columns")
+        self.refused(["predict", "model", self.write("1\n2\n")], "columns number 1")
+
+    def rows_seen(self, content, *flags):
+        self.train(content, *flags)
+        reading = [flag for flag in flags if flag in ("--header", "--no-header")]
+        return json.loads(self.ok("eval", "model", "data.csv", "--json", *reading))["rows"]
+
+    def test_no_row_is_lost_or_taken_for_names(self):
+        self.assertEqual(self.rows_seen("red,small,yes\nblue,big,no\nred,big,no\n"), 3)
+        self.assertEqual(len(self.predicted("red,small\nblue,big\nblue,big\n")), 4)
+        self.training_refuses("sun,hot,no\nrain,mild,yes\nrain,cool,yes\n", "--no-header")
+        self.assertEqual(self.rows_seen("# a,b,y\n1,2,3\n4,5,6\n7,8,10\n", "--header"), 3)
+        self.refused(["predict", "model", self.write("#DIV/0!,5\n1,2\n3,4\n")], "data.csv:1")
+        self.refused(["predict", "model", self.write("# b,aa\n1,2\n")], 'no column named "a"')
+        self.assertEqual(len(self.predicted("id,a,b\n# 1,1,2\n#2,3,4\nx,1,2\n")), 4)
+        self.assertEqual(self.rows_seen("#1,2,3\n#2,3,4\nA3,4,5\nA4,5,6\n", "--ignore", "1"), 4)
+        self.assertEqual(self.rows_seen("a,y\nu,cat\nv,dog\na,y\nv,cat\n", "--header"), 3)
+        self.assertEqual(self.rows_seen("a,b,y\n1,2,n\n3,4,y\n5,6,n\n"), 3)
+        self.assertEqual(self.rows_seen("c,y\nNA,1\nEU,4\nNA,5\n", "--text", "c"), 3)
+        self.training_refuses('n,b,y\n"foo,2,3\nbar,5,6\n"baz",8,9\nbar,1,1\n', "never closed")
+        self.training_refuses("1,2,\n1,2,3\n4,5,6\n7,8,9\n", "data.csv:1: column 3", "missing")
+        self.training_refuses(",0,1\n0,2,3\n1,5,6\n", "--header")
+
+    def test_numeric_names_and_single_columns(self):
+        self.train("400,500,y\n1,2,3\n4,5,6\n7,8,10\n", "--header")
+        self.assertEqual(self.predicted("500,400\n2,1\n"), self.predicted("1,2\n"))
+        self.train("x,y\n1,2\n2,4\n3,6\n")
+        self.assertEqual(self.predicted("1,5\n", "--decimal", "comma"), self.predicted("1.5\n"))
+        self.refused(["predict", "model", self.write("1,5\n2,5\n")], "--decimal")
+        self.assertEqual(self.predicted('x\n1\n""\n3\n', "--drop-incomplete")[2], ["NA"])
+        self.train("city,y\nNew York,1\nLos Angeles,2\nNew York,3\n")
+        self.assertEqual(len(self.predicted("city\nNew York\nLos Angeles\n")), 3)
 
     def test_encodings(self):
         text = table().replace("red", "红")
@@ -171,8 +202,8 @@ class Refusals(Command):
         self.training_refuses(changed(9, 1, "7"), "data.csv:11: column 2", "--text 2")
         self.training_refuses(changed(9, 1, "Red"), "data.csv:11: column 2", "--text 2")
         self.training_refuses(changed(9, 1, '"red'), "data.csv:11", "never closed")
-        self.training_refuses(table() + "1,red,2\n", "data.csv:32: column 4", "3 cells")
-        self.training_refuses(table() + "1,red,2,3,4\n", "data.csv:32", "5 cells")
+        self.training_refuses(table() + "1,red,2\n", "data.csv:32: column 4", "row has 3")
+        self.training_refuses(table() + "1,red,2,3,4\n", "data.csv:32", "row has 5")
         self.training_refuses(changed(0, 0, "1.o5").partition("\n")[2], "data.csv:1: column 1")
         self.training_refuses("1,red,2\n" + table(header=None), "data.csv:1", "3 cells")
         self.train(table())
@@ -197,7 +228,7 @@ class Refusals(Command):
     def test_incomplete_rows_can_be_dropped(self):
         self.refused(
             ["train", self.write(changed(4, 2, "NA")), "-o", "model", "--drop-incomplete", *QUICK],
-            "dropped 1 ",
+            "dropped: 1",
             code=0,
         )
         results = self.predicted(changed(4, 2, "NA"), "--drop-incomplete")

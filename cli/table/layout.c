@@ -69,14 +69,19 @@ static void discard(reading *r, const table *t) {
 }
 
 static bool is_plausible(const reading *r) {
-    return r->cells > 1 && r->agreement > 0.4;
+    return r->cells > 1 && r->agreement > (r->separator == ' ' && r->numbers == 0 ? 0.999 : 0.4);
 }
 
 /* The separator that gives even rows and the most numbers. Spaces occur inside cells too, so
  * against another separator they must give nothing but numbers. */
 static reading *choose_separator(const table *t) {
     reading *best = NULL;
+    bool commas_are_decimal = t->decimal == ',';
+    for (size_t i = 0; i < t->sample_count; i++)
+        commas_are_decimal &= !strchr(t->sample[i].text, '"');
     for (const char *separator = "\t;|, "; *separator; separator++) {
+        if (*separator == ',' && commas_are_decimal)
+            continue;
         reading *r = read_with(t, *separator);
         bool better =
             is_plausible(r) &&
@@ -111,14 +116,17 @@ static void find_types(table *t, const reading *r, size_t first) {
         t->decimal = marks > 0 ? ',' : '.';
 }
 
-static bool has_expected_name(const row *cells, const text_set *expected) {
-    bool found = false;
-    for (size_t j = 0; j < cells->filled && !found; j++) {
+/* One word that is expected is enough; names that are numbers count only if all are expected. */
+static bool has_expected_name(const row *cells, const text_set *expected, bool numbers_too) {
+    size_t words = 0, all = 0;
+    for (size_t j = 0; j < cells->filled; j++) {
         char *folded = fold(cells->cells[j]);
-        found = !is_number(folded) && find_text(expected, folded) != NOT_FOUND;
+        bool found = find_text(expected, folded) != NOT_FOUND;
+        all += found;
+        words += found && !is_number(folded);
         release(folded);
     }
-    return found;
+    return words > 0 || (numbers_too && all > 0 && all == cells->filled);
 }
 
 static bool recurs_below(const table *t, const reading *r, size_t i, size_t j) {
@@ -128,33 +136,38 @@ static bool recurs_below(const table *t, const reading *r, size_t i, size_t j) {
     return false;
 }
 
-/* 0, 1, 2 ... is how some programs name columns. */
+/* 0, 1, 2 ... is how some programs name columns, perhaps after an unnamed index. */
 static bool counts_up(const row *cells) {
-    for (size_t j = 0; j < cells->filled; j++) {
+    size_t first = cells->filled > 0 && !*cells->cells[0];
+    for (size_t j = first; j < cells->filled; j++) {
         char *end;
-        if (strtol(cells->cells[j], &end, 10) != (long)j || *end)
+        if (strtol(cells->cells[j], &end, 10) != (long)(j - first) || *end)
             return false;
     }
     return cells->filled > 2;
 }
 
-/* Words above numbers speak for a header; numbers, and categories that recur, for data. */
-static bool is_header(const table *t, const reading *r, size_t i, const text_set *expected) {
-    if (has_expected_name(&r->rows[i], expected))
+/* Words above numbers speak for a header; numbers, and categories that recur, for data. In a table
+ * of text alone, a header's cells are the ones that never recur, which takes some rows to see. */
+static bool is_header(const table *t, const reading *r, size_t i, const text_set *expected,
+                      bool for_model) {
+    if (has_expected_name(&r->rows[i], expected, for_model))
         return true;
-    size_t for_header = counts_up(&r->rows[i]), for_data = 0, categorical = 0;
+    size_t words = counts_up(&r->rows[i]), numbers = 0, recurring = 0, categorical = 0;
     for (size_t j = 0; j < t->width; j++) {
         const char *cell = r->rows[i].cells[j];
-        if (is_number(cell) || (!t->numeric[j] && recurs_below(t, r, i, j)))
-            for_data++;
-        else if (t->numeric[j] && !is_missing(cell))
-            for_header += i + 1 < t->sample_count;
-        else if (!t->numeric[j] && i + 1 < t->sample_count && is_data(t, r, i + 1))
+        if (is_number(cell))
+            numbers++;
+        else if (t->numeric[j])
+            words += !is_missing(cell) && i + 1 < t->sample_count;
+        else if (recurs_below(t, r, i, j))
+            recurring++;
+        else if (i + 10 < t->sample_count && is_data(t, r, i + 1))
             categorical += recurs_below(t, r, i + 1, j);
     }
-    if (for_header == 0 && (for_data > 0 || i + 1 == t->sample_count))
+    if (words == 0 && (numbers + recurring > 0 || for_model || i + 1 == t->sample_count))
         return false;
-    if (for_data == 0 && for_header + categorical > 0)
+    if (numbers == 0 && (words > recurring || (recurring == 0 && categorical > 1)))
         return true;
     for (size_t j = 0; j < t->width; j++)
         if (t->numeric[j] && !is_number(r->rows[i].cells[j]))
@@ -168,11 +181,12 @@ static bool is_header(const table *t, const reading *r, size_t i, const text_set
 static void take_names(table *t, const row *cells) {
     t->names = resize(NULL, t->width, sizeof *t->names);
     for (size_t j = 0; j < t->width; j++)
-        t->names[j] = copy_text(cells->cells[j]);
+        t->names[j] = copy_text(cells->cells[j] +
+                                (j == 0 && cells->cells[0][0] == '#' && cells->cells[0][1]));
 }
 
 /* NumPy and gnuplot users put the names in the last comment. */
-static void take_names_from_comment(table *t, const record *comment) {
+static void take_names_from_comment(table *t, const record *comment, const text_set *expected) {
     row cells = {0};
     split_record(&cells, copy_text(strchr(comment->text, '#') + 1), t->separator, t->width);
     if (cells.filled != t->width || count_numbers(&cells) > 0)
@@ -180,7 +194,7 @@ static void take_names_from_comment(table *t, const record *comment) {
     if (!*cells.cells[0])
         cells.cells[0] = "#";
     take_names(t, &cells);
-    t->names_in_comment = true;
+    t->names_in_doubt = !has_expected_name(&cells, expected, false);
 }
 
 /* Without a header to mark its end, a title could be a damaged row or header. */
@@ -191,7 +205,7 @@ static void check_titles(const table *t, const reading *r, size_t count, const t
         bool wide = cells->filled > 1 && cells->filled + 1 >= t->width &&
                     (t->separator != ' ' || cells->filled < t->width);
         if (!is_comment(t->sample[i].text) &&
-            (numbers || wide || (cells->filled == 1 && has_expected_name(cells, expected))))
+            (numbers || wide || (cells->filled == 1 && has_expected_name(cells, expected, false))))
             FAIL("%s:%zu: the line has %zu cells, but the rows below have %zu; if it is a title "
                  "give "
                  "--skip %zu, or name the --separator",
@@ -200,8 +214,10 @@ static void check_titles(const table *t, const reading *r, size_t count, const t
 }
 
 static bool spans_table(const table *t, const reading *r, size_t i) {
-    return !is_comment(t->sample[i].text) && r->rows[i].filled >= r->width &&
-           r->rows[i].filled <= r->cells;
+    const row *cells = &r->rows[i];
+    bool ends_empty = cells->count >= r->width && 2 * count_numbers(cells) > cells->filled;
+    return !is_comment(t->sample[i].text) && (cells->filled >= r->width || ends_empty) &&
+           cells->filled <= r->cells;
 }
 
 void find_layout(table *t, const table_options *options, const text_set *expected) {
@@ -216,18 +232,23 @@ void find_layout(table *t, const table_options *options, const text_set *expecte
     size_t first = 0;
     while (first + 1 < t->sample_count && !spans_table(t, r, first))
         first++;
-    t->width = r->rows[first].filled;
+    if (!spans_table(t, r, first))
+        FAIL("%s has no rows of an even width (see --separator)", t->name);
+    t->width = r->rows[first].filled > r->width ? r->rows[first].filled : r->width;
     t->numeric = zeroed(t->width, sizeof *t->numeric);
     find_types(t, r, first + 1);
-    bool header =
-        options->header ? options->header == HEADER_PRESENT : is_header(t, r, first, expected);
+    bool header = options->header ? options->header == HEADER_PRESENT
+                                  : is_header(t, r, first, expected, options->for_model);
+    bool under_comment = first > 0 && is_comment(t->sample[first - 1].text);
+    bool only_numbers = count_numbers(&r->rows[first]) == t->width;
+    if (under_comment && options->header != HEADER_ABSENT && (!header || only_numbers))
+        take_names_from_comment(t, &t->sample[first - 1], expected);
+    header &= !t->names;
     if (header) {
         take_names(t, &r->rows[first]);
     } else {
         check_titles(t, r, first, expected);
         find_types(t, r, first);
-        if (first > 0 && !options->header && is_comment(t->sample[first - 1].text))
-            take_names_from_comment(t, &t->sample[first - 1]);
     }
     t->next_sample = first + header;
     t->first_line = t->next_sample < t->sample_count ? t->sample[t->next_sample].line : 0;

@@ -95,6 +95,13 @@ static bool ends_quoted(const char *text, size_t from, size_t end, bool quoted) 
     return quoted;
 }
 
+/* Whether the quote that would close a cell has more text after it. */
+static bool closes_inside_cell(const char *at, const char *end) {
+    while ((at = memchr(at, '"', (size_t)(end - at))) && at + 1 < end && at[1] == '"')
+        at += 2;
+    return at && at + 1 < end && !strchr(",;|\t ", at[1]);
+}
+
 bool next_record(line_reader *reader, record *r) {
     size_t line = reader->lines_read + 1, length = end_of_line(reader, 0, line);
     if (reader->start == reader->end)
@@ -106,7 +113,11 @@ bool next_record(line_reader *reader, record *r) {
             FAIL("%s:%zu: a quote is never closed", reader->name, line);
         size_t from = length + 1;
         length = end_of_line(reader, from, line);
-        quoted = ends_quoted(reader->text + reader->start, from, length, true);
+        const char *text = reader->text + reader->start;
+        if (closes_inside_cell(text + from, text + length))
+            FAIL("%s:%zu: a quote is never closed; the next, on line %zu, opens another cell",
+                 reader->name, line, reader->lines_read + 1);
+        quoted = ends_quoted(text, from, length, true);
     }
     *r = (record){reader->text + reader->start, length, line};
     r->text[length] = '\0';

@@ -35,8 +35,8 @@ static size_t find_column(const table *t, const char *reference, const char *fla
     char *known = t->names ? copy_text(t->names[0]) : "no header";
     for (size_t j = 1; t->names && j < t->width && j <= 30; j++)
         known = format_text("%s, %s", known, j < 30 ? t->names[j] : "...");
-    FAIL("%s %s: %s has no such column; it has %zu, from 1 (%s)", flag, reference, t->name,
-         t->width, known);
+    FAIL("%s %s: %s has no such column among its 1 to %zu (%s)", flag, reference, t->name, t->width,
+         known);
 }
 
 /* An item is a column, whose name may hold commas, or a list of columns. */

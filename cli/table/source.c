@@ -73,17 +73,24 @@ static void match_columns(row_source *source) {
         const field *lacking = match_by_name(source);
         if (!lacking)
             return;
-        if (!t->names_in_comment)
+        if (!t->names_in_doubt)
             FAIL("%s has no column named \"%s\"; to go by position, --skip its header", t->name,
                  lacking->name);
     }
+    if (s->learning && !s->named && t->names && !t->names_in_doubt)
+        FAIL("%s has a header, but the first file has none; put it first", t->name);
+    if (t->separator == ',' && t->width == 2 && !t->names && !t->decimal && t->numeric[0] &&
+        s->inputs == 1 && !source->with_targets && !source->options->separator)
+        FAIL("%s may be two columns, or one with decimal commas; give --separator or --decimal",
+             t->name);
     if (match_by_position(source, "") ||
         match_by_position(source, source->with_targets ? "-" : "t") ||
         (!source->with_targets && match_by_position(source, "t-")))
         return;
-    FAIL("%s has %zu columns and no names to match them by; the model takes %zu, or %zu with its "
-         "targets (see --separator)",
-         t->name, t->width, s->inputs, s->inputs + s->targets);
+    FAIL("%s has no names to match, and its columns number %zu; the model's %s number %zu (see "
+         "--separator)",
+         t->name, t->width, source->with_targets ? "inputs and targets" : "inputs",
+         fields_wanted(source));
 }
 
 /* As 12%, $5 or 1,234.5 are: digits, and no letters. */
@@ -146,6 +153,9 @@ static row_outcome read_row(row_source *source, double *values) {
         const char *digit = cell + (*cell == '-'); /* spares most cells the comparisons */
         if ((*digit >= '0' && *digit <= '9') || !is_missing(cell))
             continue;
+        const field *f = &source->schema->fields[i];
+        if (*cell && (f->verbatim || find_text(&f->categories, cell) != NOT_FOUND))
+            continue; /* NA is one of its categories */
         if (!source->options->drop_incomplete)
             fail_at(t, source->columns[i],
                     "is a missing value; fill it in, or give --drop-incomplete");

@@ -6,15 +6,16 @@
 #include <math.h>
 #include <string.h>
 
+/* "#7", "#ff0000" and "#N/A" are cells. */
 bool is_comment(const char *text) {
     text += strspn(text, " \t");
-    return *text == '#' && strncmp(text, "#N/A", 4) != 0;
+    return *text == '#' && (strchr(" \t#", text[1]) || !strpbrk(text, "0123456789/"));
 }
 
-/* Spreadsheets save an empty row as its separators. */
+/* Spreadsheets save an empty row as its separators; but "" alone is one column's missing value. */
 static bool next_filled_record(table *t, record *r) {
     while (next_record(&t->lines, r))
-        if (r->text[strspn(r->text, " \t,;|\"\x1a")] != '\0')
+        if (r->text[strspn(r->text, " \t,;|\"\x1a")] != '\0' || strcmp(r->text, "\"\"") == 0)
             return true;
     return false;
 }
@@ -41,25 +42,34 @@ table *open_table(FILE *file, const char *name, const table_options *options,
     return t;
 }
 
+/* As where files were joined. */
+static bool repeats_header(const table *t) {
+    for (size_t j = 0; t->names && j < t->width; j++)
+        if (strcmp(t->row.cells[j], t->names[j]) != 0)
+            return false;
+    return t->names && t->width > 1 && !is_number(t->names[0]);
+}
+
 bool next_row(table *t) {
     for (record r;;) {
         if (t->next_sample < t->sample_count)
             r = t->sample[t->next_sample++];
         else if (!next_filled_record(t, &r))
             return false;
-        bool comment = is_comment(r.text);
+        bool hash = r.text[strspn(r.text, " \t")] == '#';
         split_record(&t->row, r.text, t->separator, t->width);
         t->line = r.line;
+        /* A line that starts with # is a remark, unless it has the cells of a row. */
         if (t->row.count >= t->width && t->row.filled <= t->width) {
-            /* "#7" may be a name in a row, but "# " starts a remark. */
-            if (!comment ||
-                (t->row.cells[0][1] != ' ' && (t->row.cells[0][1] != '\0' || t->separator != ' ')))
+            bool remark = hash && (t->separator == ' ' || t->width == 1) &&
+                          (!t->row.cells[0][1] || t->row.cells[0][1] == ' ');
+            if (!remark && !repeats_header(t))
                 return true;
-        } else if (!comment) {
+        } else if (!hash) {
             bool is_short = t->row.count < t->width;
-            FAIL("%s:%zu: column %zu: the row has %zu cells, but the table has %zu columns",
-                 t->name, t->line, (is_short ? t->row.count : t->width) + 1,
-                 is_short ? t->row.count : t->row.filled, t->width);
+            FAIL("%s:%zu: column %zu: the table has %zu columns, but this row has %zu", t->name,
+                 t->line, (is_short ? t->row.count : t->width) + 1, t->width,
+                 is_short ? t->row.count : t->row.filled);
         }
     }
 }
@@ -73,9 +83,9 @@ double number_at(table *t, size_t column) {
     number n;
     if (!parse_number(t->row.cells[column], &n))
         fail_at(t, column,
-                t->line == t->first_line
-                    ? "is not a number; if this line is a heading, give --skip or --header"
-                    : "is not a number");
+                t->line == t->first_line ? "is not a number; a title needs --skip, a header "
+                                           "--header, and a line of units must be removed"
+                                         : "is not a number");
     if (isinf(n.value))
         fail_at(t, column, "is too large");
     if (n.mark && !t->decimal) {

@@ -15,6 +15,7 @@ typedef struct {
     header_choice header;
     size_t skip; /* lines */
     bool drop_incomplete;
+    bool for_model; /* the expected names are all of a trained model's, not the user's few */
 } table_options;
 
 enum { SAMPLE_RECORDS = 200 };
@@ -26,11 +27,11 @@ typedef struct {
     size_t sample_count, next_sample;
     char separator, decimal;
     size_t width;
-    char **names;          /* NULL without a header */
-    bool names_in_comment; /* and so perhaps not names at all */
-    bool *numeric;         /* whether a column's first cells are mostly numbers */
-    size_t first_line;     /* of data */
-    row row;               /* the one last read */
+    char **names;        /* NULL without a header */
+    bool names_in_doubt; /* they are a comment's words, and none is expected */
+    bool *numeric;       /* whether a column's first cells are mostly numbers */
+    size_t first_line;   /* of data */
+    row row;             /* the one last read */
     size_t line;
 } table;
 

@@ -83,4 +83,3 @@ nnb_status nnbi_raise_lambda(nnbi_fit *fit, nnbi_run *run, const void *start) {
     use_weights(fit, stopped && fit->was_fresh && !run->by_evidence ? f.weights[0] : own_weights);
     return NNB_OK;
 }
-

@@ -31,7 +31,8 @@ nnb_status nnbi_check_scalable(const nnb_model *net, const nnb_fit_options *opti
  * where the data is to choose it. */
 nnb_status nnbi_plan(nnbi_record *record, const nnb_model *net, const nnb_fit_options *options,
                      double rows);
-bool nnbi_wants_error_bars(const nnbi_record *record, const nnb_model *net, const nnb_fit_options *options);
+bool nnbi_wants_error_bars(const nnbi_record *record, const nnb_model *net,
+                           const nnb_fit_options *options);
 /* The record of the model's unfinished training, if the options agree with it. */
 nnb_status nnbi_plan_resumption(nnbi_record *record, const nnb_model *net,
                                 const nnb_fit_options *options);

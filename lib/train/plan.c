@@ -43,10 +43,13 @@ static nnb_solver choose_solver(const nnb_model *net, const nnb_fit_options *o, 
     return rows * (double)net->parameters <= 3e7 ? NNB_LBFGS : NNB_ADAM;
 }
 
-bool nnbi_wants_error_bars(const nnbi_record *record, const nnb_model *net, const nnb_fit_options *options) {
+bool nnbi_wants_error_bars(const nnbi_record *record, const nnb_model *net,
+                           const nnb_fit_options *options) {
     if (nnbi_is_set(options->error_bars) || record->loss != NNB_SQUARED)
         return options->error_bars == 1;
-    return record->solver == NNB_LM || (record->solver == NNB_LBFGS && options->solver == NNB_AUTO && is_small_for_lm(net, record->rows));
+    return record->solver == NNB_LM ||
+           (record->solver == NNB_LBFGS && options->solver == NNB_AUTO &&
+            is_small_for_lm(net, record->rows));
 }
 
 static nnb_status check_solver(const nnb_model *net, const nnb_fit_options *o, nnb_solver solver) {
