@@ -4,7 +4,7 @@
 
 #include "support.h"
 
-enum { WIDEST = 320 };
+enum { WIDEST = 750 };
 
 typedef struct {
     nnb_spec spec;

@@ -49,6 +49,7 @@ static void check_outputs(const nnb_model *net, size_t rows) {
 TEST(outputs_match_the_reference) {
     for (int trial = 0; trial < 120; trial++)
         check_outputs(any_network(trial % 15 ? 40 : 300), any_rows());
+    check_outputs(network("741-730-2", NNB_RELU, NNB_LINEAR), 11); /* beyond the cache */
 }
 
 TEST(every_small_width_and_batch_has_its_tail) {

@@ -175,6 +175,12 @@ TEST(threads_follow_the_reference) {
     check_descent("130-260-5", 650, &options); /* shared weights, and two chunks */
 }
 
+TEST(layers_beyond_the_cache_follow_the_reference) {
+    nnb_fit_options options = plain_descent(NNB_SGD, 1, 5, 0.05);
+    options.lambda = 1;
+    check_descent("3-741-730-3", 7, &options); /* then two rows, by the row kernel */
+}
+
 TEST(full_batch_descent_takes_any_number_of_rows) {
     nnb_fit_options options = plain_descent(NNB_SGD, 1, INT64_MAX, 0.1);
     options.lambda = 1000;
@@ -189,6 +195,7 @@ int main(void) {
         cmocka_unit_test(batch_stochastic_and_minibatch_descent_follow_the_reference),
         cmocka_unit_test(adam_follows_the_reference),
         cmocka_unit_test(threads_follow_the_reference),
+        cmocka_unit_test(layers_beyond_the_cache_follow_the_reference),
         cmocka_unit_test(full_batch_descent_takes_any_number_of_rows),
     };
     return run_variants(tests, COUNT(tests));

@@ -12,8 +12,7 @@ typedef struct {
     double *lowest, *highest;
 } backup;
 
-static nnb_status back_up(nnbi_fit *fit, backup *b) {
-    nnb_model *net = fit->shown;
+static nnb_status back_up(nnbi_fit *fit, const nnb_model *net, backup *b) {
     void *weights = nnbi_take_scratch(&fit->pool, net->storage, net->element_size);
     double *range = nnbi_take_scratch(&fit->pool, 2 * net->inputs, sizeof *range);
     NNBI_TRY(fit->pool.status);
@@ -56,7 +55,7 @@ static nnb_status check_call(nnbi_fit *fit, surveyed *data, backup *b) {
     nnbi_survey_init(&data->training, &fit->pool, net);
     nnbi_survey_init(&data->subset, &fit->pool, net);
     nnbi_survey_init(&data->validation, &fit->pool, net);
-    NNBI_TRY(back_up(fit, b));
+    NNBI_TRY(back_up(fit, net, b));
     NNBI_TRY(nnbi_check_samples(&data->all, &data->training, net, o->loss, ""));
     NNBI_TRY(nnbi_check_samples(&fit->validation, &data->validation, net, o->loss, "validation_"));
     return nnbi_drop_weightless(&data->all, &fit->pool);
