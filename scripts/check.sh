@@ -108,16 +108,18 @@ check_fuzz() {
         -DCMAKE_C_FLAGS="-O1 -g -fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow -fno-sanitize-recover=all"
     quietly cmake --build "$variant" -j "$JOBS" --target fuzz_model fuzz_table
     python3 tests/fuzz/make_seeds.py "$variant/corpus"
-    printf '%s\n' "model model" "model checkpoint" "table table" | xargs -P "$JOBS" -L 1 sh -c \
+    printf '%s\n' "model model" "model checkpoint" "table table" | xargs -P 3 -L 1 sh -c \
         'OMP_NUM_THREADS=1 "$0/tests/fuzz_$2" -max_total_time="$1" -timeout=20 -verbosity=0 -print_final_stats=1 -artifact_prefix="$0/" "$0/corpus/$3"' \
         "$variant" "${FUZZ_SECONDS:-600}"
 }
 
 # An x86-64 without AVX, and AArch64. Debian's arm64 libraries are unpacked, not installed.
+# The suites of long fits, which would take an hour and reach no other kernel, are left out.
 check_emulated() {
     require_packages qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+    local left_out='textbook|solvers|defaults|allocation|fortran'
     build all
-    sed -n 's/^add_test(.* "\(.*\/test_[a-z_]*\)")$/\1/p' "$BUILD/tests/CTestTestfile.cmake" | grep -v fortran |
+    sed -n 's/^add_test(.* "\(.*\/test_[a-z_]*\)")$/\1/p' "$BUILD/tests/CTestTestfile.cmake" | grep -vE "$left_out" |
         xargs -P "$JOBS" -n 1 env -u OPENBLAS_CORETYPE EMULATED=1 OMP_WAIT_POLICY=passive qemu-x86_64 -cpu Nehalem
     local root=$CACHE/arm64
     local apt=(-o APT::Architectures::=arm64 -o "Dir::State::lists=$root/lists" -o "Dir::Cache=$root/cache")
@@ -135,7 +137,7 @@ check_emulated() {
         -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_FIND_ROOT_PATH="$root" -DCMAKE_LIBRARY_PATH=/usr/lib/aarch64-linux-gnu/openblas-pthread \
         -DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY -DCMAKE_EXE_LINKER_FLAGS="-Wl,-rpath-link,$libraries" \
         -DCMAKE_CROSSCOMPILING_EMULATOR="qemu-aarch64;-cpu;cortex-a72;-L;/usr/aarch64-linux-gnu;-E;LD_LIBRARY_PATH=$libraries"
-    EMULATED=1 run_tests -L library
+    EMULATED=1 run_tests -L library -E "$left_out"
 }
 
 check_huge() {
