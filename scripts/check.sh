@@ -117,7 +117,7 @@ check_fuzz() {
 # The suites of long fits, which would take an hour and reach no other kernel, are left out.
 check_emulated() {
     require_packages qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
-    local left_out='textbook|solvers|defaults|allocation|fortran'
+    local left_out='textbook|solvers|defaults|allocation|fortran|mpi'
     build all
     sed -n 's/^add_test(.* "\(.*\/test_[a-z_]*\)")$/\1/p' "$BUILD/tests/CTestTestfile.cmake" | grep -vE "$left_out" |
         xargs -P "$JOBS" -n 1 env -u OPENBLAS_CORETYPE EMULATED=1 OMP_WAIT_POLICY=passive qemu-x86_64 -cpu Nehalem
