@@ -80,7 +80,7 @@ check_blas() {
         for kernel in "${kernels[@]}"; do (
             export LD_LIBRARY_PATH=$libraries/openblas-$threading ${kernel:+OPENBLAS_CORETYPE=$kernel}
             "$BUILD/cli/nnblas" --version | grep -i "($threading)"
-            run_tests -R 'forward|gradient|training|solvers|guest'
+            run_tests -R 'forward|gradient|training|solvers|guest|allocation'
         ); done
     done
     build_variant blis "${LIBRARY_ONLY[@]}" -DNNBLAS_BLAS=blis

@@ -24,7 +24,7 @@ target_link_libraries(test_guest PRIVATE OpenMP::OpenMP_C ${CMAKE_DL_LIBS})
 # The static library comes first, so that its calls are the ones that are wrapped.
 set_property(TARGET test_allocation PROPERTY LINK_LIBRARIES
              "$<LINK_LIBRARY:WHOLE_ARCHIVE,nnblas_static>" test_support ${NNBLAS_JANSSON_LIBRARY})
-target_link_options(test_allocation PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=free)
+target_link_options(test_allocation PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=free,--wrap=cblas_dgemm)
 
 # A decimal-comma locale of the tests' own, so that the system needs none.
 find_program(LOCALEDEF localedef)

@@ -76,6 +76,12 @@ TEST(large_arguments_stay_finite_and_nan_passes) {
         }
 }
 
+TEST(denormal_results_are_flushed) {
+    double least = type == NNB_F32 ? FLT_MIN : DBL_MIN;
+    NEAR(element(predictions(bare(NNB_LEAKY_RELU, "1-1"), dense(1, 1, -least, -least)), 0, 0), 0,
+         0);
+}
+
 TEST(cross_entropies_of_saturated_outputs_are_exact) {
     const double x[] = {1000, -1000};
     const int wrong[] = {1};
@@ -90,6 +96,7 @@ int main(void) {
         cmocka_unit_test(normal_results_are_within_four_ulp),
         cmocka_unit_test(softmax_is_within_four_epsilon),
         cmocka_unit_test(large_arguments_stay_finite_and_nan_passes),
+        cmocka_unit_test(denormal_results_are_flushed),
         cmocka_unit_test(cross_entropies_of_saturated_outputs_are_exact),
     };
     return run_variants(tests, COUNT(tests));

@@ -26,6 +26,29 @@ TEST(columns_of_any_magnitude_become_plus_and_minus_one) {
     }
 }
 
+TEST(skewed_columns_get_their_mean_and_deviation) {
+    for (int trial = 0; trial < 20; trial++) {
+        nnb_matrix x = ragged(draw_size(2, 70), draw_size(1, 20));
+        double mean[20] = {0}, squares[20] = {0}, offset[20], scale[20], rows = (double)x.rows;
+        for (size_t i = 0; i < x.rows; i++)
+            for (size_t j = 0; j < x.cols; j++) {
+                put(x, i, j, exp(draw(0, 4)));
+                mean[j] += element(x, i, j) / rows;
+                squares[j] += pow(element(x, i, j), 2) / rows;
+            }
+        nnb_model *net =
+            kept(make_model(&(workload){"", 2, {x.cols, 1}, 0, NNB_LINEAR, 0}, type, 1));
+        nnb_fit_options options = plain_descent(NNB_SGD, 0, 1, 0);
+        options.scale = 1;
+        OK(nnb_fit(net, x, dense(x.rows, 1, 0, 1), &options, NULL));
+        OK(nnb_get_scaling(net, NNB_INPUTS, offset, scale));
+        for (size_t j = 0; j < x.cols; j++) {
+            NEAR(offset[j], mean[j], 1e-12);
+            NEAR(scale[j], sqrt(squares[j] - mean[j] * mean[j]), 1e-9);
+        }
+    }
+}
+
 TEST(double_data_is_scaled_before_it_is_narrowed) {
     double table[100][4], *at = table[0];
     for (int i = 0; i < 400; i++)
@@ -144,6 +167,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_constant_column_becomes_zero),
         cmocka_unit_test(columns_of_any_magnitude_become_plus_and_minus_one),
+        cmocka_unit_test(skewed_columns_get_their_mean_and_deviation),
         cmocka_unit_test(double_data_is_scaled_before_it_is_narrowed),
         cmocka_unit_test(weights_are_repeat_counts),
         cmocka_unit_test(the_only_row_of_a_class_trains),

@@ -45,6 +45,19 @@ static int note_lowest(const nnb_progress *progress, void *user) {
     return 0;
 }
 
+TEST(each_epoch_has_its_own_order) {
+    nnb_matrix x = dense(20, 2, -1, 1), y = smooth_targets(x, 1, 0.1);
+    nnb_model *through = network("2-1", NNB_TANH, NNB_LINEAR), *repeated = clone_of(through);
+    nnb_fit_options options = plain_descent(NNB_SGD, 1, 1, 0.1);
+    options.shuffle = 1;
+    options.seed = 5;
+    OK(nnb_fit(repeated, x, y, &options, NULL));
+    OK(nnb_fit(repeated, x, y, &options, NULL));
+    options.epochs = 2;
+    OK(nnb_fit(through, x, y, &options, NULL));
+    assert_true(rms_difference(predictions(through, x), predictions(repeated, x)) > 1e-4);
+}
+
 TEST(early_stopping_restores_the_best_weights) {
     nnb_matrix x = dense(20, 2, -1, 1), y = smooth_targets(x, 1, 0.7);
     nnb_fit_options options = NNB_FIT_DEFAULTS;
@@ -211,6 +224,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_seed_decides_the_bits),
         cmocka_unit_test(a_shuffled_epoch_visits_each_training_row_once),
+        cmocka_unit_test(each_epoch_has_its_own_order),
         cmocka_unit_test(early_stopping_restores_the_best_weights),
         cmocka_unit_test(a_tolerance_or_the_callback_ends_a_fit),
         cmocka_unit_test(a_resumed_fit_gives_the_same_bits),

@@ -1,4 +1,3 @@
-#define _DEFAULT_SOURCE // NOLINT: for madvise
 #include "base/pool.h"
 
 #include "base/error.h"
@@ -6,19 +5,6 @@
 
 #include <stdbool.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-
-/* Large weights are walked across their lines, a page each; huge pages spare the TLB and most of
- * the page faults. It is only advice, and only on pages that lie wholly inside the block. */
-static void prefer_huge_pages(void *block, size_t bytes) {
-#ifdef MADV_HUGEPAGE
-    const size_t page = 2 << 20, skipped = (page - (uintptr_t)block % page) % page;
-    if (bytes >= skipped + page)
-        madvise((char *)block + skipped, (bytes - skipped) / page * page, MADV_HUGEPAGE);
-#else
-    (void)block, (void)bytes;
-#endif
-}
 
 /* A block starts with a pointer to the one before it. */
 static void *take(nnbi_pool *pool, size_t count, size_t size, bool zeroed) {
@@ -34,7 +20,6 @@ static void *take(nnbi_pool *pool, size_t count, size_t size, bool zeroed) {
         pool->status = NNBI_FAIL(NNB_NO_MEMORY, "out of memory for %zu bytes", bytes);
         return NULL;
     }
-    prefer_huge_pages(block, bytes);
     *block = pool->newest;
     pool->newest = block;
     char *start = (char *)(block + 1);
