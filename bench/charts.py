@@ -50,11 +50,12 @@ def against_peers(tables: dict[str, dict[str, dict[str, float]]]) -> Any:
 def error_band(table: Any) -> Any:
     figure, panel = plt.subplots(figsize=(7, 3.5), layout="constrained")
     t, fit = table["t"], table["fit"]
-    for column, label in (("observation_std", "a new observation"), ("curve_std", "the curve")):
+    for column, label, shade in (
+        ("observation_std", "a new observation", "#dbe9f6"),
+        ("curve_std", "the curve", "#9ecae1"),
+    ):
         band = 1.96 * table[column]
-        panel.fill_between(
-            t, fit - band, fit + band, color="C0", alpha=0.2, lw=0, label=f"95% for {label}"
-        )
+        panel.fill_between(t, fit - band, fit + band, color=shade, lw=0, label=f"95% for {label}")
     panel.plot(t, fit, "C0", label="fit")
     panel.plot(t, table["true"], "C1--", label="truth")
     panel.plot(t, table["measured"], "k.", label="measured")

@@ -150,6 +150,8 @@ class Layouts(Command):
     def test_numeric_names_and_single_columns(self):
         self.train("400,500,y\n1,2,3\n4,5,6\n7,8,10\n", "--header")
         self.assertEqual(self.predicted("500,400\n2,1\n"), self.predicted("1,2\n"))
+        self.train("a b y\n1\t2\t3\n4\t5\t6\n7\t8\t10\n", "--target", "b")
+        self.assertEqual(self.predicted("y,a\n3,1\n"), self.predicted("1,3\n"))
         self.train("x,y\n1,2\n2,4\n3,6\n")
         self.assertEqual(self.predicted("1,5\n", "--decimal", "comma"), self.predicted("1.5\n"))
         self.refused(["predict", "model", self.write("1,5\n2,5\n")], "--decimal")

@@ -116,21 +116,25 @@ static bool is_digit(char c) {
     return c >= '0' && c <= '9';
 }
 
-static const char *read_digits(const char *at, uint64_t *digits, size_t *significant) {
-    for (; is_digit(*at); at++) {
-        *digits = *digits * 10 + (uint64_t)(*at - '0');
-        *significant += *significant || *at != '0';
-    }
+static const char *read_digits(const char *at, uint64_t *digits) {
+    uint64_t value = *digits;
+    for (; is_digit(*at); at++)
+        value = value * 10 + (uint64_t)(*at - '0');
+    *digits = value;
     return at;
 }
 
-/* digits · 10^exponent, where one rounding in long double settles the double; otherwise NaN.
+/* digits · 10^exponent, where one rounding, in double or in long double, settles it; otherwise NaN.
  * strtod would take most of the time that reading a table does. */
 static double scale_exactly(uint64_t digits, long exponent) {
     static const long double powers[] = {1e0L,  1e1L,  1e2L,  1e3L,  1e4L,  1e5L,  1e6L,
                                          1e7L,  1e8L,  1e9L,  1e10L, 1e11L, 1e12L, 1e13L,
                                          1e14L, 1e15L, 1e16L, 1e17L, 1e18L, 1e19L, 1e20L,
                                          1e21L, 1e22L, 1e23L, 1e24L, 1e25L, 1e26L, 1e27L};
+    static const double short_powers[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                          1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    if (digits < 1ULL << 53 && exponent <= 0 && exponent >= -15)
+        return (double)digits / short_powers[-exponent];
     if (LDBL_MANT_DIG < 64 || labs(exponent) > 27)
         return NAN;
     long double wide = exponent < 0 ? digits / powers[-exponent] : digits * powers[exponent];
@@ -151,14 +155,14 @@ bool parse_number(const char *cell, number *n) {
     bool true_minus = cell[0] == '\xe2' && strncmp(cell, "\xe2\x88\x92", 3) == 0;
     const char *start = cell + (true_minus ? 3 : *cell == '-' || *cell == '+');
     uint64_t digits = 0;
-    size_t significant = 0;
-    const char *mark = read_digits(start, &digits, &significant), *end = mark;
+    const char *mark = read_digits(start, &digits), *end = mark;
     n->mark = (char)(*mark == '.' || (*mark == ',' && is_digit(mark[1])) ? *mark : 0);
     if (n->mark)
-        end = read_digits(mark + 1, &digits, &significant);
+        end = read_digits(mark + 1, &digits);
     long decimals = n->mark ? end - mark - 1 : 0, exponent = 0;
     if (mark == start && decimals == 0)
         return false;
+    bool digits_fit = end - start <= 19 || end - start - (long)strspn(start, "0.,") <= 19;
     n->may_be_group = decimals == 3 && !*end && mark > start && mark - start <= 3 && *start != '0';
     if (*end && strchr("eEdD", *end)) {
         bool negative = end[1] == '-';
@@ -171,7 +175,7 @@ bool parse_number(const char *cell, number *n) {
     }
     if (*end)
         return false;
-    double value = significant <= 19 ? scale_exactly(digits, exponent - decimals) : NAN;
+    double value = digits_fit ? scale_exactly(digits, exponent - decimals) : NAN;
     value = isnan(value) ? parse_slowly(start) : value;
     n->value = true_minus || *cell == '-' ? -value : value;
     return true;

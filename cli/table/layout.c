@@ -185,10 +185,13 @@ static void take_names(table *t, const row *cells) {
                                 (j == 0 && cells->cells[0][0] == '#' && cells->cells[0][1]));
 }
 
-/* NumPy and gnuplot users put the names in the last comment. */
-static void take_names_from_comment(table *t, const record *comment, const text_set *expected) {
+/* NumPy and gnuplot users put the names in the last comment; above tabs, names are often typed
+ * with spaces. */
+static void take_names_above(table *t, const char *text, const text_set *expected) {
     row cells = {0};
-    split_record(&cells, copy_text(strchr(comment->text, '#') + 1), t->separator, t->width);
+    split_record(&cells, copy_text(is_comment(text) ? strchr(text, '#') + 1 : text),
+                 (char)(t->separator == '\t' && !strchr(text, '\t') ? ' ' : t->separator),
+                 t->width);
     if (cells.filled != t->width || count_numbers(&cells) > 0)
         return;
     if (!*cells.cells[0])
@@ -239,10 +242,10 @@ void find_layout(table *t, const table_options *options, const text_set *expecte
     find_types(t, r, first + 1);
     bool header = options->header ? options->header == HEADER_PRESENT
                                   : is_header(t, r, first, expected, options->for_model);
-    bool under_comment = first > 0 && is_comment(t->sample[first - 1].text);
+    bool names_above = first > 0 && (is_comment(t->sample[first - 1].text) || t->separator == '\t');
     bool only_numbers = count_numbers(&r->rows[first]) == t->width;
-    if (under_comment && options->header != HEADER_ABSENT && (!header || only_numbers))
-        take_names_from_comment(t, &t->sample[first - 1], expected);
+    if (names_above && options->header != HEADER_ABSENT && (!header || only_numbers))
+        take_names_above(t, t->sample[first - 1].text, expected);
     header &= !t->names;
     if (header) {
         take_names(t, &r->rows[first]);

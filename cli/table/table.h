@@ -28,7 +28,7 @@ typedef struct {
     char separator, decimal;
     size_t width;
     char **names;        /* NULL without a header */
-    bool names_in_doubt; /* they are a comment's words, and none is expected */
+    bool names_in_doubt; /* they are a comment's or a title's words, and none is expected */
     bool *numeric;       /* whether a column's first cells are mostly numbers */
     size_t first_line;   /* of data */
     row row;             /* the one last read */

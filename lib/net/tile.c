@@ -11,8 +11,11 @@ size_t nnbi_tile_capacity(const nnb_model *net) {
     /* A tile of narrow layers stays in cache even if it is longer, and calls cost less a sample. */
     if (nnbi_blas()->small_products)
         return net->units <= 32 ? 2 * kernel_width : kernel_width;
-    /* Any other BLAS packs the weights for each product, which takes more samples to repay. */
-    return net->widest <= 128 ? 128 : 256;
+    /* Any other BLAS packs the weights for each product, which takes more samples to repay;
+     * but not where a wide layer has few weights, and its units are what must stay in cache. */
+    if (net->widest <= 128)
+        return 128;
+    return net->parameters < 32 * net->units ? kernel_width : 256;
 }
 
 size_t nnbi_tile_threads(const nnb_model *net, int most, double passes) {
