@@ -69,20 +69,18 @@ check_clang() {
     run_tests
 }
 
-# Debian's three OpenBLAS builds, each on its own kernel and on Haswell's, and BLIS.
+# Debian's three OpenBLAS builds, and BLIS, which also takes the path for kernels that pack.
 check_blas() {
     require_packages libopenblas0-pthread libopenblas0-openmp libopenblas0-serial libblis-dev
-    local threading libraries=/usr/lib/$(gcc -dumpmachine) kernels=("")
+    local threading
     build all
     variant=$BUILD
-    if grep -qs avx512f /proc/cpuinfo; then kernels+=(Haswell); fi
-    for threading in pthread openmp serial; do
-        for kernel in "${kernels[@]}"; do (
-            export LD_LIBRARY_PATH=$libraries/openblas-$threading ${kernel:+OPENBLAS_CORETYPE=$kernel}
-            "$BUILD/cli/nnblas" --version | grep -i "($threading)"
-            run_tests -R 'forward|gradient|training|solvers|guest|allocation'
-        ); done
-    done
+    for threading in pthread openmp serial; do (
+        LD_LIBRARY_PATH=/usr/lib/$(gcc -dumpmachine)/openblas-$threading
+        export LD_LIBRARY_PATH
+        "$BUILD/cli/nnblas" --version | grep -i "($threading)"
+        run_tests -R 'forward|gradient|training|solvers|guest|allocation'
+    ); done
     build_variant blis "${LIBRARY_ONLY[@]}" -DNNBLAS_BLAS=blis
     run_tests
 }
@@ -120,7 +118,7 @@ check_emulated() {
     local left_out='textbook|solvers|defaults|allocation|fortran|mpi'
     build all
     sed -n 's/^add_test(.* "\(.*\/test_[a-z_]*\)")$/\1/p' "$BUILD/tests/CTestTestfile.cmake" | grep -vE "$left_out" |
-        xargs -P "$JOBS" -n 1 env -u OPENBLAS_CORETYPE EMULATED=1 OMP_WAIT_POLICY=passive qemu-x86_64 -cpu Nehalem
+        xargs -P "$JOBS" -n 1 env EMULATED=1 OMP_WAIT_POLICY=passive qemu-x86_64 -cpu Nehalem
     local root=$CACHE/arm64
     local apt=(-o APT::Architectures::=arm64 -o "Dir::State::lists=$root/lists" -o "Dir::Cache=$root/cache")
     if [ ! -d "$root/usr" ]; then (
