@@ -268,7 +268,7 @@ static nnb_status train_and_commit(nnbi_fit *fit, backup *b, nnb_fit_report *rep
 
 nnb_status nnb_fit(nnb_model *net, nnb_matrix x, nnb_matrix y, const nnb_fit_options *options,
                    nnb_fit_report *report) {
-    nnbi_fit fit = {.shown = net, .was_fresh = net && net->fresh};
+    nnbi_fit fit = {.shown = net, .was_fresh = nnb_is_fresh(net)};
     NNBI_TRY(nnbi_copy_options(&fit.options, options));
     NNBI_TRY(nnbi_host_enter(&fit.host, fit.options.ranks));
     fit.validation = (nnbi_samples){.x = fit.options.validation_x, .y = fit.options.validation_y};
