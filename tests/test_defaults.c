@@ -38,11 +38,11 @@ TEST(a_fast_wave_is_not_taken_for_noise) {
 TEST(a_few_noisy_rows_are_not_interpolated) {
     nnb_fit_options huber = NNB_FIT_DEFAULTS;
     huber.loss = NNB_HUBER;
-    for (int trial = 0; trial < 4; trial++) {
+    for (int trial = 0; trial < 10; trial++) {
         nnb_matrix x = dense(25, 1, -1, 1);
         nnb_model *net = network("1-20-20-1", NNB_TANH, NNB_LINEAR);
         OK(nnb_fit(net, x, smooth_targets(x, 1, 0.2), &huber, NULL));
-        NEAR(error_on_new_rows(net, 0), 0, 0.25);
+        NEAR(error_on_new_rows(net, 0), 0, 0.35); /* interpolation gives 0.4 to 15 */
     }
 }
 

@@ -65,8 +65,10 @@ nnb_status nnbi_raise_lambda(nnbi_fit *fit, nnbi_run *run, const void *start) {
         NNBI_TRY(try_lambda(fit, &f, &trial, &loss));
         if (cut_short(&trial) || isnan(loss))
             break;
-        /* Far below its useful range λ changes little, and a small rise there is chance. */
-        worse = loss < lowest * (trial.lambda < unit ? 1.1 : 1) ? 0 : worse + 1;
+        /* At a small λ the folds' errors on noisy data are wild, so a rise there is only believed
+         * of data that is all but exact. */
+        bool believed = trial.lambda >= unit || (lowest < 1e-3 && loss > 1.1 * lowest);
+        worse = believed && loss >= lowest ? worse + 1 : 0;
         if (loss < lowest) {
             lowest = loss;
             best_lambda = trial.lambda;
