@@ -156,13 +156,12 @@ void nnbi_forward(const nnbi_tile *tile, size_t last, bool slopes) {
 void nnbi_chain(const nnbi_tile *tile, size_t layer) {
     const nnbi_layer *l = &tile->net->layers[layer];
     void *delta = nnbi_units(tile, tile->deltas, layer + 1);
-    size_t lanes = tile->lanes;
+    const void *a = nnbi_units(tile, tile->values, layer + 1);
     if (l->activation == NNB_SOFTMAX)
-        tile->kernels->softmax_chain(delta, nnbi_units(tile, tile->values, layer + 1), l->outputs,
-                                     lanes);
-    else if (l->activation != NNB_LINEAR)
-        tile->kernels->multiply(delta, lanes, delta, nnbi_units(tile, tile->slopes, layer + 1),
-                                lanes, l->outputs, lanes);
+        tile->kernels->softmax_chain(delta, a, l->outputs, tile->lanes);
+    else
+        tile->kernels->chain(l->activation, delta, a, nnbi_units(tile, tile->slopes, layer + 1),
+                             l->outputs * tile->lanes);
 }
 
 /* Δ_prev = (Θᵀ Δ) ∘ g′. Only the `nonzero` output units enter the first product. */
@@ -219,6 +218,6 @@ void nnbi_parameter_slopes(const nnbi_tile *tile, const double *values, const do
         const double *delta = deltas + (l->first_unit + l->inputs + 1) * lanes;
         for (size_t v = 0; v <= l->inputs; v++) /* the bias unit is last here, and first there */
             kernels->multiply(j + (l->first_parameter + v * l->outputs) * stride, stride, delta,
-                              a + (v == 0 ? l->inputs : v - 1) * lanes, 0, l->outputs, lanes);
+                              a + (v == 0 ? l->inputs : v - 1) * lanes, l->outputs, lanes);
     }
 }

@@ -1,34 +1,45 @@
 /* Activations and their derivatives. */
 #include "simd/vector_math.h"
 
-typedef struct {
-    vec value, slope;
-} activated;
-
-INLINE activated sigmoid(vec z) {
-    vec a = logistic(z, exp_negative(minus_absolute(z)));
-    return (activated){a, a - a * a};
-}
-
-INLINE activated hyperbolic_tangent(vec z) {
-    vec half = minus_absolute(z), m = expm1_negative(half + half);
-    vec a = with_sign(m / (2 + m), z);
-    return (activated){a, 1 - a * a};
-}
-
 /* 1 above zero and `below` otherwise; NaN for NaN. */
 INLINE vec threshold(vec z, real below) {
     return choose(z > 0, splat(1), choose(z <= 0, splat(below), z));
 }
 
-INLINE activated relu(vec z) {
-    return (activated){greater(splat(0), z), threshold(z, 0)};
+/* Where g′ follows from a = g(z), no slopes are stored. */
+
+INLINE vec sigmoid_slope(vec a) {
+    return a - a * a;
 }
 
-INLINE activated leaky_relu(vec z) {
-    vec slope = threshold(z, (real)0.01);
-    return (activated){z * slope, slope};
+INLINE vec tanh_slope(vec a) {
+    return 1 - a * a;
 }
+
+INLINE vec relu(vec z) {
+    return greater(splat(0), z);
+}
+
+INLINE vec step(vec z) { /* and ReLU's slope */
+    return threshold(z, 0);
+}
+
+INLINE vec leaky_slope(vec a) {
+    return threshold(a, (real)0.01);
+}
+
+INLINE vec leaky_relu(vec z) {
+    return z * leaky_slope(z);
+}
+
+INLINE vec stored_slope(vec slope) {
+    return slope;
+}
+
+/* The others give g and g′ together. */
+typedef struct {
+    vec value, slope;
+} activated;
 
 INLINE activated softplus(vec z) {
     vec e = exp_negative(minus_absolute(z));
@@ -52,17 +63,21 @@ INLINE activated gelu(vec z) {
     return (activated){z * probability, z * bell * density_at_zero + probability};
 }
 
-INLINE activated step(vec z) {
-    return (activated){threshold(z, 0), splat(0)};
-}
-
 /* One vector's operations wait for each other, so the compiler is given several to interleave. */
 enum { GROUP = VECTOR_BYTES == 64 ? 4 : 2 };
 
-INLINE void apply_group(activated g(vec), real *values, real *slopes, bool with_slopes,
-                        int vectors) {
+/* One of the two is given. */
+typedef struct {
+    vec (*alone)(vec);
+    activated (*with_slope)(vec);
+} function;
+
+INLINE void apply_group(function g, real *values, real *slopes, bool with_slopes, int vectors) {
     activated results[GROUP];
-    UNROLL for (int v = 0; v < vectors; v++) results[v] = g(load(values + v * LANES));
+    UNROLL for (int v = 0; v < vectors; v++) {
+        vec z = load(values + v * LANES);
+        results[v] = g.alone ? (activated){.value = g.alone(z)} : g.with_slope(z);
+    }
     UNROLL for (int v = 0; v < vectors; v++) {
         store(values + v * LANES, results[v].value);
         if (with_slopes)
@@ -71,7 +86,7 @@ INLINE void apply_group(activated g(vec), real *values, real *slopes, bool with_
 }
 
 /* Inlined with its g, so that slopes cost nothing where they are not wanted. */
-INLINE void apply(activated g(vec), real *values, real *slopes, size_t count) {
+INLINE void apply(function g, real *values, real *slopes, size_t count) {
     size_t i = 0;
     for (; i + GROUP * LANES <= count && slopes; i += GROUP * LANES)
         apply_group(g, values + i, slopes + i, true, GROUP);
@@ -84,32 +99,51 @@ INLINE void apply(activated g(vec), real *values, real *slopes, size_t count) {
 void VARIANT(activate)(nnb_activation g, void *values, void *slopes, size_t count) {
     switch (g) {
     case NNB_SIGMOID:
-        apply(sigmoid, values, slopes, count);
+        apply((function){.alone = sigmoid}, values, NULL, count);
         break;
     case NNB_TANH:
-        apply(hyperbolic_tangent, values, slopes, count);
+        apply((function){.alone = hyperbolic_tangent}, values, NULL, count);
         break;
     case NNB_RELU:
-        apply(relu, values, slopes, count);
+        apply((function){.alone = relu}, values, NULL, count);
         break;
     case NNB_LEAKY_RELU:
-        apply(leaky_relu, values, slopes, count);
-        break;
-    case NNB_SOFTPLUS:
-        apply(softplus, values, slopes, count);
-        break;
-    case NNB_SILU:
-        apply(silu, values, slopes, count);
-        break;
-    case NNB_GELU:
-        apply(gelu, values, slopes, count);
+        apply((function){.alone = leaky_relu}, values, NULL, count);
         break;
     case NNB_STEP:
-        apply(step, values, slopes, count);
+        apply((function){.alone = step}, values, NULL, count);
         break;
-    default: /* linear: nothing to do, and nobody reads its slopes */
+    case NNB_SOFTPLUS:
+        apply((function){.with_slope = softplus}, values, slopes, count);
+        break;
+    case NNB_SILU:
+        apply((function){.with_slope = silu}, values, slopes, count);
+        break;
+    case NNB_GELU:
+        apply((function){.with_slope = gelu}, values, slopes, count);
+        break;
+    default: /* linear */
         break;
     }
+}
+
+INLINE void multiply_by(vec slope(vec), real *deltas, const real *from, size_t count) {
+    for (size_t i = 0; i < count; i += LANES)
+        store(deltas + i, load(deltas + i) * slope(load(from + i)));
+}
+
+void VARIANT(chain)(nnb_activation g, void *deltas, const void *values, const void *slopes,
+                    size_t count) {
+    if (g == NNB_SIGMOID)
+        multiply_by(sigmoid_slope, deltas, values, count);
+    else if (g == NNB_TANH)
+        multiply_by(tanh_slope, deltas, values, count);
+    else if (g == NNB_RELU)
+        multiply_by(step, deltas, values, count);
+    else if (g == NNB_LEAKY_RELU)
+        multiply_by(leaky_slope, deltas, values, count);
+    else if (g != NNB_LINEAR)
+        multiply_by(stored_slope, deltas, slopes, count);
 }
 
 void VARIANT(softmax)(void *tile, size_t units, size_t lanes) {

@@ -1,15 +1,11 @@
 /* Plain element-wise arithmetic. */
 #include "simd/vector.h"
 
-void VARIANT(multiply)(void *to, size_t to_stride, const void *a, const void *b, size_t b_stride,
-                       size_t units, size_t lanes) {
-    if (to_stride == lanes && b_stride == lanes) {
-        lanes *= units;
-        units = 1;
-    }
+void VARIANT(multiply)(void *to, size_t to_stride, const void *a, const void *b, size_t units,
+                       size_t lanes) {
     for (size_t u = 0; u < units; u++) {
         real *product = (real *)to + u * to_stride;
-        const real *left = (const real *)a + u * lanes, *right = (const real *)b + u * b_stride;
+        const real *left = (const real *)a + u * lanes, *right = b;
         for (size_t t = 0; t < lanes; t += LANES)
             store(product + t, load(left + t) * load(right + t));
     }

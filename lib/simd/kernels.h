@@ -76,15 +76,19 @@ typedef struct {
 } nnbi_row_product;
 
 typedef struct {
-    /* values = g(values), in whole vectors, and slopes = g′ unless it is NULL. Not for softmax. */
+    /* values = g(values), in whole vectors; not for softmax. Unless it is NULL, `slopes` gets
+     * whatever `chain` needs beside the values. */
     void (*activate)(nnb_activation g, void *values, void *slopes, size_t count);
+    /* deltas = deltas ∘ g′ */
+    void (*chain)(nnb_activation g, void *deltas, const void *values, const void *slopes,
+                  size_t count);
     void (*softmax)(void *tile, size_t units, size_t lanes);
     void (*softmax_row)(void *row, size_t units);
     /* tile = (diag p - p pᵀ) tile, the derivative of softmax in either direction. */
     void (*softmax_chain)(void *tile, const void *p, size_t units, size_t lanes);
-    /* to(u, t) = a(u, t) · b(u, t); the strides are between units, and 0 repeats one. */
-    void (*multiply)(void *to, size_t to_stride, const void *a, const void *b, size_t b_stride,
-                     size_t units, size_t lanes);
+    /* to(u, t) = a(u, t) · b(t), with the units of `to` `to_stride` apart. */
+    void (*multiply)(void *to, size_t to_stride, const void *a, const void *b, size_t units,
+                     size_t lanes);
     void (*fill)(void *to, double value, size_t count);
 
     double (*loss)(const nnbi_loss_tile *tile); /* returns the weighted sum */

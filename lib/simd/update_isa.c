@@ -3,39 +3,86 @@
 
 typedef enum { PLAIN, MOMENTUM, ADAM } optimiser;
 
+/* One vector's operations wait for each other, so the compiler is given several to interleave. */
+enum { GROUP = VECTOR_BYTES == 64 ? 4 : 2 };
+
+typedef struct {
+    real rate, epsilon, momentum, rest1, rest2, penalty, decay;
+} constants;
+
+typedef struct {
+    vec weight, first, second;
+} moved;
+
+/* The step of the vector at i, of which `penalised` lanes are weights and not biases. */
+INLINE moved move(optimiser kind, const constants *c, const nnbi_update_block *block, size_t i,
+                  size_t penalised) {
+    vec w = load((const real *)block->weights + i), m = {0}, v = {0};
+    vec shrinking = penalised < LANES ? choose(first_lanes(penalised), w, m) : w;
+    vec g = load((const real *)block->gradient + i) + c->penalty * shrinking, direction = g;
+    if (kind != PLAIN)
+        m = load((const real *)block->first_moment + i);
+    if (kind == MOMENTUM)
+        direction = m = c->momentum * m + g;
+    if (kind == ADAM) {
+        v = load((const real *)block->second_moment + i);
+        m += c->rest1 * (g - m);
+        v += c->rest2 * (g * g - v);
+        direction = m / (square_root(v) + c->epsilon);
+    }
+    return (moved){w - c->decay * shrinking - c->rate * direction, m, v};
+}
+
+/* Returns false if a value overflowed, and so kept its old one. */
+INLINE bool update_group(optimiser kind, const constants *c, const nnbi_update_block *block,
+                         size_t at, size_t penalised, int vectors) {
+    moved to[GROUP];
+    vec total = {0};
+    UNROLL for (int k = 0; k < vectors; k++) {
+        to[k] = move(kind, c, block, at + (size_t)k * LANES, penalised);
+        total = k == 0 ? to[k].weight : total + to[k].weight;
+        total = kind == ADAM ? total + to[k].second : total;
+    }
+    bool sound = true;
+    if (__builtin_expect(!all_finite(total), 0)) {
+        UNROLL for (int k = 0; k < vectors; k++) {
+            vec probe = to[k].weight * 0 + to[k].second * 0;
+            mask finite = probe == 0;
+            sound &= all_finite(probe);
+            to[k] = (moved){
+                choose(finite, to[k].weight, load((const real *)block->weights + at + k * LANES)),
+                choose(finite, to[k].first, splat(0)), choose(finite, to[k].second, splat(0))};
+        }
+    }
+    UNROLL for (int k = 0; k < vectors; k++, at += LANES) {
+        store((real *)block->weights + at, to[k].weight);
+        if (kind != PLAIN)
+            store((real *)block->first_moment + at, to[k].first);
+        if (kind == ADAM)
+            store((real *)block->second_moment + at, to[k].second);
+    }
+    return sound;
+}
+
 /* Inlined for each optimiser. The block's fields are copied, because stores could alias them. */
 INLINE bool update_with(optimiser kind, const nnbi_update_rule *rule, nnbi_update_block block) {
-    const real rate = (real)rule->rate, epsilon = (real)rule->epsilon;
-    const real beta1 = (real)rule->momentum, rest1 = (real)(1 - rule->momentum);
-    const real beta2 = (real)rule->beta2, rest2 = (real)(1 - rule->beta2);
-    const real penalty = (real)rule->penalty, decay = (real)rule->decay;
-    real *weights = block.weights, *first = block.first_moment, *second = block.second_moment;
-    vec overflowed = {0};
-    for (size_t line = 0; line < block.lines; line++)
-        for (size_t j = 0, i = line * block.stride; j < block.columns; j += LANES, i += LANES) {
-            vec w = load(weights + i), shrinking = w, m = {0}, v = {0};
-            if (j + LANES > block.penalised)
-                shrinking =
-                    choose(first_lanes(block.penalised - nnbi_min(j, block.penalised)), w, m);
-            vec g = load((const real *)block.gradient + i) + penalty * shrinking, direction = g;
-            if (kind == MOMENTUM)
-                direction = m = beta1 * load(first + i) + g;
-            if (kind == ADAM) {
-                m = beta1 * load(first + i) + rest1 * g;
-                v = beta2 * load(second + i) + rest2 * g * g;
-                direction = m / (square_root(v) + epsilon);
-            }
-            vec moved = w - decay * shrinking - rate * direction;
-            vec probe = (kind == ADAM ? moved + v : moved) * 0; /* NaN unless all is finite */
-            mask finite = probe == 0;
-            overflowed += probe;
-            store(weights + i, choose(finite, moved, w));
-            if (kind != PLAIN)
-                store(first + i, choose(finite, m, splat(0)));
-            if (kind == ADAM)
-                store(second + i, choose(finite, v, splat(0)));
-        }
-    return sum_lanes(overflowed)[0] == 0;
+    const constants c = {(real)rule->rate,           (real)rule->epsilon,     (real)rule->momentum,
+                         (real)(1 - rule->momentum), (real)(1 - rule->beta2), (real)rule->penalty,
+                         (real)rule->decay};
+    if (block.penalised == block.stride) { /* one run */
+        block.penalised = block.columns = block.lines * block.stride;
+        block.lines = 1;
+    }
+    bool sound = true;
+    for (size_t start = 0; start < block.lines * block.stride; start += block.stride) {
+        size_t j = 0;
+        for (; j + GROUP * LANES <= block.penalised; j += GROUP * LANES)
+            sound &= update_group(kind, &c, &block, start + j, LANES, GROUP);
+        for (; j < block.columns; j += LANES)
+            sound &= update_group(kind, &c, &block, start + j,
+                                  block.penalised - nnbi_min(j, block.penalised), 1);
+    }
+    return sound;
 }
 
 bool VARIANT(update)(const nnbi_update_rule *rule, const nnbi_update_block *block) {

@@ -13,7 +13,7 @@
 
 /* clang-format off */
 #define FOR_EACH_KERNEL(X)                                                                    \
-    X(activate) X(softmax) X(softmax_row) X(softmax_chain) X(multiply) X(fill)                \
+    X(activate) X(chain) X(softmax) X(softmax_row) X(softmax_chain) X(multiply) X(fill)       \
     X(loss) X(one_hot)                                                                        \
     X(load_tile) X(store_tile) X(load_row) X(store_row) X(transpose) X(summarise)             \
     X(update) X(add) X(sum_squares) X(combine_lines) X(dot_lines)

@@ -133,6 +133,19 @@ INLINE vec lesser(vec a, vec b) {
 #endif
 }
 
+INLINE bool all_finite(vec v) {
+#if VECTOR_BYTES == 64
+    return !BY_PRECISION(_mm512_fpclass_ps_mask, _mm512_fpclass_pd_mask)(v, 0x99); /* NaN, ±∞ */
+#elif defined(X86)
+    return !X86(movemask)((vec)(v * 0 != 0));
+#else
+    for (int i = 0; i < LANES; i++)
+        if (!isfinite(v[i]))
+            return false;
+    return true;
+#endif
+}
+
 /* For v ≥ 0, within 2 ulp. AVX-512 refines an estimate, which leaves the divider free. */
 INLINE vec square_root(vec v) {
 #if VECTOR_BYTES == 64

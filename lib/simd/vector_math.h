@@ -19,12 +19,25 @@ INLINE vec polynomial(vec x, const double *c, int count) {
     return halves[1] * x + halves[0];
 }
 
-/* exp(x) · 2^shift = power · (1 + excess), for x ≤ 0. `power` is 0 where it would be denormal. */
+/* x · scale = n ln 2 + r, for a whole n and |r| ≤ ln 2 / 2. `power` is 2^(n + shift), which
+ * becomes 0 at an exponent of -EXPONENT_BIAS and ∞ at EXPONENT_BIAS + 1. */
 typedef struct {
-    vec power, excess;
-} exponential;
+    vec n, power;
+} octave;
 
-INLINE exponential split_exp(vec x, int shift, bool tiny_results_matter) {
+INLINE octave octave_of(vec x, double scale, int shift) {
+    /* Adding this rounds to a whole n, and leaves the biased exponent in the low bits. */
+    const real rounder = (real)(3 * (1ULL << (MANTISSA_BITS - 1)) + EXPONENT_BIAS + shift);
+    vec rounded = x * (real)(scale / LN2) + rounder;
+    return (octave){rounded - rounder, (vec)((bits)rounded << MANTISSA_BITS)};
+}
+
+/* ln 2 in two parts, so that n times the first is exact. */
+#define LN2_HIGH BY_PRECISION(0x1.62e4p-1F, 0x1.62e42fee00000p-1)
+#define LN2_LOW BY_PRECISION(0x1.7f7d1cp-20F, 0x1.a39ef35793c76p-33)
+
+/* exp(x) · 2^shift, for x ≤ 0. */
+INLINE vec exp_shifted(vec x, int shift) {
     /* (exp(r) - 1 - r) / r² for |r| ≤ ln 2 / 2 */
 #if NNBI_BITS == 32
     static const double c[] = {0.5, 0.1666657667, 0.04166655421, 0.008363232884, 0.001392625083};
@@ -41,21 +54,10 @@ INLINE exponential split_exp(vec x, int shift, bool tiny_results_matter) {
                                2.51053127296221018e-8,
                                2.09147553258932022e-9};
 #endif
-    /* ln 2 in two parts, so that n times the first is exact. */
-    const real ln2_high = BY_PRECISION(0x1.62e4p-1F, 0x1.62e42fee00000p-1);
-    const real ln2_low = BY_PRECISION(0x1.7f7d1cp-20F, 0x1.a39ef35793c76p-33);
-    /* Adding this rounds to a whole n, and leaves the biased exponent in the low bits. */
-    const real rounder = (real)(3 * (1ULL << (MANTISSA_BITS - 1)) + EXPONENT_BIAS + shift);
     x = greater(splat((real)(-(EXPONENT_BIAS + shift) * LN2)), x);
-    vec rounded = x * (real)(1 / LN2) + rounder, n = rounded - rounder;
-    vec r = tiny_results_matter ? x - n * ln2_high - n * ln2_low : x - n * (real)LN2;
-    return (exponential){(vec)((bits)rounded << MANTISSA_BITS),
-                         r * r * polynomial(r, c, COUNT(c)) + r};
-}
-
-INLINE vec exp_shifted(vec x, int shift) {
-    exponential e = split_exp(x, shift, true);
-    return e.power * (e.excess + 1); /* power · excess alone could be flushed to zero */
+    octave o = octave_of(x, 1, shift);
+    vec r = x - o.n * LN2_HIGH - o.n * LN2_LOW;
+    return o.power * (r * r * polynomial(r, c, COUNT(c)) + r + 1);
 }
 
 /* For x ≤ 0. */
@@ -63,9 +65,40 @@ INLINE vec exp_negative(vec x) {
     return exp_shifted(x, 0);
 }
 
-INLINE vec expm1_negative(vec x) {
-    exponential e = split_exp(x, 0, false);
-    return e.power * e.excess + (e.power - 1);
+/* f = r coth(r / unit), for a unit of 1 or 2 and |r / unit| ≤ ln 2 / 4. Then exp(2r / unit) = (f +
+ * r) / (f - r): half the terms of a polynomial, for functions that end in a division anyway. */
+INLINE vec times_coth(vec r, int unit) {
+    /* (r coth r - 1) / r² as a function of r² */
+#if NNBI_BITS == 32
+    static const double c[] = {0.3333330950, -0.02215877355};
+#else
+    static const double c[] = {0.33333333333333323, -0.0222222222220509752, 0.00211640207081031077,
+                               -0.000211635961662691954, 0.0000212159546082239061};
+#endif
+    vec r2 = r * r, sum = {0};
+    UNROLL for (int i = COUNT(c) - 1; i >= 0; i--) {
+        real term = (real)(c[i] / (unit == 2 ? 2 << 2 * i : 1));
+        sum = i == COUNT(c) - 1 ? splat(term) : sum * r2 + term;
+    }
+    return sum * r2 + (real)unit;
+}
+
+/* With exp(2|z|) = s (f + r) / (f - r), both parts of the quotient share (s - 1)(f + r) / 2. So
+ * nothing cancels near 0, and r < f keeps the result within 1. */
+INLINE vec hyperbolic_tangent(vec z) {
+    vec x = lesser(splat(24), absolute(z));
+    octave o = octave_of(x, 2, -1);
+    vec r = x - o.n * (real)(LN2 / 2), f = times_coth(r, 1);
+    vec half_excess = o.power - (real)0.5, rising = f + r;
+    return with_sign((half_excess * rising + r) / (half_excess * rising + f), z);
+}
+
+/* 1 / (1 + exp(-z)), with exp(-z) = s (f - r) / (f + r). */
+INLINE vec sigmoid(vec z) {
+    z = lesser(splat(48), greater(splat((real)(-(EXPONENT_BIAS + 1) * LN2)), z));
+    octave o = octave_of(z, -1, 0);
+    vec r = z + o.n * LN2_HIGH + o.n * LN2_LOW, f = times_coth(r, 2), rising = f + r;
+    return rising / (o.power * (f - r) + rising);
 }
 
 /* log(1 + x) for 0 ≤ x ≤ 1, as 2 atanh(s/2) with s = x / (1 + x/2). */

@@ -59,7 +59,7 @@ static void fill_slopes(const nnbi_curvature *c, const nnbi_worker *w, const nnb
     nnbi_backward_from(tile, k, false);
     for (size_t l = 0; l < net->depth; l++) {
         void *delta = nnbi_units(tile, tile->deltas, l + 1);
-        tile->kernels->multiply(delta, tile->lanes, delta, scales, 0, net->layers[l].outputs,
+        tile->kernels->multiply(delta, tile->lanes, delta, scales, net->layers[l].outputs,
                                 tile->lanes);
     }
     nnbi_parameter_slopes(tile, tile->values, tile->deltas, c->slopes + column, c->columns + 8);
