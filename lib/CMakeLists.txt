@@ -18,9 +18,10 @@ target_compile_definitions(nnblas_plain PRIVATE $<$<BOOL:${NNBLAS_IS_OPENBLAS}>:
 target_compile_options(nnblas_plain PRIVATE -ffp-contract=off)
 target_link_libraries(nnblas_plain PRIVATE OpenMP::OpenMP_C)
 
-set_source_files_properties(simd/transfer_isa.c PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
-set_source_files_properties(simd/activation_isa.c simd/update_isa.c PROPERTIES COMPILE_OPTIONS
-                            "$<$<C_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
+set_source_files_properties(simd/load_isa.c simd/store_isa.c PROPERTIES COMPILE_OPTIONS
+                            -ffp-contract=off)
+set_source_files_properties(simd/activation_isa.c simd/update_isa.c PROPERTIES
+                            COMPILE_OPTIONS "$<$<C_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 foreach(isa ${instruction_sets})
   foreach(bits 32 64)
     set(variant nnblas_f${bits}_${isa})

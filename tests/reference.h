@@ -4,7 +4,7 @@
 
 #include "support.h"
 
-enum { WIDEST = 750 };
+enum { WIDEST = 1100 };
 
 typedef struct {
     nnb_spec spec;

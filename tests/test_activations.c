@@ -44,6 +44,16 @@ TEST(normal_results_are_within_four_ulp) {
     }
 }
 
+TEST(bounded_activations_stay_in_their_range) {
+    nnb_matrix x = dense(40000, 1, -40, 40);
+    nnb_matrix tanh_x = predictions(bare(NNB_TANH, "1-1"), x);
+    nnb_matrix sigmoid_x = predictions(bare(NNB_SIGMOID, "1-1"), x);
+    for (size_t i = 0; i < x.rows; i++) {
+        assert_true(fabs(element(tanh_x, i, 0)) <= 1);
+        assert_true(element(sigmoid_x, i, 0) >= 0 && element(sigmoid_x, i, 0) <= 1);
+    }
+}
+
 TEST(softmax_is_within_four_epsilon) {
     nnb_model *net = bare(NNB_SOFTMAX, "19-19");
     reference *r = reference_of(net);
@@ -94,6 +104,7 @@ TEST(cross_entropies_of_saturated_outputs_are_exact) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(normal_results_are_within_four_ulp),
+        cmocka_unit_test(bounded_activations_stay_in_their_range),
         cmocka_unit_test(softmax_is_within_four_epsilon),
         cmocka_unit_test(large_arguments_stay_finite_and_nan_passes),
         cmocka_unit_test(denormal_results_are_flushed),

@@ -52,6 +52,19 @@ TEST(outputs_match_the_reference) {
     check_outputs(network("741-730-2", NNB_RELU, NNB_LINEAR), 11); /* beyond the cache */
 }
 
+/* Such a first layer multiplies the caller's rows, or a copy of them, without turning them. */
+TEST(many_inputs_to_few_units_match_the_reference) {
+    for (int trial = 0; trial < 40; trial++) {
+        char widths[32];
+        size_t inputs = draw_size(64, trial % 8 ? 200 : WIDEST);
+        (void)snprintf(widths, sizeof widths, "%zu-%zu-3", inputs, draw_size(1, inputs / 12));
+        nnb_model *net = network(widths, NNB_TANH, NNB_LINEAR);
+        if (trial % 3 == 0)
+            scale_randomly(net, NNB_INPUTS);
+        check_outputs(net, any_rows());
+    }
+}
+
 TEST(every_small_width_and_batch_has_its_tail) {
     for (size_t n = 1; n <= 35; n++) {
         char widths[32];
@@ -149,6 +162,7 @@ TEST(integers_are_inputs_and_classes) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(outputs_match_the_reference),
+        cmocka_unit_test(many_inputs_to_few_units_match_the_reference),
         cmocka_unit_test(every_small_width_and_batch_has_its_tail),
         cmocka_unit_test(layer_outputs_match_the_reference),
         cmocka_unit_test(jacobians_and_their_products_match_the_reference),

@@ -73,6 +73,22 @@ TEST(costs_match_the_reference_on_ragged_data) {
     }
 }
 
+TEST(costs_of_many_inputs_to_few_units_match_the_reference) {
+    for (int trial = 0; trial < 24; trial++) {
+        char widths[32];
+        size_t inputs = trial % 4 ? draw_size(64, 260) : draw_size(800, WIDEST); /* small; large */
+        size_t rows = trial % 5 ? draw_size(3, 140) : 2;
+        (void)snprintf(widths, sizeof widths, "%zu-%zu-3", inputs,
+                       draw_size(trial % 4 ? 1 : 42, inputs / 12));
+        nnb_model *net = network(widths, NNB_TANH, NNB_LINEAR);
+        nnb_fit_options options = NNB_FIT_DEFAULTS;
+        options.threads = 1 + trial % 7 % 3;
+        if (trial % 3 == 0)
+            scale_randomly(net, NNB_INPUTS);
+        check_cost(net, filled(ragged(rows, inputs), -2, 2), dense(rows, 3, -1, 1), &options);
+    }
+}
+
 TEST(many_rows_lose_no_digits) {
     enum { ROWS = 1500000 };
     nnb_model *net = network("3-1", NNB_LINEAR, NNB_LINEAR);
@@ -173,6 +189,9 @@ TEST(threads_follow_the_reference) {
     options.threads = 3;
     check_descent("20-60-5", 617, &options);   /* a gradient for each thread; some get no rows */
     check_descent("130-260-5", 650, &options); /* shared weights, and two chunks */
+    options.batch_size = 130;
+    check_descent("403-25-5", 150, &options); /* both again, with the inputs in rows */
+    check_descent("803-45-5", 150, &options);
 }
 
 TEST(layers_beyond_the_cache_follow_the_reference) {
@@ -191,6 +210,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_activation_and_loss_passes_a_gradient_check),
         cmocka_unit_test(costs_match_the_reference_on_ragged_data),
+        cmocka_unit_test(costs_of_many_inputs_to_few_units_match_the_reference),
         cmocka_unit_test(many_rows_lose_no_digits),
         cmocka_unit_test(batch_stochastic_and_minibatch_descent_follow_the_reference),
         cmocka_unit_test(adam_follows_the_reference),

@@ -183,37 +183,49 @@ TEST(inside_a_parallel_region_a_fit_stays_on_its_thread) {
         assert_true(reports[i].threads == 1 && identical(nets[i], alone));
 }
 
-/* Each line ends, or starts, at a page that may not be touched. */
-static nnb_matrix fenced(size_t rows, size_t cols, bool by_column, bool at_end) {
-    size_t page = (size_t)sysconf(_SC_PAGESIZE), size = type == NNB_F32 ? 4 : 8;
-    size_t lines = by_column ? cols : rows, length = by_column ? rows : cols;
-    char *memory =
-        mmap(NULL, (2 * lines + 1) * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    for (size_t i = 0; i < lines; i++)
-        assert_int_equal(mprotect(memory + (2 * i + 1) * page, page, PROT_READ | PROT_WRITE), 0);
-    nnb_matrix m = nnb_view(memory + (at_end ? 2 * page - length * size : page), type, lines,
-                            length, (ptrdiff_t)(2 * page / size), 1, 0);
-    return filled(by_column ? nnb_transposed(m) : m, 0.5, 1);
+/* Pages that may be touched, each between two that may not. */
+enum { FENCED_PAGES = 400 };
+
+typedef struct {
+    char *next;
+    size_t page;
+    bool by_column, at_end;
+} fences;
+
+/* Each line ends, or starts, at a fence. */
+static nnb_matrix fenced(fences *f, size_t rows, size_t cols) {
+    size_t size = type == NNB_F32 ? 4 : 8;
+    size_t lines = f->by_column ? cols : rows, length = f->by_column ? rows : cols;
+    nnb_matrix m = nnb_view(f->next + (f->at_end ? f->page - length * size : 0), type, lines,
+                            length, (ptrdiff_t)(2 * f->page / size), 1, 0);
+    f->next += 2 * lines * f->page;
+    return filled(f->by_column ? nnb_transposed(m) : m, 0.5, 1);
 }
 
 TEST(padding_between_rows_is_never_touched) {
-    for (size_t trial = 0; trial < 24; trial++) {
-        size_t rows = trial % 3 ? 21 : 3, inputs = draw_size(1, 19), outputs = draw_size(1, 19);
-        bool by_column = trial % 2, at_end = trial % 4 < 2;
+    size_t page = (size_t)sysconf(_SC_PAGESIZE), bytes = (2 * FENCED_PAGES + 1) * page;
+    char *memory = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (size_t i = 0; i < FENCED_PAGES; i++)
+        assert_int_equal(mprotect(memory + (2 * i + 1) * page, page, PROT_READ | PROT_WRITE), 0);
+    for (size_t trial = 0; trial < 160; trial++) { /* each width, then inputs that stay in rows */
+        size_t rows = trial % 3 ? 21 : 3, width = 1 + trial / 8;
+        size_t inputs = width < 20 ? width : 80, outputs = width < 20 ? 20 - width : 2;
+        fences f = {memory + page, page, trial % 2, trial % 4 < 2};
         nnb_model *net = kept(make_model(&(workload){"", 2, {inputs, outputs}, 0, NNB_LINEAR, 0},
                                          trial % 8 < 4 ? NNB_F32 : NNB_F64, 1));
-        nnb_matrix x = fenced(rows, inputs, by_column, at_end),
-                   y = fenced(rows, outputs, by_column, at_end);
+        nnb_matrix x = fenced(&f, rows, inputs), y = fenced(&f, rows, outputs);
         nnb_fit_options options = NNB_FIT_DEFAULTS;
         options.solver = NNB_SGD;
         options.epochs = 1;
-        options.sigma = fenced(rows, outputs, by_column, at_end);
-        options.weights = fenced(rows, 1, by_column, at_end);
+        options.scale = options.shuffle = trial % 5 < 2;
+        options.sigma = fenced(&f, rows, outputs);
+        options.weights = fenced(&f, rows, 1);
         OK(nnb_fit(net, x, y, &options, NULL));
-        OK(nnb_vjp(net, x, options.sigma, y, fenced(rows, inputs, by_column, at_end), NULL));
+        OK(nnb_vjp(net, x, options.sigma, y, fenced(&f, rows, inputs), NULL));
         OK(nnb_predict(net, x, y, NULL));
         NEAR(rms_difference(y, predictions(net, x)), 0, 1e-5);
     }
+    munmap(memory, bytes);
 }
 
 int main(int argc, char **argv) {

@@ -34,6 +34,12 @@ static inline size_t nnbi_pad(size_t count, size_t element_size) {
     return (count + mask) & ~mask;
 }
 
+/* A stride for lines of `count`: padded, and not such that a column falls in a few cache sets. */
+static inline size_t nnbi_spread(size_t count, size_t element_size) {
+    size_t stride = nnbi_pad(count, element_size);
+    return stride * element_size % 512 == 0 ? stride + nnbi_per_line(element_size) : stride;
+}
+
 /* These saturate, so that an overflow ends as an allocation that is refused. */
 static inline size_t nnbi_times(size_t a, size_t b) {
     size_t product;

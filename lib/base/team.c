@@ -21,9 +21,18 @@ size_t nnbi_team_size(int most, double work) {
     return (size_t)fmin(fmin(allowed, omp_get_thread_limit()), work / work_per_thread);
 }
 
+/* Stores that go past the caches are not ordered with the others until this. */
+static void finish_stores(void) {
+#if defined(__x86_64__)
+    _mm_sfence();
+#endif
+}
+
 void nnbi_team_run(size_t threads, nnbi_float_mode host, nnbi_task *task, void *context) {
     if (threads == 1 || omp_in_parallel()) {
         task(context, 0, 1);
+        if (threads > 1)
+            finish_stores();
         return;
     }
     /* A new thread inherits its creator's mode and later serves the host, so it must be born in
@@ -34,6 +43,7 @@ void nnbi_team_run(size_t threads, nnbi_float_mode host, nnbi_task *task, void *
     {
         nnbi_float_mode before = nnbi_enter_float_mode();
         task(context, (size_t)omp_get_thread_num(), (size_t)omp_get_num_threads());
+        finish_stores();
         nnbi_set_float_mode(before);
     }
     nnbi_set_float_mode(ours);
@@ -41,6 +51,7 @@ void nnbi_team_run(size_t threads, nnbi_float_mode host, nnbi_task *task, void *
 
 void nnbi_team_wait(size_t threads) {
     if (threads > 1) {
+        finish_stores();
 #pragma omp barrier
     }
 }

@@ -3,6 +3,7 @@
 #define NNBI_TEAM_H
 
 #include "base/float_mode.h"
+#include "base/sizes.h"
 
 #include <stddef.h>
 
@@ -16,5 +17,11 @@ size_t nnbi_team_size(int most, double work);
 void nnbi_team_run(size_t threads, nnbi_float_mode host, nnbi_task *task, void *context);
 /* Waits for the other threads of a task, if there are any. */
 void nnbi_team_wait(size_t threads);
+
+/* Asks at once for memory that other threads wrote, where a product would wait line by line. */
+static inline void nnbi_fetch(const void *memory, size_t bytes) {
+    for (size_t i = 0; i < bytes; i += NNBI_LINE)
+        __builtin_prefetch((const char *)memory + i, 0, 2);
+}
 
 #endif

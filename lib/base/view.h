@@ -2,6 +2,8 @@
 #ifndef NNBI_VIEW_H
 #define NNBI_VIEW_H
 
+#include "base/sizes.h"
+
 #include <nnblas.h>
 
 #include <stdbool.h>
@@ -60,6 +62,14 @@ static inline double nnbi_get(const nnb_matrix *m, size_t row, size_t col) {
 
 static inline void nnbi_set(const nnb_matrix *m, size_t row, size_t col, double value) {
     nnbi_write(nnbi_element(m, row, col), 0, m->type, value);
+}
+
+/* Some columns of a checked view that has rows. */
+static inline nnb_matrix nnbi_columns(const nnb_matrix *m, nnbi_range columns) {
+    nnb_matrix part = *m;
+    part.data = nnbi_element(m, 0, columns.first);
+    part.cols = columns.count;
+    return part;
 }
 
 /* A view that is a single row, as a column; any other view as it is. */

@@ -16,6 +16,9 @@ typedef struct {
 
 const nnbi_blas_traits *nnbi_blas(void);
 
+/* The small kernel runs best on products of this width, and takes A·Bᵀ only from this k on. */
+enum { NNBI_PANEL_BYTES = 256, NNBI_LEAST_DOT = 32 };
+
 /* Between these two, BLAS stays on the thread that calls it. They nest, across threads too. */
 int nnbi_blas_enter(void);
 void nnbi_blas_leave(int entered);

@@ -6,17 +6,16 @@
 #include <cblas.h>
 
 /* OpenBLAS's limits. Its AVX-512 kernels take m·n·k ≤ SMALL_VOLUME without packing, nearer the FMA
- * peak than their packed path; A·Bᵀ only for m·n ≤ SMALL_DOT_AREA and k ≥ SMALL_DOT_DEPTH. Any
+ * peak than their packed path; A·Bᵀ only for m·n ≤ SMALL_DOT_AREA and k ≥ NNBI_LEAST_DOT. Any
  * other product may be threaded above SERIAL_VOLUME. */
 enum {
     SMALL_VOLUME = 1000000,
     SMALL_DOT_AREA = 1200,
-    SMALL_DOT_DEPTH = 32,
     SERIAL_VOLUME = 262144,
-    KERNEL_ROWS = 6,    /* the small kernel's register block, */
-    KERNEL_BYTES = 256, /* and its width */
-    PANEL_DEPTH = 256,
-    PREFETCHED_STREAMS = 32 /* each row of a transposed A is one, and more are not followed */
+    KERNEL_ROWS = 6, /* the small kernel's register block is this by NNBI_PANEL_BYTES */
+    PANEL_DEPTH = 512,
+    DOT_ROWS = 36, /* near the root of the area */
+    DOT_DEPTH = 1024
 };
 
 typedef struct {
@@ -54,16 +53,21 @@ static block fit_volume(const nnbi_product *p, size_t n, size_t k, size_t volume
     return b;
 }
 
+/* The kernel takes four rows of each operand at a time. */
+static block fit_dot_products(const nnbi_product *p) {
+    size_t m = p->m <= DOT_ROWS ? p->m : nnbi_divide_up(even_piece(p->m, DOT_ROWS), 4) * 4;
+    size_t k = nnbi_pad(even_piece(p->k, DOT_DEPTH), sizeof(float));
+    size_t area = nnbi_min(SMALL_DOT_AREA, SMALL_VOLUME / (k + NNBI_LEAST_DOT));
+    return (block){m, area / m / 4 * 4, k};
+}
+
 void nnbi_gemm(const nnbi_product *p) {
     bool small = nnbi_blas()->small_products;
     block step = {p->m, p->n, p->k};
     if (small && !p->b.transposed) {
-        size_t size = nnbi_type_size(p->type);
-        bool many_streams = p->a.transposed && p->m * p->k * size > NNBI_CACHED_BYTES;
-        step = fit_volume(p, KERNEL_BYTES / size, many_streams ? PREFETCHED_STREAMS : PANEL_DEPTH,
-                          SMALL_VOLUME);
-    } else if (small && p->k >= SMALL_DOT_DEPTH && p->m < 16) {
-        step = fit_volume(p, SMALL_DOT_AREA / p->m / 4 * 4, PANEL_DEPTH, SMALL_VOLUME);
+        step = fit_volume(p, NNBI_PANEL_BYTES / nnbi_type_size(p->type), PANEL_DEPTH, SMALL_VOLUME);
+    } else if (small && p->k >= NNBI_LEAST_DOT) {
+        step = fit_dot_products(p);
     } else {
         small = false;
         if (p->unguarded)
@@ -71,12 +75,16 @@ void nnbi_gemm(const nnbi_product *p) {
         nnbi_blas_lock();
     }
     /* A panel of B stays in cache while the rows of A pass over it. */
-    for (block at = {0, 0, 0}; at.k < p->k; at.k += step.k)
+    for (block at = {0, 0, 0}; at.k < p->k; at.k += step.k) {
+        /* The last piece takes along what would be too short for the small kernel. */
+        size_t sliver = small && p->b.transposed ? NNBI_LEAST_DOT : 1;
+        if (p->k - at.k < step.k + sliver)
+            step.k = p->k - at.k;
         for (at.n = 0; at.n < p->n; at.n += step.n)
             for (at.m = 0; at.m < p->m; at.m += step.m)
                 call(p, at,
-                     (block){nnbi_min(step.m, p->m - at.m), nnbi_min(step.n, p->n - at.n),
-                             nnbi_min(step.k, p->k - at.k)});
+                     (block){nnbi_min(step.m, p->m - at.m), nnbi_min(step.n, p->n - at.n), step.k});
+    }
     if (!small)
         nnbi_blas_unlock();
 }

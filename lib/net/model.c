@@ -69,13 +69,16 @@ static nnbi_layer lay_out(nnb_model *net, size_t inputs, size_t outputs, nnb_act
                         .offset = net->storage,
                         .first_parameter = net->parameters,
                         .first_unit = net->units - inputs - 1};
-    layer.by_output =
-        layer.narrow || (inputs >= 256 && inputs * outputs > NNBI_CACHED_BYTES / net->element_size);
+    /* Turning rows into a tile costs by the input, and multiplying them as they lie by the output.
+     */
+    bool takes_rows = layer.offset == 0 && inputs >= 64 && inputs / 12 >= outputs;
+    if (takes_rows)
+        net->row_inputs = inputs - inputs % nnbi_per_line(net->element_size);
+    layer.by_output = layer.narrow || takes_rows ||
+                      (inputs >= 256 && inputs * outputs > NNBI_CACHED_BYTES / net->element_size);
     layer.lines = layer.by_output ? outputs : inputs + 1;
     layer.columns = layer.by_output ? inputs + 1 : outputs;
-    layer.stride = nnbi_pad(layer.columns, net->element_size);
-    if (layer.stride * net->element_size % 512 == 0) /* or a column falls in a few cache sets */
-        layer.stride += nnbi_per_line(net->element_size);
+    layer.stride = nnbi_spread(layer.columns, net->element_size);
     net->storage = nnbi_plus(net->storage, layer.lines * layer.stride);
     net->parameters += (inputs + 1) * outputs;
     net->units += outputs + 1;

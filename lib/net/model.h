@@ -7,10 +7,10 @@
 #include "simd/kernels.h"
 
 /* A layer is a matrix of `lines` × `columns` in the model's one block of weights. Normally it is
- * W = Θᵀ: a line for each input, then a line of biases. Two kinds of layer are `by_output` instead,
- * a line for each output with its bias last: a `narrow` one, which would be mostly padding, and one
- * too large for the cache, which the forward product then reads in the order of memory.
- * Padding is zero, and stays so. */
+ * W = Θᵀ: a line for each input, then a line of biases. Three kinds of layer are `by_output`
+ * instead, a line for each output with its bias last: a `narrow` one, which would be mostly
+ * padding; one too large for the cache, which the forward product then reads in the order of
+ * memory; and a first layer that takes `row_inputs`. Padding is zero, and stays so. */
 typedef struct {
     size_t inputs, outputs;
     nnb_activation activation;
@@ -69,6 +69,7 @@ struct nnb_model {
     size_t *widths;
     nnb_activation *activations;
     size_t inputs, outputs, widest;
+    size_t row_inputs; /* leading inputs, in whole lines, that a tile may leave in rows */
     size_t units;      /* in a tile, bias units included */
     size_t parameters; /* as the user counts them */
     size_t storage;    /* elements in `weights` */
@@ -102,6 +103,12 @@ void nnbi_training_free(nnbi_training *state);
 
 static inline size_t nnbi_weight_bytes(const nnb_model *net) {
     return net->storage * net->element_size;
+}
+
+/* A line of a layer, in any block laid out as the weights are. */
+static inline void *nnbi_line_of(const nnb_model *net, const void *block, const nnbi_layer *layer,
+                                 size_t line) {
+    return nnbi_at(block, layer->offset + line * layer->stride, net->element_size);
 }
 
 static inline nnb_activation nnbi_output_activation(const nnb_model *net) {

@@ -12,12 +12,11 @@ static const void *forward_rows(const nnbi_query *q, const nnbi_tile *tile, nnbi
     const nnbi_kernels *kernels = tile->kernels;
     size_t size = net->element_size, spacing = nnbi_row_spacing(net);
     void *a = tile->row_buffers[0], *z = tile->row_buffers[1];
-    for (size_t r = 0; r < rows.count; r++)
-        kernels->load_row(nnbi_at(a, r * spacing, size), q->x, rows.first + r,
-                          nnbi_into_network(net, NNB_INPUTS));
+    kernels->load_rows(a, spacing, q->x, &(nnbi_rows){NULL, rows.first, rows.count},
+                       nnbi_into_network(net, NNB_INPUTS));
     for (size_t layer = 0; layer < net->depth; layer++) {
         const nnbi_layer *l = &net->layers[layer];
-        nnbi_layer_times_rows(tile, layer, true, rows.count, a, z);
+        nnbi_layer_times_rows(tile, layer, rows.count, a, z);
         bool activated = l->activation != NNB_LINEAR && (finished || layer + 1 < net->depth);
         for (size_t r = 0; activated && r < rows.count; r++)
             if (l->activation == NNB_SOFTMAX)

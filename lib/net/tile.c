@@ -3,11 +3,10 @@
 #include "base/team.h"
 #include "blas/blas.h"
 
-/* Up to this many samples, the row kernel beats a product that is mostly padding. */
-enum { FEW_ROWS = 2, SMALL_LAYER = 1024 };
+enum { SMALL_LAYER = 1024 }; /* weights that do not repay taking samples out of a tile */
 
 size_t nnbi_tile_capacity(const nnb_model *net) {
-    size_t kernel_width = 4 * nnbi_per_line(net->element_size);
+    size_t kernel_width = NNBI_PANEL_BYTES / net->element_size;
     /* A tile of narrow layers stays in cache even if it is longer, and calls cost less a sample. */
     if (nnbi_blas()->small_products)
         return net->units <= 32 ? 2 * kernel_width : kernel_width;
@@ -45,11 +44,8 @@ void nnbi_tile_init(nnbi_tile *tile, nnbi_pool *pool, const nnb_model *net, size
     }
 }
 
-void nnbi_tile_load(nnbi_tile *tile, const nnb_matrix *x, const nnbi_rows *rows) {
-    tile->rows = rows->count;
-    tile->lanes = nnbi_pad(rows->count, tile->net->element_size);
-    tile->kernels->load_tile(tile->values, tile->lanes, x, rows,
-                             nnbi_into_network(tile->net, NNB_INPUTS));
+static void *unit_at(const nnbi_tile *tile, const void *array, size_t layer, size_t unit) {
+    return nnbi_at(nnbi_units(tile, array, layer), unit * tile->lanes, tile->net->element_size);
 }
 
 /* Θ or Θᵀ, restricted to a range of the units that it is applied to. */
@@ -84,10 +80,10 @@ static inline void map_rows(const nnbi_tile *tile, linear_map map, size_t count,
     (from_lines ? tile->kernels->combine_lines : tile->kernels->dot_lines)(&product, in, out);
 }
 
-void nnbi_layer_times_rows(const nnbi_tile *tile, size_t layer, bool biased, size_t count,
-                           const void *in, void *out) {
+void nnbi_layer_times_rows(const nnbi_tile *tile, size_t layer, size_t count, const void *in,
+                           void *out) {
     const nnbi_layer *l = &tile->net->layers[layer];
-    map_rows(tile, (linear_map){l, false, {0, l->inputs + biased}}, count, in, out);
+    map_rows(tile, (linear_map){l, false, {0, l->inputs + 1}}, count, in, out);
 }
 
 static void map_few_rows(const nnbi_tile *tile, linear_map map, const void *in, void *out) {
@@ -95,9 +91,8 @@ static void map_few_rows(const nnbi_tile *tile, linear_map map, const void *in, 
     size_t spacing = nnbi_row_spacing(net), size = net->element_size;
     nnb_matrix samples = {
         (void *)in, net->type, tile->rows, map.from.count, 1, (ptrdiff_t)tile->lanes, 0};
-    for (size_t t = 0; t < tile->rows; t++)
-        tile->kernels->load_row(nnbi_at(tile->row_buffers[0], t * spacing, size), &samples, t,
-                                (nnbi_affine){0});
+    tile->kernels->load_rows(tile->row_buffers[0], spacing, &samples,
+                             &(nnbi_rows){NULL, 0, tile->rows}, (nnbi_affine){0});
     map_rows(tile, map, tile->rows, tile->row_buffers[0], tile->row_buffers[1]);
     samples.data = out;
     samples.cols = map_width(map);
@@ -108,8 +103,9 @@ static void map_few_rows(const nnbi_tile *tile, linear_map map, const void *in, 
 }
 
 /* `in` is the first unit of the map's range. */
-static void map_tile(const nnbi_tile *tile, linear_map map, const void *in, void *out) {
-    if (tile->rows <= FEW_ROWS && nnbi_min(map.from.count, map_width(map)) > 16 &&
+static void map_tile(const nnbi_tile *tile, linear_map map, const void *in, void *out,
+                     bool adding) {
+    if (tile->rows <= NNBI_FEW_ROWS && !adding && nnbi_min(map.from.count, map_width(map)) > 16 &&
         map.from.count * map_width(map) > SMALL_LAYER) {
         map_few_rows(tile, map, in, out);
         return;
@@ -123,11 +119,8 @@ static void map_tile(const nnbi_tile *tile, linear_map map, const void *in, void
                               .b = {in, tile->lanes, false},
                               .c = out,
                               .c_stride = tile->lanes,
+                              .accumulate = adding,
                               .unguarded = tile->unguarded});
-}
-
-static void *unit_at(const nnbi_tile *tile, const void *array, size_t layer, size_t unit) {
-    return nnbi_at(nnbi_units(tile, array, layer), unit * tile->lanes, tile->net->element_size);
 }
 
 void nnbi_activate(const nnbi_tile *tile, size_t layer, bool slopes) {
@@ -146,8 +139,10 @@ void nnbi_forward(const nnbi_tile *tile, size_t last, bool slopes) {
     for (size_t layer = 0; layer <= last; layer++) {
         const nnbi_layer *l = &tile->net->layers[layer];
         tile->kernels->fill(unit_at(tile, tile->values, layer, l->inputs), 1, tile->lanes);
-        map_tile(tile, (linear_map){l, false, {0, l->inputs + 1}},
-                 nnbi_units(tile, tile->values, layer), nnbi_units(tile, tile->values, layer + 1));
+        size_t summed = layer == 0 ? tile->row_inputs : 0;
+        map_tile(tile, (linear_map){l, false, {summed, l->inputs + 1 - summed}},
+                 unit_at(tile, tile->values, layer, summed),
+                 nnbi_units(tile, tile->values, layer + 1), summed > 0);
         if (layer < last)
             nnbi_activate(tile, layer, slopes);
     }
@@ -170,7 +165,7 @@ static void backward(const nnbi_tile *tile, nnbi_range nonzero, bool to_inputs) 
         const nnbi_layer *l = &tile->net->layers[layer];
         map_tile(tile, (linear_map){l, true, nonzero},
                  unit_at(tile, tile->deltas, layer + 1, nonzero.first),
-                 nnbi_units(tile, tile->deltas, layer));
+                 nnbi_units(tile, tile->deltas, layer), false);
         if (layer > 0)
             nnbi_chain(tile, layer - 1);
         nonzero = (nnbi_range){0, l->inputs};
@@ -203,7 +198,7 @@ void nnbi_forward_from(const nnbi_tile *tile, size_t i) {
         const nnbi_layer *l = &tile->net->layers[layer];
         map_tile(tile, (linear_map){l, false, nonzero},
                  unit_at(tile, tile->deltas, layer, nonzero.first),
-                 nnbi_units(tile, tile->deltas, layer + 1));
+                 nnbi_units(tile, tile->deltas, layer + 1), false);
         nnbi_chain(tile, layer);
         nonzero = (nnbi_range){0, l->outputs};
     }

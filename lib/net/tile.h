@@ -2,16 +2,21 @@
 #ifndef NNBI_TILE_H
 #define NNBI_TILE_H
 
+#include "blas/blas.h"
 #include "net/model.h"
 
 /* A few samples, one after the other, for the row kernel. */
 enum { NNBI_ROW_GROUP = 8 };
+/* Up to this many samples, going row by row beats a tile that is mostly padding. */
+enum { NNBI_FEW_ROWS = 2 };
 
 /* `values`, `slopes` and `deltas` each hold all the layers' units: a, g′(z) and ∂/∂z. */
 typedef struct {
     const nnb_model *net;
     const nnbi_kernels *kernels;
     size_t rows, lanes;
+    size_t row_inputs; /* leading inputs that are not units; z starts with their part of Θ a */
+    nnbi_operand input_rows; /* those inputs, a sample a row, scaled and in the model's precision */
     void *values, *slopes, *deltas;
     void *row_buffers[2]; /* NNBI_ROW_GROUP vectors each, nnbi_row_spacing apart */
     bool unguarded;       /* see nnbi_product */
@@ -37,8 +42,24 @@ static inline void *nnbi_units(const nnbi_tile *tile, const void *array, size_t 
     return nnbi_at(array, first * tile->lanes, net->element_size);
 }
 
-/* Starts a tile on the given rows of x. */
-void nnbi_tile_load(nnbi_tile *tile, const nnb_matrix *x, const nnbi_rows *rows);
+/* The gradient of a layer's matrix is Σ over samples of lines ⊗ columns: a and Δ, or Δ and a. The
+ * first `in_rows` columns are in `input_rows`, and the rest are units. */
+typedef struct {
+    const void *lines, *columns;
+    size_t in_rows;
+} nnbi_gradient_sides;
+
+static inline nnbi_gradient_sides nnbi_sides_of(const nnbi_tile *tile, size_t layer) {
+    size_t in_rows = layer == 0 ? tile->row_inputs : 0;
+    const void *delta = nnbi_units(tile, tile->deltas, layer + 1);
+    const void *a = nnbi_at(nnbi_units(tile, tile->values, layer), in_rows * tile->lanes,
+                            tile->net->element_size);
+    return tile->net->layers[layer].by_output ? (nnbi_gradient_sides){delta, a, in_rows}
+                                              : (nnbi_gradient_sides){a, delta, 0};
+}
+
+/* Starts a tile on the given rows of x. Unless `all_as_units`, it serves one nnbi_forward only. */
+void nnbi_tile_load(nnbi_tile *tile, const nnb_matrix *x, const nnbi_rows *rows, bool all_as_units);
 /* z of layer `last`, from a of all layers before it, with their slopes if asked. */
 void nnbi_forward(const nnbi_tile *tile, size_t last, bool slopes);
 /* Turns a layer's z into a. */
@@ -52,9 +73,9 @@ void nnbi_backward_from(const nnbi_tile *tile, size_t k, bool to_inputs);
 /* The deltas become the derivatives of each layer's a by input i. */
 void nnbi_forward_from(const nnbi_tile *tile, size_t i);
 
-/* out = Θ in for `count` vectors of the row buffers, with or without the biases. */
-void nnbi_layer_times_rows(const nnbi_tile *tile, size_t layer, bool biased, size_t count,
-                           const void *in, void *out);
+/* out = Θ in for `count` vectors of the row buffers, with the biases. */
+void nnbi_layer_times_rows(const nnbi_tile *tile, size_t layer, size_t count, const void *in,
+                           void *out);
 
 /* j(p, t) = a · δ: the derivative, by each unrolled parameter, of whatever the deltas are the
  * derivatives of. `values` and `deltas` are the tile's, in double. */

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/team.h"
-#include "blas/blas.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -90,7 +89,7 @@ static void answer_rows(const nnbi_query *q, nnb_workspace *workspace, nnbi_rang
     for (size_t first = all.first; first < end; first += step) {
         nnbi_rows rows = {NULL, first, nnbi_min(step, end - first)};
         if (q->needs != NNBI_ROWS_ONLY)
-            nnbi_tile_load(&workspace->tile, q->x, &rows);
+            nnbi_tile_load(&workspace->tile, q->x, &rows, q->needs == NNBI_ERROR_BARS);
         q->answer(q, workspace, (nnbi_range){rows.first, rows.count});
     }
 }

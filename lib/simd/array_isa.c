@@ -21,6 +21,14 @@ void VARIANT(add)(void *to, const void *from, size_t count) {
         store((real *)to + i, load((real *)to + i) + load((const real *)from + i));
 }
 
+void VARIANT(copy_lines)(void *to, size_t to_stride, const void *from, size_t from_stride,
+                         size_t lines, size_t length, bool shared) {
+    for (size_t line = 0; line < lines; line++)
+        for (size_t i = 0; i < length; i += LANES)
+            store_for(shared, (real *)to + line * to_stride + i,
+                      load((const real *)from + line * from_stride + i));
+}
+
 /* In double, where the square of a float cannot overflow. */
 double VARIANT(sum_squares)(const void *values, size_t count) {
     const real *x = values;

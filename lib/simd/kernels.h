@@ -19,6 +19,11 @@ typedef struct {
     const double *offset, *factor;
 } nnbi_affine;
 
+static inline nnbi_affine nnbi_from_column(nnbi_affine change, size_t first) {
+    return (nnbi_affine){change.offset ? change.offset + first : NULL,
+                         change.factor ? change.factor + first : NULL};
+}
+
 /* Rows first .. first + count of a view, or the rows that those entries of `index` name. */
 typedef struct {
     const size_t *index;
@@ -63,7 +68,8 @@ typedef struct {
     void *weights, *first_moment, *second_moment; /* moments that a rule lacks are NULL */
     const void *gradient;
     size_t lines, columns, stride;
-    size_t penalised; /* the leading columns, which are weights and not biases */
+    size_t penalised_lines, penalised_columns; /* the leading ones; the rest are biases */
+    bool shared;                               /* other threads read the weights next */
 } nnbi_update_block;
 
 /* A matrix of `lines` × `length`, `stride` apart, against a few vectors. */
@@ -99,7 +105,9 @@ typedef struct {
                       nnbi_affine change);
     void (*store_tile)(const nnb_matrix *to, nnbi_range rows, const void *tile, size_t lanes,
                        nnbi_affine change);
-    void (*load_row)(void *row, const nnb_matrix *from, size_t index, nnbi_affine change);
+    /* A sample a row, `stride` apart; the rest of a row's last vector is overwritten. */
+    void (*load_rows)(void *to, size_t stride, const nnb_matrix *from, const nnbi_rows *rows,
+                      nnbi_affine change);
     void (*store_row)(const nnb_matrix *to, size_t index, const void *row, nnbi_affine change);
     /* to(t, u) = tile(u, t), with each row of `to` padded with zeros to whole lines. */
     void (*transpose)(void *to, size_t stride, const void *tile, size_t units, size_t lanes);
@@ -111,6 +119,9 @@ typedef struct {
     /* False if a value would have overflowed; it then keeps its old one. */
     bool (*update)(const nnbi_update_rule *rule, const nnbi_update_block *block);
     void (*add)(void *to, const void *from, size_t count);
+    /* `length` is whole cache lines. `shared` if other threads read the copy next. */
+    void (*copy_lines)(void *to, size_t to_stride, const void *from, size_t from_stride,
+                       size_t lines, size_t length, bool shared);
     double (*sum_squares)(const void *values, size_t count); /* any count */
 
     /* The row kernel: out = Σ_i in_i · line_i, and out_i = line_i · in. A vector's bits do not

@@ -55,7 +55,7 @@ INLINE bool update_group(optimiser kind, const constants *c, const nnbi_update_b
         }
     }
     UNROLL for (int k = 0; k < vectors; k++, at += LANES) {
-        store((real *)block->weights + at, to[k].weight);
+        store_for(block->shared, (real *)block->weights + at, to[k].weight);
         if (kind != PLAIN)
             store((real *)block->first_moment + at, to[k].first);
         if (kind == ADAM)
@@ -69,18 +69,18 @@ INLINE bool update_with(optimiser kind, const nnbi_update_rule *rule, nnbi_updat
     const constants c = {(real)rule->rate,           (real)rule->epsilon,     (real)rule->momentum,
                          (real)(1 - rule->momentum), (real)(1 - rule->beta2), (real)rule->penalty,
                          (real)rule->decay};
-    if (block.penalised == block.stride) { /* one run */
-        block.penalised = block.columns = block.lines * block.stride;
-        block.lines = 1;
-    }
+    /* Lines that are all weights, with nothing between them, are one run. */
+    bool joined = block.penalised_columns == block.stride;
     bool sound = true;
-    for (size_t start = 0; start < block.lines * block.stride; start += block.stride) {
-        size_t j = 0;
-        for (; j + GROUP * LANES <= block.penalised; j += GROUP * LANES)
-            sound &= update_group(kind, &c, &block, start + j, LANES, GROUP);
-        for (; j < block.columns; j += LANES)
-            sound &= update_group(kind, &c, &block, start + j,
-                                  block.penalised - nnbi_min(j, block.penalised), 1);
+    for (size_t line = 0, lines; line < block.lines; line += lines) {
+        bool biases = line >= block.penalised_lines;
+        lines = joined && !biases ? block.penalised_lines : 1;
+        size_t i = line * block.stride, end = i + lines * block.columns;
+        size_t penalised = i + (biases ? 0 : lines * block.penalised_columns);
+        for (; i + GROUP * LANES <= penalised; i += GROUP * LANES)
+            sound &= update_group(kind, &c, &block, i, LANES, GROUP);
+        for (; i < end; i += LANES)
+            sound &= update_group(kind, &c, &block, i, penalised - nnbi_min(i, penalised), 1);
     }
     return sound;
 }

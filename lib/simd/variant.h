@@ -15,8 +15,8 @@
 #define FOR_EACH_KERNEL(X)                                                                    \
     X(activate) X(chain) X(softmax) X(softmax_row) X(softmax_chain) X(multiply) X(fill)       \
     X(loss) X(one_hot)                                                                        \
-    X(load_tile) X(store_tile) X(load_row) X(store_row) X(transpose) X(summarise)             \
-    X(update) X(add) X(sum_squares) X(combine_lines) X(dot_lines)
+    X(load_tile) X(store_tile) X(load_rows) X(store_row) X(transpose) X(summarise)            \
+    X(update) X(add) X(copy_lines) X(sum_squares) X(combine_lines) X(dot_lines)
 /* clang-format on */
 
 FOR_EACH_KERNEL(DECLARE_KERNEL)

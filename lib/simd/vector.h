@@ -78,8 +78,11 @@ typedef double doubles __attribute__((vector_size(LANES * 8)));
 #define SAME_VALUE(i, s) (s)
 #define LANE_NUMBER(i, s) (i)
 #define PARTNER(i, s) (((i) ^ (s)) % LANES)
-#define EVEN_BLOCKS(i, s) ((i) & (s) ? LANES + (i) - (s) : (i))
-#define ODD_BLOCKS(i, s) ((i) & (s) ? LANES + (i) : ((i) + (s)) % LANES)
+/* Processors shuffle fastest within blocks of 16 bytes, or by whole blocks. INTERLEAVE takes half
+ * `s` of each block of two vectors, by turns; ALTERNATE takes their even or their odd blocks. */
+#define BLOCK (128 / NNBI_BITS)
+#define INTERLEAVE(i, s) ((i) % 2 * LANES + (i) / BLOCK * BLOCK + (s)*BLOCK / 2 + (i) % BLOCK / 2)
+#define ALTERNATE(i, s) (((i) / BLOCK * 2 + (s)) * BLOCK + (i) % BLOCK)
 
 INLINE vec splat(real value) {
     return (vec){EACH_LANE(SAME_VALUE, value)};
@@ -93,6 +96,20 @@ INLINE vec load(const real *from) {
 
 INLINE void store(real *to, vec v) {
     memcpy(to, &v, sizeof v);
+}
+
+/* An aligned store. If `shared`, other threads read it after nnbi_team_wait or the task's end, and
+ * it goes past the caches: an ordinary store must first take the line back from the cores that read
+ * it last time, which costs up to ten times as much. */
+INLINE void store_for(bool shared, real *to, vec v) {
+#ifdef X86
+    if (shared) {
+        X86(stream)(to, v);
+        return;
+    }
+#endif
+    (void)shared;
+    store(to, v);
 }
 
 INLINE mask first_lanes(size_t count) {
@@ -185,26 +202,42 @@ INLINE vec greatest_lane(vec v) {
     return v;
 }
 
-/* Swaps the odd blocks of a with the even blocks of b. */
-INLINE void exchange_blocks(vec *a, vec *b, int size) {
-    vec x = *a, y = *b;
-    *a = size == 1   ? SHUFFLE(x, y, EVEN_BLOCKS, 1)
-         : size == 2 ? SHUFFLE(x, y, EVEN_BLOCKS, 2)
-         : size == 4 ? SHUFFLE(x, y, EVEN_BLOCKS, 4)
-                     : SHUFFLE(x, y, EVEN_BLOCKS, 8);
-    *b = size == 1   ? SHUFFLE(x, y, ODD_BLOCKS, 1)
-         : size == 2 ? SHUFFLE(x, y, ODD_BLOCKS, 2)
-         : size == 4 ? SHUFFLE(x, y, ODD_BLOCKS, 4)
-                     : SHUFFLE(x, y, ODD_BLOCKS, 8);
+/* Transposes the blocks of vectors that are a block's length apart. */
+INLINE void transpose_blocks(vec square[LANES]) {
+    UNROLL for (int done = 1; done < LANES / BLOCK; done *= 2) {
+        vec next[LANES];
+        UNROLL for (int i = 0; i < LANES / 2; i++) {
+            int from = i + i / BLOCK * BLOCK;
+            next[i] = SHUFFLE(square[from], square[from + BLOCK], ALTERNATE, 0);
+            next[i + LANES / 2] = SHUFFLE(square[from], square[from + BLOCK], ALTERNATE, 1);
+        }
+        UNROLL for (int i = 0; i < LANES; i++) square[i] = next[i];
+    }
 }
 
-INLINE void transpose_square(vec square[LANES]) {
-    UNROLL for (int size = 1; size < LANES; size *= 2) {
-        UNROLL for (int i = 0; i < LANES; i++) {
-            if (!(i & size))
-                exchange_blocks(&square[i], &square[i + size], size);
+/* Transposes within the blocks of neighbouring vectors. */
+INLINE void transpose_in_blocks(vec square[LANES]) {
+    UNROLL for (int done = 1; done < BLOCK; done *= 2) {
+        vec next[LANES];
+        UNROLL for (int i = 0; i < LANES; i += 2) {
+            int from = i / BLOCK * BLOCK + i % BLOCK / 2;
+            next[i] = SHUFFLE(square[from], square[from + BLOCK / 2], INTERLEAVE, 0);
+            next[i + 1] = SHUFFLE(square[from], square[from + BLOCK / 2], INTERLEAVE, 1);
         }
+        UNROLL for (int i = 0; i < LANES; i++) square[i] = next[i];
     }
+}
+
+/* The two steps commute. These orders let the compiler drop the most work where only the leading
+ * columns are wanted, or only the leading rows are given. */
+INLINE void transpose_to_leading(vec square[LANES]) {
+    transpose_blocks(square);
+    transpose_in_blocks(square);
+}
+
+INLINE void transpose_from_leading(vec square[LANES]) {
+    transpose_in_blocks(square);
+    transpose_blocks(square);
 }
 
 /* Copies `bytes`, a multiple of 4, into or out of `size` bytes of registers, and touches no memory
@@ -214,6 +247,15 @@ INLINE void load_part(void *registers, size_t size, const void *from, size_t byt
         memcpy(registers, from, size);
         return;
     }
+#if VECTOR_BYTES == 64
+    if (bytes <= 32) { /* less often across two cache lines */
+        __m512 v =
+            _mm512_zextps256_ps512(_mm256_maskz_loadu_ps((__mmask8)((1U << bytes / 4) - 1), from));
+        memset(registers, 0, size);
+        memcpy(registers, &v, nnbi_min(size, VECTOR_BYTES));
+        return;
+    }
+#endif
 #if VECTOR_BYTES > 16
     UNROLL for (size_t done = 0; done < size; done += VECTOR_BYTES) {
         const float *piece = (const float *)((const char *)from + done);
@@ -238,6 +280,19 @@ INLINE void store_part(void *to, size_t bytes, const void *registers, size_t siz
         return;
     }
 #if VECTOR_BYTES == 64
+    /* The empty statements keep GCC from a masked extraction, which faults on masked lanes too. */
+    if (bytes <= 16) {
+        __m128 v = _mm_loadu_ps(registers);
+        __asm__("" : "+v"(v));
+        _mm_mask_storeu_ps(to, (__mmask8)((1U << bytes / 4) - 1), v);
+        return;
+    }
+    if (bytes <= 32) {
+        __m256 v = _mm256_loadu_ps(registers);
+        __asm__("" : "+v"(v));
+        _mm256_mask_storeu_ps(to, (__mmask8)((1U << bytes / 4) - 1), v);
+        return;
+    }
     UNROLL for (size_t done = 0; done < size; done += VECTOR_BYTES) {
         __m512 v = {0};
         memcpy(&v, (const char *)registers + done, nnbi_min(size, VECTOR_BYTES));

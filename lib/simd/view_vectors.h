@@ -55,6 +55,18 @@ INLINE void write_vector(void *to, nnb_type type, size_t count, vec v,
     }
 }
 
+/* What a kernel is inlined for. */
+typedef struct {
+    nnb_type type; /* of the view */
+    bool changed;  /* in units */
+    size_t most;   /* columns of a square */
+} form;
+
+/* Units change column by column, unless the view's doubles would lose digits on the way. */
+INLINE bool changes_rows(form f) {
+    return f.changed && nnbi_type_size(f.type) > sizeof(real);
+}
+
 /* Whether rows are runs that are worth a vector. */
 INLINE bool has_runs(const nnb_matrix *m) {
     return m->type <= NNB_F64 && m->col_stride == 1 && m->cols > 2;

@@ -96,7 +96,8 @@ static void accumulate(void *context, size_t thread, size_t threads) {
             if (row != loaded) {
                 nnbi_worker_load(w, t->samples,
                                  &(nnbi_rows){all->index, all->first + row,
-                                              nnbi_min(TILE_ROWS, all->count - row)});
+                                              nnbi_min(TILE_ROWS, all->count - row)},
+                                 true);
                 nnbi_forward(&w->tile, net->depth - 1, true);
                 nnbi_activate(&w->tile, net->depth - 1, true);
                 loaded = row;

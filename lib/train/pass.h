@@ -1,29 +1,25 @@
-/* One pass over rows: their loss, its gradient, and an optimiser's step, on a team of threads.
- *
- * A small network gives each thread rows and a gradient of its own, and adds the gradients up. A
- * large one would drown in those gradients, so its threads first share the rows, for forward and
- * backward propagation, and then share the weights, for the gradient and the step. */
+/* One pass over rows: their loss, its gradient, and an optimiser's step, on a team of threads. */
 #ifndef NNBI_PASS_H
 #define NNBI_PASS_H
 
 #include "net/tile.h"
 #include "train/samples.h"
 
-/* What the gradient needs of one tile: its values, and the products' other operands. */
-typedef struct {
-    void *values, *operands;
-} nnbi_kept_tile;
-
 typedef struct {
     _Alignas(NNBI_LINE) nnbi_tile tile;
     void *targets, *sigma, *row_weights;
-    void *gradient;       /* a team's, at its first worker */
-    void *block;          /* part of a gradient that is used at once */
-    nnbi_kept_tile *kept; /* a team's, at its first worker */
+    void *gradient;  /* laid out as the weights are; where they are shared, worker 0 has the one */
+    void *published; /* a copy of it, for other threads to add */
+    void *scratch;   /* for a turned operand, or part of a gradient that is used at once */
     double *output_losses;
     double loss;
     bool overflowed;
 } nnbi_worker;
+
+/* The two sides of a layer's gradient product, for a chunk of rows. */
+typedef struct {
+    void *lines, *panels;
+} nnbi_kept_sides;
 
 typedef struct {
     const nnb_model *net;
@@ -33,9 +29,11 @@ typedef struct {
     const double *output_weights; /* multiply each output's loss; or NULL */
     const nnb_model *probe;       /* its outputs stand in for the residuals'; or NULL */
 
-    size_t threads, capacity, chunk_tiles;
-    bool shares_weights;
+    size_t threads, capacity;
     nnbi_worker *workers;
+    bool shares_weights; /* and then keeps, for each layer: */
+    nnbi_kept_sides *kept;
+    size_t chunk_rows, kept_stride;
     /* The results of nnbi_pass_sum, in one array for one sum across ranks. */
     double *output_losses; /* then the loss, the mass, and the gradient */
     double *gradient;      /* laid out as the weights are */
@@ -59,12 +57,8 @@ nnbi_pass_result nnbi_pass_step(nnbi_pass *pass, const nnbi_samples *samples, nn
                                 double mass, const nnbi_update_rule *rule,
                                 const nnbi_training *training);
 
-/* Loads a tile of rows with their weights and measurement errors. */
-void nnbi_worker_load(nnbi_worker *worker, const nnbi_samples *samples, const nnbi_rows *rows);
-/* Takes the rows forward and returns their loss. If `backward`, the tile's deltas become the
- * derivatives of `factor` times that loss. */
-double nnbi_worker_propagate(nnbi_worker *worker, const nnbi_pass *pass,
-                             const nnbi_samples *samples, const nnbi_rows *rows, bool backward,
-                             double factor, bool by_output);
+/* nnbi_tile_load, with the rows' weights and measurement errors. */
+void nnbi_worker_load(nnbi_worker *worker, const nnbi_samples *samples, const nnbi_rows *rows,
+                      bool all_as_units);
 
 #endif

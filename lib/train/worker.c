@@ -1,11 +1,12 @@
-/* One tile of training rows, from the caller's data to its loss and deltas. */
-#include "train/pass.h"
+/* One tile of training rows, from the caller's data to its loss and deltas; and a step. */
+#include "train/pass_threads.h"
 
-void nnbi_worker_load(nnbi_worker *worker, const nnbi_samples *samples, const nnbi_rows *rows) {
+void nnbi_worker_load(nnbi_worker *worker, const nnbi_samples *samples, const nnbi_rows *rows,
+                      bool all_as_units) {
     nnbi_tile *tile = &worker->tile;
     const nnb_model *net = tile->net;
     const nnbi_kernels *kernels = tile->kernels;
-    nnbi_tile_load(tile, &samples->x, rows);
+    nnbi_tile_load(tile, &samples->x, rows, all_as_units);
     if (nnbi_given(&samples->weights)) {
         kernels->load_tile(worker->row_weights, tile->lanes, &samples->weights, rows,
                            (nnbi_affine){0});
@@ -39,14 +40,14 @@ static void shift_targets(const nnbi_worker *worker, double sign) {
         ((double *)worker->targets)[i] += sign * h[i];
 }
 
-double nnbi_worker_propagate(nnbi_worker *worker, const nnbi_pass *pass,
-                             const nnbi_samples *samples, const nnbi_rows *rows, bool backward,
-                             double factor, bool by_output) {
+void nnbi_worker_propagate(nnbi_worker *worker, const nnbi_pass_task *task, const nnbi_rows *rows) {
+    const nnbi_pass *pass = task->pass;
+    const nnbi_samples *samples = task->samples;
     const nnb_model *net = pass->net;
     const nnbi_tile *tile = &worker->tile;
     size_t last = net->depth - 1;
-    bool from_logits = pass->loss == NNB_CROSS_ENTROPY;
-    nnbi_worker_load(worker, samples, rows);
+    bool from_logits = pass->loss == NNB_CROSS_ENTROPY, backward = task->gradient;
+    nnbi_worker_load(worker, samples, rows, pass->probe != NULL);
     load_targets(worker, samples, rows);
     if (pass->probe) { /* h - (y - h_probe + h) = h_probe - y */
         nnbi_tile of_probe = *tile;
@@ -60,7 +61,7 @@ double nnbi_worker_propagate(nnbi_worker *worker, const nnbi_pass *pass,
         nnbi_activate(tile, last, backward);
     if (pass->probe)
         shift_targets(worker, 1);
-    double loss = tile->kernels->loss(
+    worker->loss += tile->kernels->loss(
         &(nnbi_loss_tile){.loss = pass->loss,
                           .activation = nnbi_output_activation(net),
                           .huber_delta = pass->huber_delta,
@@ -71,12 +72,33 @@ double nnbi_worker_propagate(nnbi_worker *worker, const nnbi_pass *pass,
                           .row_weights = worker->row_weights,
                           .sigma = nnbi_given(&samples->sigma) ? worker->sigma : NULL,
                           .output_weights = pass->output_weights,
-                          .factor = factor,
+                          .factor = task->factor,
                           .gradient = nnbi_units(tile, tile->deltas, net->depth),
-                          .output_losses = by_output ? worker->output_losses : NULL});
+                          .output_losses = task->rule ? NULL : worker->output_losses});
     if (backward && !from_logits)
         nnbi_chain(tile, last);
     if (backward)
         nnbi_backward(tile, false);
-    return loss;
+}
+
+void nnbi_worker_step(nnbi_worker *worker, const nnbi_pass_task *task, const nnbi_layer *layer,
+                      nnbi_range lines, const void *gradient) {
+    const nnb_model *net = task->pass->net;
+    void *first = task->training->first_moment, *second = task->training->second_moment;
+    size_t columns = nnbi_pad(layer->columns, net->element_size);
+    size_t weight_lines = layer->by_output ? layer->lines : layer->inputs;
+    nnbi_update_block block = {
+        .weights = nnbi_line_of(net, net->weights, layer, lines.first),
+        .first_moment = first ? nnbi_line_of(net, first, layer, lines.first) : NULL,
+        .second_moment = second ? nnbi_line_of(net, second, layer, lines.first) : NULL,
+        .gradient = gradient,
+        .lines = lines.count,
+        .columns = columns,
+        .stride = layer->stride,
+        .penalised_lines =
+            nnbi_min(lines.count, weight_lines - nnbi_min(lines.first, weight_lines)),
+        .penalised_columns = layer->by_output ? layer->inputs : columns,
+        .shared = task->pass->threads > 1};
+    if (!worker->tile.kernels->update(task->rule, &block))
+        worker->overflowed = true;
 }
