@@ -94,6 +94,12 @@ module nnblas
     type(c_ptr) :: handle = c_null_ptr
   end type
 
+  ! An array's dimensions. Those that it lacks are 1, and a single one is the first.
+  type :: extents
+    integer :: rank
+    integer(c_size_t) :: first, between, last
+  end type
+
   public :: nnb_last_error, nnb_create, nnb_free, nnb_workspace_create, nnb_workspace_free, &
     nnb_set_scaling, nnb_fit, nnb_predict, nnb_predict_invariant, nnb_predict_classes, &
     nnb_predict_std, nnb_outside_range, nnb_jacobian, nnb_save, nnb_save_checkpoint, nnb_load, &
@@ -103,6 +109,14 @@ module nnblas
   ! looking up the arrays' types.
   interface nnb_predict
     module procedure predict_real32, predict_real64
+  end interface
+
+  interface nnb_predict_invariant
+    module procedure invariant_real32, invariant_real64
+  end interface
+
+  interface nnb_predict_classes
+    module procedure classes_real32, classes_real64
   end interface
 
   interface nnb_jacobian
@@ -231,29 +245,34 @@ contains
 
   ! ---- From arrays to views ----
 
+  ! Cheaper than shape(), whose result is an array of unknown length.
+  type(extents) function extents_of(a) result(e)
+    type(*), intent(in) :: a(..)
+    integer :: i
+    e = extents(rank(a), 1, 1, 1)
+    if (e%rank > 0) e%first = size(a, 1, c_size_t)
+    if (e%rank > 1) e%last = size(a, e%rank, c_size_t)
+    do i = 2, e%rank - 1
+      e%between = e%between*size(a, i, c_size_t)
+    end do
+  end function
+
   ! A view of a contiguous array. The samples are its last dimension, or its first if the layout
   ! says so, and the other dimensions are joined. `width` is the number of columns that is wanted.
-  type(nnb_matrix) function dense_view(data, element, extents, width, layout) result(m)
+  type(nnb_matrix) function dense_view(data, element, e, width, layout) result(m)
     type(c_ptr), value :: data
     integer(c_int), value :: element
-    integer(c_size_t), intent(in) :: extents(:)
+    type(extents), intent(in) :: e
     integer, value :: width
     integer, intent(in), optional :: layout
-    integer :: last
+    integer(c_size_t) :: rows, cols
+    logical :: by_column
 
-    last = size(extents)
-    if (last == 2 .and. .not. samples_first(layout)) then
-      m = nnb_matrix(data, element, extents(2), extents(1), extents(1), 1, 0)
-    else if (last == 1 .and. width == 1) then
-      m = nnb_matrix(data, element, extents(1), 1, 1, 1, 0)
-    else if (last > 1 .and. samples_first(layout)) then
-      m = nnb_matrix(data, element, extents(1), product(extents(2:)), 1, extents(1), 0)
-    else if (last > 1) then
-      m = nnb_matrix(data, element, extents(last), product(extents(:last - 1)), 0, 1, 0)
-      m%row_stride = m%cols
-    else
-      m = nnb_matrix(data, element, 1, product(extents), 0, 1, 0)
-    end if
+    by_column = merge(samples_first(layout), width == 1, e%rank > 1)
+    rows = merge(e%first, e%last, by_column)
+    cols = merge(e%last, e%first, by_column)*e%between
+    m = nnb_matrix(data, element, rows, cols, merge(1_c_size_t, cols, by_column), &
+                   merge(rows, 1_c_size_t, by_column), 0)
   end function
 
   logical function samples_first(layout)
@@ -266,14 +285,21 @@ contains
     real(c_float), intent(in), target, contiguous :: a(..)
     integer, value :: width
     integer, intent(in), optional :: layout
-    m = dense_view(c_loc(a), NNB_F32, shape(a, c_size_t), width, layout)
+    m = dense_view(c_loc(a), NNB_F32, extents_of(a), width, layout)
   end function
 
   type(nnb_matrix) function view_real64(a, width, layout) result(m)
     real(c_double), intent(in), target, contiguous :: a(..)
     integer, value :: width
     integer, intent(in), optional :: layout
-    m = dense_view(c_loc(a), NNB_F64, shape(a, c_size_t), width, layout)
+    m = dense_view(c_loc(a), NNB_F64, extents_of(a), width, layout)
+  end function
+
+  type(nnb_matrix) function view_int32(a, width, layout) result(m)
+    integer(c_int32_t), intent(in), target, contiguous :: a(..)
+    integer, value :: width
+    integer, intent(in), optional :: layout
+    m = dense_view(c_loc(a), NNB_I32, extents_of(a), width, layout)
   end function
 
   ! The address and type code of one element; the code is 0 for a type that C lacks.
@@ -323,7 +349,7 @@ contains
         call locate(a(1, min(2, size(a, 2))), next(2), element)
       end select
     end if
-    m = dense_view(transfer(first, c_null_ptr), element, shape(a, c_size_t), width, layout)
+    m = dense_view(transfer(first, c_null_ptr), element, extents_of(a), width, layout)
     strides = (next - first) / merge(4, 8, element == NNB_F32 .or. element == NNB_I32)
     m%row_stride = strides(merge(1, 2, samples_first(layout)))
     m%col_stride = strides(merge(2, 1, samples_first(layout)))
@@ -482,24 +508,44 @@ contains
                        view_real64(y, net%outputs, layout), handle_of(workspace))
   end function
 
-  integer function nnb_predict_invariant(net, x, y, workspace, layout) result(status)
+  integer function invariant_real32(net, x, y, workspace, layout) result(status)
     type(nnb_model), intent(in) :: net
-    class(*), intent(in), target :: x(..)
-    class(*), intent(inout), target :: y(..)
+    real(c_float), intent(in), target, contiguous :: x(..)
+    real(c_float), intent(inout), target, contiguous :: y(..)
     type(nnb_workspace), intent(in), optional :: workspace
     integer, intent(in), optional :: layout
-    status = c_predict_invariant(net%handle, view(x, net%inputs, layout), &
-                                 view(y, net%outputs, layout), handle_of(workspace))
+    status = c_predict_invariant(net%handle, view_real32(x, net%inputs, layout), &
+                                 view_real32(y, net%outputs, layout), handle_of(workspace))
   end function
 
-  integer function nnb_predict_classes(net, x, classes, workspace, layout) result(status)
+  integer function invariant_real64(net, x, y, workspace, layout) result(status)
     type(nnb_model), intent(in) :: net
-    class(*), intent(in), target :: x(..)
-    class(*), intent(inout), target :: classes(..)
+    real(c_double), intent(in), target, contiguous :: x(..)
+    real(c_double), intent(inout), target, contiguous :: y(..)
     type(nnb_workspace), intent(in), optional :: workspace
     integer, intent(in), optional :: layout
-    status = c_predict_classes(net%handle, view(x, net%inputs, layout), view(classes, 1, layout), &
-                               handle_of(workspace))
+    status = c_predict_invariant(net%handle, view_real64(x, net%inputs, layout), &
+                                 view_real64(y, net%outputs, layout), handle_of(workspace))
+  end function
+
+  integer function classes_real32(net, x, classes, workspace, layout) result(status)
+    type(nnb_model), intent(in) :: net
+    real(c_float), intent(in), target, contiguous :: x(..)
+    integer(c_int32_t), intent(inout), target, contiguous :: classes(..)
+    type(nnb_workspace), intent(in), optional :: workspace
+    integer, intent(in), optional :: layout
+    status = c_predict_classes(net%handle, view_real32(x, net%inputs, layout), &
+                               view_int32(classes, 1, layout), handle_of(workspace))
+  end function
+
+  integer function classes_real64(net, x, classes, workspace, layout) result(status)
+    type(nnb_model), intent(in) :: net
+    real(c_double), intent(in), target, contiguous :: x(..)
+    integer(c_int32_t), intent(inout), target, contiguous :: classes(..)
+    type(nnb_workspace), intent(in), optional :: workspace
+    integer, intent(in), optional :: layout
+    status = c_predict_classes(net%handle, view_real64(x, net%inputs, layout), &
+                               view_int32(classes, 1, layout), handle_of(workspace))
   end function
 
   integer function nnb_predict_std(net, x, y, std, kind, workspace, layout) result(status)
@@ -531,7 +577,7 @@ contains
     integer, intent(in), optional :: layout
     status = jacobian_of_views(net, view_real32(x, net%inputs, layout), &
                                view_real32(y, net%outputs, layout), c_loc(jacobian), &
-                               shape(jacobian, c_size_t), workspace, layout)
+                               extents_of(jacobian), workspace, layout)
   end function
 
   integer function jacobian_real64(net, x, y, jacobian, workspace, layout) result(status)
@@ -542,25 +588,25 @@ contains
     integer, intent(in), optional :: layout
     status = jacobian_of_views(net, view_real64(x, net%inputs, layout), &
                                view_real64(y, net%outputs, layout), c_loc(jacobian), &
-                               shape(jacobian, c_size_t), workspace, layout)
+                               extents_of(jacobian), workspace, layout)
   end function
 
-  integer function jacobian_of_views(net, x, y, data, extents, workspace, layout) result(status)
+  integer function jacobian_of_views(net, x, y, data, e, workspace, layout) result(status)
     type(nnb_model), intent(in) :: net
     type(nnb_matrix), intent(in) :: x, y
     type(c_ptr), value :: data
-    integer(c_size_t), intent(in) :: extents(:)
+    type(extents), intent(in) :: e
     type(nnb_workspace), intent(in), optional :: workspace
     integer, intent(in), optional :: layout
     type(nnb_matrix) :: jacobian
-    integer :: inputs_at
+    integer(c_size_t) :: inputs
 
-    jacobian = dense_view(data, x%type, extents, net%inputs*net%outputs, layout)
-    inputs_at = merge(2, 1, samples_first(layout))
-    if (size(extents) == 2 .and. x%rows == 1) then
-      if (extents(1) == net%inputs) jacobian = dense_view(data, x%type, [product(extents)], 0)
-    else if (size(extents) == 3) then ! (outputs, inputs) has the right size, but is refused
-      if (extents(inputs_at) /= net%inputs) jacobian%cols = extents(inputs_at)
+    jacobian = dense_view(data, x%type, e, net%inputs*net%outputs, layout)
+    if (e%rank == 2 .and. x%rows == 1 .and. e%first == net%inputs) then
+      jacobian = dense_view(data, x%type, extents(1, e%first*e%last, 1, 1), 0)
+    else if (e%rank == 3) then ! (outputs, inputs) has the right size, but is refused
+      inputs = merge(e%between, e%first, samples_first(layout))
+      if (inputs /= net%inputs) jacobian%cols = inputs
     end if
     status = c_jacobian(net%handle, x, y, jacobian, handle_of(workspace))
   end function

@@ -56,7 +56,9 @@ contains
     call ok(nnb_predict(net, real(x, real32), h32))
     call expect(maxval(abs(one - h(:, 9))) < 1d-9 .and. maxval(abs(h32 - h)) < 1d-5, 'predictions')
     call ok(nnb_predict_invariant(net, x, again))
+    call ok(nnb_predict_invariant(net, x32, by_sample, layout=NNB_SAMPLES_FIRST))
     call expect(maxval(abs(again - h)) < 1d-9, 'invariant')
+    call expect(maxval(abs(by_sample - transpose(h))) < 1d-5, 'invariant, samples first')
     call ok(nnb_outside_range(net, 3*x, outside))
     call expect(all(outside == count(abs(3*x) > 1, 1)), 'outside')
 
@@ -106,6 +108,8 @@ contains
     call ok(nnb_fit(net, real(x, real32), labels))
     call ok(nnb_predict_classes(net, x, classes))
     call expect(count(classes == labels) >= n - 2, 'classes')
+    call ok(nnb_predict_classes(net, real(x(:, 5), real32), labels(1)))
+    call expect(labels(1) == classes(5), 'one class')
     line = real(x(1, :), real32)
     call ok(nnb_create(net, [1, 1], output=NNB_SIGMOID))
     call ok(nnb_fit(net, x(1, :), merge(1, 0, line > 0)))
