@@ -145,6 +145,8 @@ class Layouts(Command):
         self.assertEqual(self.rows_seen("c,y\nNA,1\nEU,4\nNA,5\n", "--text", "c"), 3)
         self.training_refuses('n,b,y\n"foo,2,3\nbar,5,6\n"baz",8,9\nbar,1,1\n', "never closed")
         self.training_refuses("1,2,\n1,2,3\n4,5,6\n7,8,9\n", "data.csv:1: column 3", "missing")
+        self.training_refuses("0,1\n0.5,2.0\n1.0,3.5\n2.0,4.5\n", "--header or --no-header")
+        self.assertEqual(self.rows_seen("0,1\n0.5,2.25\n1,3.5\n"), 3)
         self.training_refuses(",0,1\n0,2,3\n1,5,6\n", "--header")
 
     def test_numeric_names_and_single_columns(self):

@@ -136,15 +136,28 @@ static bool recurs_below(const table *t, const reading *r, size_t i, size_t j) {
     return false;
 }
 
-/* 0, 1, 2 ... is how some programs name columns, perhaps after an unnamed index. */
-static bool counts_up(const row *cells) {
+static bool has_whole_number_below(const table *t, const reading *r, size_t i, size_t j) {
+    for (size_t k = i + 1; k < t->sample_count; k++)
+        if (is_data(t, r, k) && is_number(r->rows[k].cells[j]) &&
+            !strpbrk(r->rows[k].cells[j], ".,eEdD"))
+            return true;
+    return false;
+}
+
+/* 0, 1, 2 ... is how some programs name columns, perhaps after an unnamed index. Just 0, 1 is a
+ * common row too, and suspect only where no other row is written without decimals. */
+static bool counts_up(const table *t, const reading *r, size_t i) {
+    const row *cells = &r->rows[i];
     size_t first = cells->filled > 0 && !*cells->cells[0];
     for (size_t j = first; j < cells->filled; j++) {
         char *end;
         if (strtol(cells->cells[j], &end, 10) != (long)(j - first) || *end)
             return false;
     }
-    return cells->filled > 2;
+    for (size_t j = first; cells->filled == 2 && j < cells->filled; j++)
+        if (i + 1 == t->sample_count || has_whole_number_below(t, r, i, j))
+            return false;
+    return cells->filled > 1;
 }
 
 /* Words above numbers speak for a header; numbers, and categories that recur, for data. In a table
@@ -153,7 +166,7 @@ static bool is_header(const table *t, const reading *r, size_t i, const text_set
                       bool for_model) {
     if (has_expected_name(&r->rows[i], expected, for_model))
         return true;
-    size_t words = counts_up(&r->rows[i]), numbers = 0, recurring = 0, categorical = 0;
+    size_t words = counts_up(t, r, i), numbers = 0, recurring = 0, categorical = 0;
     for (size_t j = 0; j < t->width; j++) {
         const char *cell = r->rows[i].cells[j];
         if (is_number(cell))
