@@ -41,7 +41,8 @@ static nnb_status try_lambda(nnbi_fit *fit, folds *f, nnbi_run *trial, double *h
     return NNB_OK;
 }
 
-nnb_status nnbi_raise_lambda(nnbi_fit *fit, nnbi_run *run, const void *start) {
+nnb_status nnbi_raise_lambda(nnbi_fit *fit, nnbi_run *run, const void *start,
+                             double distinct_rows) {
     size_t outputs = fit->net->outputs;
     double rows = run->samples->all_rows;
     folds f = {.count = rows <= 2500 ? FOLDS : rows <= 10000 ? 2 : 1};
@@ -57,7 +58,7 @@ nnb_status nnbi_raise_lambda(nnbi_fit *fit, nnbi_run *run, const void *start) {
                                 nnbi_seed_of(&fit->training->record)));
     /* A row that is held out while its copy trains would reward memorising, so copies stay
      * together; unless they are so common that new rows will be copies too. */
-    f.splitter.by_content = nnbi_distinct_rows(run->samples, &fit->host) >= fmax(rows / 4, 50);
+    f.splitter.by_content = distinct_rows >= fmax(rows / 4, 50);
     nnbi_run trial = trial_of(fit, run, 30);
     trial.stop = NNB_STOP_EPOCHS;
     double unit = lambda_unit(run), lowest = INFINITY, best_lambda = run->lambda, loss;

@@ -3,9 +3,6 @@
 #include "base/random.h"
 #include "train/trials.h"
 
-#include <math.h>
-#include <string.h>
-
 enum {
     STARTS = 8,         /* for a problem so small that they cost nothing */
     FEWEST_VALUES = 10, /* fewer rows cannot tell noise from signal, */
@@ -101,13 +98,14 @@ static bool has_rows_to_spare(const nnbi_fit *fit) {
 /* The evidence trusts its model of the noise, and overfits where that is wrong, as with repeated
  * rows. It needs no check where rows far outnumber parameters, or are too many to memorise and are
  * fitted all but exactly. */
-static bool worth_checking(nnbi_fit *fit, const nnbi_run *run) {
+static nnb_status check_lambda(nnbi_fit *fit, nnbi_run *run, const void *start) {
     if (!has_rows_to_spare(fit) || fit->validation.all_rows > 0)
-        return false;
+        return NNB_OK;
     bool exact = run->by_evidence && run->cost < 1e-6 && !fit->has_sigma &&
                  fit->net->scaling[NNB_OUTPUTS].active;
     double enough = (exact ? 2 : run->by_evidence ? 20 : 100) * (double)fit->net->parameters;
-    return nnbi_distinct_rows(run->samples, &fit->host) < enough;
+    double distinct = nnbi_distinct_rows(run->samples, &fit->host);
+    return distinct < enough ? nnbi_raise_lambda(fit, run, start, distinct) : NNB_OK;
 }
 
 /* Where an automatic λ starts; and where it stays, if nothing can be held out. */
@@ -147,8 +145,7 @@ nnb_status nnbi_optimise(nnbi_fit *fit, nnbi_run *run) {
     if (!can_go_on(fit, run))
         return NNB_OK;
     double first_lambda = run->lambda;
-    if (worth_checking(fit, run))
-        NNBI_TRY(nnbi_raise_lambda(fit, run, start));
+    NNBI_TRY(check_lambda(fit, run, start));
     if (cut_short(run) || (fitted && run->lambda == first_lambda))
         return NNB_OK;
     run->noisy_tolerance /= 100;

@@ -12,7 +12,7 @@ nnb_status nnbi_solve(nnbi_fit *fit, nnbi_run *run);
 /* Raises run->lambda for as long as held-out rows gain. Each fold begins at `start`, which has seen
  * none of them, and goes on from one λ to the next. The working weights are left as they were;
  * but if the search is stopped and they are still untrained, a fold's are the best there are. */
-nnb_status nnbi_raise_lambda(nnbi_fit *fit, nnbi_run *run, const void *start);
+nnb_status nnbi_raise_lambda(nnbi_fit *fit, nnbi_run *run, const void *start, double distinct_rows);
 
 static inline bool cut_short(const nnbi_run *run) {
     return run->stop == NNB_STOP_CALLBACK || run->stop == NNB_STOP_DIVERGED;
