@@ -13,7 +13,7 @@ enum {
     SMALL_DOT_AREA = 1200,
     SERIAL_VOLUME = 262144,
     KERNEL_ROWS = 6, /* the small kernel's register block is this by NNBI_PANEL_BYTES */
-    PANEL_DEPTH = 512,
+    PANEL_DEPTH = 1024,
     DOT_ROWS = 36, /* near the root of the area */
     DOT_DEPTH = 1024
 };

@@ -19,22 +19,26 @@ static void equip_worker(nnbi_pass *pass, nnbi_pool *pool, nnbi_worker *worker) 
     worker->output_losses = nnbi_take(pool, net->outputs, sizeof(double));
 }
 
+/* A step moves the weights between the cores, which each thread's rows must repay; sooner if they
+ * would not stay in one core's cache anyway. */
+static size_t threads_for(const nnb_model *net, int most, size_t rows, bool gradients) {
+    const double passes = 3, update_passes = 16; /* in forward passes of one sample */
+    const double meetings = 2;                   /* of the threads, to a prediction's one */
+    double work = gradients ? (passes * (double)rows + update_passes) / meetings : (double)rows;
+    size_t least_rows = nnbi_weight_bytes(net) > NNBI_CACHED_BYTES ? 16 : 24;
+    return nnbi_min(nnbi_tile_threads(net, most, work), nnbi_max(rows / least_rows, 1));
+}
+
 void nnbi_pass_init(nnbi_pass *pass, nnbi_pool *pool, const nnb_model *net, nnbi_host *host,
                     const nnbi_record *settings, int threads, size_t rows, bool gradients) {
-    const double step_passes = 16; /* an update, in forward passes of one sample */
-    size_t size = net->element_size;
-    rows = nnbi_pad(nnbi_max(rows, 1), size);
-    *pass =
-        (nnbi_pass){.net = net,
-                    .host = host,
-                    .loss = (nnb_loss)settings->loss,
-                    .huber_delta = settings->huber_delta,
-                    .threads = nnbi_tile_threads(
-                        net, threads, gradients ? 3 * (double)rows + step_passes : (double)rows),
-                    .capacity = nnbi_min(nnbi_tile_capacity(net), rows),
-                    .shares_weights = gradients && nnbi_weight_bytes(net) > LARGE_NETWORK};
-    if (!pass->shares_weights)
-        pass->threads = nnbi_min(pass->threads, rows / nnbi_per_line(size));
+    size_t lanes = nnbi_pad(nnbi_max(rows, 1), net->element_size);
+    *pass = (nnbi_pass){.net = net,
+                        .host = host,
+                        .loss = (nnb_loss)settings->loss,
+                        .huber_delta = settings->huber_delta,
+                        .threads = threads_for(net, threads, rows, gradients),
+                        .capacity = nnbi_min(nnbi_tile_capacity(net), lanes),
+                        .shares_weights = gradients && nnbi_weight_bytes(net) > LARGE_NETWORK};
     pass->output_losses = nnbi_take_scratch(
         pool, net->outputs + LOSS_AND_MASS + (gradients ? net->storage : 0), sizeof(double));
     pass->workers = nnbi_take(pool, pass->threads, sizeof *pass->workers);
@@ -44,7 +48,7 @@ void nnbi_pass_init(nnbi_pass *pass, nnbi_pool *pool, const nnb_model *net, nnbi
     for (size_t t = 0; t < pass->threads; t++)
         equip_worker(pass, pool, &pass->workers[t]);
     if (pass->shares_weights)
-        nnbi_equip_for_weights(pass, pool, rows);
+        nnbi_equip_for_weights(pass, pool, lanes);
     else if (gradients)
         nnbi_equip_for_rows(pass, pool);
 }
