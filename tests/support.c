@@ -2,6 +2,7 @@
 
 #include <float.h>
 #include <ftw.h>
+#include <malloc.h>
 #include <unistd.h>
 
 nnb_type type = NNB_F64;
@@ -47,6 +48,9 @@ static int clean_up(void **state) {
 
 int run_precisions(const struct CMUnitTest *tests, size_t count) {
     int failures = 0;
+#ifdef M_PERTURB
+    mallopt(M_PERTURB, 0x100); /* memory that was never written reads as NaN */
+#endif
     for (type = NNB_F32; type <= NNB_F64; type++) {
         epsilon = type == NNB_F32 ? FLT_EPSILON : DBL_EPSILON;
         random_state = 1;

@@ -65,6 +65,28 @@ TEST(many_inputs_to_few_units_match_the_reference) {
     }
 }
 
+/* Also in a last tile of one or two rows, which is taken row by row in any layout. */
+TEST(many_inputs_may_have_any_strides) {
+    enum { INPUTS = 70, MOST = 130 };
+    static const size_t row_counts[] = {MOST - 1, MOST, 20};
+    static const ptrdiff_t strides[][2] = {
+        {INPUTS, 1}, {2 * (ptrdiff_t)INPUTS, 2}, {INPUTS, -1}, {-INPUTS, 1}, {1, MOST}, {1, 1},
+        {0, 1}};
+    nnb_model *net = network("70-4-2", NNB_TANH, NNB_LINEAR);
+    reference *r = reference_of(net);
+    nnb_matrix memory = dense(4 * (size_t)MOST, INPUTS, -1, 1);
+    for (size_t i = 0; i < COUNT(strides) * COUNT(row_counts); i++) {
+        const ptrdiff_t *stride = strides[i % COUNT(strides)];
+        nnb_matrix x = nnb_view(rows_of(memory, MOST, 1).data, type, row_counts[i / COUNT(strides)],
+                                INPUTS, stride[0], stride[1], 0);
+        nnb_matrix y = predictions(net, x);
+        for (size_t row = 0; row < x.rows; row++) {
+            reference_forward(r, x, row);
+            MATCHES(y, row, 1, reference_output(r, 1));
+        }
+    }
+}
+
 TEST(every_small_width_and_batch_has_its_tail) {
     for (size_t n = 1; n <= 35; n++) {
         char widths[32];
@@ -163,6 +185,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(outputs_match_the_reference),
         cmocka_unit_test(many_inputs_to_few_units_match_the_reference),
+        cmocka_unit_test(many_inputs_may_have_any_strides),
         cmocka_unit_test(every_small_width_and_batch_has_its_tail),
         cmocka_unit_test(layer_outputs_match_the_reference),
         cmocka_unit_test(jacobians_and_their_products_match_the_reference),

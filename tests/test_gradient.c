@@ -187,7 +187,7 @@ TEST(threads_follow_the_reference) {
     options.lambda = 1;
     options.momentum = 0.5;
     options.threads = 3;
-    check_descent("20-60-5", 617, &options);   /* a gradient for each thread; some get no rows */
+    check_descent("20-80-5", 609, &options);   /* a gradient for each thread; some get no rows */
     check_descent("130-260-5", 650, &options); /* shared weights, and two chunks */
     options.batch_size = 130;
     check_descent("403-25-5", 150, &options); /* both again, with the inputs in rows */

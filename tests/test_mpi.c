@@ -70,6 +70,12 @@ TEST(full_batch_fits_match_one_process) {
     }
 }
 
+TEST(a_large_network_matches_one_process) {
+    nnb_matrix x = dense(90, 3, -1, 1);
+    matches_one_process(network("3-190-190-2", NNB_TANH, NNB_LINEAR), x, smooth_targets(x, 2, 0.1),
+                        plain_descent(NNB_SGD, 3, 90, 0.05), 2000 * epsilon);
+}
+
 TEST(a_broadcast_fresh_model_gets_global_automatic_choices) {
     nnb_matrix x = dense(60, 2, -1, 1);
     nnb_model *net = make_model(&(workload){"", 3, {2, 3, 1}, NNB_TANH, NNB_LINEAR, 0}, type,
@@ -149,6 +155,7 @@ TEST(bad_input_on_one_rank_fails_on_all) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(full_batch_fits_match_one_process),
+        cmocka_unit_test(a_large_network_matches_one_process),
         cmocka_unit_test(a_broadcast_fresh_model_gets_global_automatic_choices),
         cmocka_unit_test(minibatches_costs_and_trainers_span_the_ranks),
         cmocka_unit_test(bad_input_on_one_rank_fails_on_all),

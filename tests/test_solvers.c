@@ -122,6 +122,25 @@ TEST(error_bars_of_a_network_add_up_to_its_effective_parameters) {
              0, 1e-4);
 }
 
+/* Many inputs to few units are multiplied as rows, unless they lie by column. */
+TEST(lm_and_error_bars_are_the_same_in_both_layouts) {
+    nnb_matrix layouts[] = {dense(100, 66, -1, 1), nnb_transposed(dense(66, 100, 0, 0))}, std[2];
+    for (size_t i = 0; i < 100; i++)
+        for (size_t j = 0; j < 66; j++)
+            put(layouts[1], i, j, element(layouts[0], i, j));
+    nnb_matrix y = smooth_targets(layouts[0], 1, 0.1);
+    nnb_model *by_row = network("66-2-1", NNB_TANH, NNB_LINEAR),
+              *nets[] = {by_row, clone_of(by_row)};
+    nnb_fit_options options = with_solver(NNB_LM, 1);
+    options.epochs = 6;
+    for (size_t i = 0; i < 2; i++) {
+        OK(nnb_fit(nets[i], layouts[i], y, &options, NULL));
+        std[i] = std_of(nets[i], layouts[i], NNB_CURVE);
+    }
+    assert_parameters_near(by_row, parameters_of(nets[1]), 1e-6);
+    NEAR(rms_difference(std[0], std[1]), 0, 1e-5);
+}
+
 TEST(the_evidence_finds_each_outputs_noise) {
     nnb_matrix x = dense(400, 1, -1, 1), y = smooth_targets(x, 2, 0.01),
                noisy = smooth_targets(x, 2, 0.2);
@@ -239,6 +258,7 @@ int main(void) {
         cmocka_unit_test(exact_data_is_fitted_to_many_digits),
         cmocka_unit_test(error_bars_of_a_line_are_the_textbook_ones),
         cmocka_unit_test(error_bars_of_a_network_add_up_to_its_effective_parameters),
+        cmocka_unit_test(lm_and_error_bars_are_the_same_in_both_layouts),
         cmocka_unit_test(the_evidence_finds_each_outputs_noise),
         cmocka_unit_test(repeated_noisy_rows_are_not_overfitted),
         cmocka_unit_test(error_bars_go_when_the_weights_change),

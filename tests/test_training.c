@@ -17,13 +17,13 @@ TEST(the_seed_decides_the_bits) {
 
 /* Row i alone moves weight i, from 0 to its target at a rate of 1/2 a visit. */
 TEST(a_shuffled_epoch_visits_each_training_row_once) {
-    enum { ROWS = 40 };
+    enum { ROWS = 80 };
     nnb_matrix x = dense(ROWS, ROWS, 0, 0), y = random_classes(ROWS, 1);
     for (size_t i = 0; i < ROWS; i++) {
         put(x, i, i, 1);
         put(y, i, 0, i % 5 == 0);
     }
-    nnb_model *net = network("40-1", NNB_LINEAR, NNB_SIGMOID);
+    nnb_model *net = network("80-1", NNB_LINEAR, NNB_SIGMOID);
     OK(nnb_set_parameters(net, scratch(ROWS + 1, sizeof(double))));
     nnb_fit_options options = plain_descent(NNB_SGD, 1, 1, 1e-4);
     options.shuffle = 1;
@@ -35,7 +35,7 @@ TEST(a_shuffled_epoch_visits_each_training_row_once) {
         held_out[i % 5 == 0] += p[i + 1] == 0;
         NEAR(p[i + 1], p[i + 1] == 0 ? 0 : i % 5 == 0 ? 0.5e-4 : -0.5e-4, 1e-7);
     }
-    assert_true(held_out[0] == 8 && held_out[1] == 2);
+    assert_true(held_out[0] == 16 && held_out[1] == 4);
 }
 
 static int note_lowest(const nnb_progress *progress, void *user) {
@@ -183,6 +183,39 @@ TEST(a_trainer_takes_the_steps_of_a_fit) {
     nnb_trainer_free(trainer);
 }
 
+TEST(a_trainer_goes_on_after_a_loss_that_overflows) {
+    static const size_t rows[] = {8, 64, 144};
+    double huge = type == NNB_F32 ? 3e38 : 1e308;
+    nnb_matrix x = dense(144, 5, -1, 1), y = smooth_targets(x, 1, 0),
+               bad = dense(144, 5, huge, huge);
+    nnb_fit_options options = plain_descent(NNB_SGD, NNB_AUTOMATIC, 144, 0.01);
+    for (size_t i = 0; i < COUNT(rows) * COUNT(rows); i++) {
+        nnb_model *net = network("5-1", NNB_LINEAR, NNB_LINEAR);
+        OK(nnb_set_parameters(net, (double[]){0, 1, 1, 1, 1, 1}));
+        size_t first = rows[i / COUNT(rows)], then = rows[i % COUNT(rows)];
+        nnb_trainer *trainer;
+        OK(nnb_trainer_create(&trainer, net, NNB_NONE, NNB_NONE, 0, &options));
+        REFUSED(
+            nnb_trainer_step(trainer, rows_of(bad, 0, first), rows_of(y, 0, first), NNB_NONE, NULL),
+            NNB_DIVERGED, "diverged");
+        OK(nnb_trainer_step(trainer, rows_of(x, 0, then), rows_of(y, 0, then), NNB_NONE, NULL));
+        nnb_trainer_free(trainer);
+    }
+}
+
+TEST(a_weight_that_would_overflow_keeps_its_value) {
+    nnb_model *net = network("3-70", NNB_LINEAR, NNB_LINEAR);
+    const double *before = parameters_of(net);
+    nnb_fit_options options =
+        plain_descent(NNB_SGD, NNB_AUTOMATIC, 4, type == NNB_F32 ? 1e37 : 1e307);
+    nnb_trainer *trainer;
+    OK(nnb_trainer_create(&trainer, net, NNB_NONE, NNB_NONE, 0, &options));
+    REFUSED(nnb_trainer_step(trainer, dense(4, 3, 1, 2), dense(4, 70, 900, 999), NNB_NONE, NULL),
+            NNB_DIVERGED, "diverged");
+    assert_parameters_near(net, before, 0);
+    nnb_trainer_free(trainer);
+}
+
 TEST(a_trainer_refuses_what_it_cannot_do) {
     nnb_model *net = network("2-1", NNB_TANH, NNB_LINEAR);
     nnb_matrix x = dense(10, 2, -1, 1), y = dense(10, 1, 0, 1);
@@ -229,6 +262,8 @@ int main(void) {
         cmocka_unit_test(a_tolerance_or_the_callback_ends_a_fit),
         cmocka_unit_test(a_resumed_fit_gives_the_same_bits),
         cmocka_unit_test(a_trainer_takes_the_steps_of_a_fit),
+        cmocka_unit_test(a_trainer_goes_on_after_a_loss_that_overflows),
+        cmocka_unit_test(a_weight_that_would_overflow_keeps_its_value),
         cmocka_unit_test(a_trainer_refuses_what_it_cannot_do),
     };
     return run_variants(tests, COUNT(tests));

@@ -145,7 +145,7 @@ static bool has_whole_number_below(const table *t, const reading *r, size_t i, s
 }
 
 /* 0, 1, 2 ... is how some programs name columns, perhaps after an unnamed index. Just 0, 1 is a
- * common row too, and suspect only where no other row is written without decimals. */
+ * common row too, and suspect only where every number below it has decimals. */
 static bool counts_up(const table *t, const reading *r, size_t i) {
     const row *cells = &r->rows[i];
     size_t first = cells->filled > 0 && !*cells->cells[0];

@@ -5,7 +5,7 @@
 
 static bool usable_in_place(const nnb_model *net, const nnb_matrix *x, const nnbi_rows *rows) {
     return x->type == net->type && !rows->index && !net->scaling[NNB_INPUTS].active &&
-           x->row_stride >= (ptrdiff_t)x->cols &&
+           x->col_stride == 1 && x->row_stride >= (ptrdiff_t)x->cols &&
            (size_t)x->row_stride <= INT_MAX / rows->count; /* BLAS may index by int */
 }
 

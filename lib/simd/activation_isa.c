@@ -63,9 +63,6 @@ INLINE activated gelu(vec z) {
     return (activated){z * probability, z * bell * density_at_zero + probability};
 }
 
-/* One vector's operations wait for each other, so the compiler is given several to interleave. */
-enum { GROUP = VECTOR_BYTES == 64 ? 4 : 2 };
-
 /* One of the two is given. */
 typedef struct {
     vec (*alone)(vec);

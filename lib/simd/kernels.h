@@ -119,7 +119,8 @@ typedef struct {
     /* False if a value would have overflowed; it then keeps its old one. */
     bool (*update)(const nnbi_update_rule *rule, const nnbi_update_block *block);
     void (*add)(void *to, const void *from, size_t count);
-    /* `length` is whole cache lines. `shared` if other threads read the copy next. */
+    /* `length` is whole cache lines, and `from` may be unaligned. `shared` if other threads read
+     * the copy next. */
     void (*copy_lines)(void *to, size_t to_stride, const void *from, size_t from_stride,
                        size_t lines, size_t length, bool shared);
     double (*sum_squares)(const void *values, size_t count); /* any count */

@@ -135,13 +135,13 @@ INLINE vec dot_group(const nnbi_row_product *p, size_t first, int count, const r
 }
 
 void VARIANT(dot_lines)(const nnbi_row_product *p, const void *in, void *out) {
-    enum { GROUP = LANES < 4 ? LANES : 4 };
+    enum { TOGETHER = LANES < 4 ? LANES : 4 };
     for (size_t first = 0; first < nnbi_pad(p->lines, sizeof(real)); first += LANES)
         for (size_t r = 0; r < p->count * p->spacing; r += p->spacing) {
             size_t i = first, end = nnbi_min(first + LANES, p->lines);
             vec result = {0};
-            for (; i + GROUP <= end; i += GROUP)
-                result = dot_group(p, i, GROUP, (const real *)in + r, result);
+            for (; i + TOGETHER <= end; i += TOGETHER)
+                result = dot_group(p, i, TOGETHER, (const real *)in + r, result);
             for (; i < end; i++)
                 result = dot_group(p, i, 1, (const real *)in + r, result);
             store((real *)out + r + first, result);

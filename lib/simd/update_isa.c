@@ -3,9 +3,6 @@
 
 typedef enum { PLAIN, MOMENTUM, ADAM } optimiser;
 
-/* One vector's operations wait for each other, so the compiler is given several to interleave. */
-enum { GROUP = VECTOR_BYTES == 64 ? 4 : 2 };
-
 typedef struct {
     real rate, epsilon, momentum, rest1, rest2, penalty, decay;
 } constants;
@@ -27,7 +24,7 @@ INLINE moved move(optimiser kind, const constants *c, const nnbi_update_block *b
     if (kind == ADAM) {
         v = load((const real *)block->second_moment + i);
         m += c->rest1 * (g - m);
-        v += c->rest2 * (g * g - v);
+        v = v - c->rest2 * v + c->rest2 * g * g;
         direction = m / (square_root(v) + c->epsilon);
     }
     return (moved){w - c->decay * shrinking - c->rate * direction, m, v};

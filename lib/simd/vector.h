@@ -40,6 +40,9 @@ typedef real_unsigned bits __attribute__((vector_size(VECTOR_BYTES)));
 typedef float floats __attribute__((vector_size(LANES * 4)));
 typedef double doubles __attribute__((vector_size(LANES * 8)));
 
+/* One vector's operations wait for each other, so the compiler is given several to interleave. */
+enum { GROUP = VECTOR_BYTES == 64 ? 4 : 2 };
+
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 20")
 

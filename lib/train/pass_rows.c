@@ -18,7 +18,8 @@ void nnbi_equip_for_rows(nnbi_pass *pass, nnbi_pool *pool) {
 
 /* ∇W = (the lines' side, as in the tile) · (the columns' side, a sample a row). The second is
  * turned for it, unless it is in rows already, or the layer is too narrow to repay that. */
-static void multiply_layer(const nnbi_worker *worker, size_t l, bool adding) {
+static void multiply_layer(const nnbi_pass *pass, const nnbi_worker *worker, size_t l,
+                           bool adding) {
     const nnbi_tile *tile = &worker->tile;
     const nnb_model *net = tile->net;
     const nnbi_layer *layer = &net->layers[l];
@@ -36,7 +37,9 @@ static void multiply_layer(const nnbi_worker *worker, size_t l, bool adding) {
         nnbi_gemm(&p);
     p.c = nnbi_at(p.c, p.n, net->element_size);
     size_t units = layer->columns - p.n;
-    if (layer->narrow && tile->lanes >= NNBI_LEAST_DOT) {
+    /* One way for all of a pass's tiles: the first would not clear a NaN that the second left in
+     * the padding. */
+    if (layer->narrow && pass->capacity >= NNBI_LEAST_DOT) {
         p.n = units;
         p.k = tile->lanes;
         p.b = (nnbi_operand){sides.columns, tile->lanes, true};
@@ -100,7 +103,7 @@ void nnbi_share_rows(void *context, size_t thread, size_t threads) {
                           nnbi_min(t->pass->capacity, own.count - done)};
         nnbi_worker_propagate(self, t, &rows);
         for (size_t l = net->depth; t->gradient && l-- > 0;)
-            multiply_layer(self, l, done > 0);
+            multiply_layer(t->pass, self, l, done > 0);
     }
     if (!t->gradient)
         return;

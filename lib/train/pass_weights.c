@@ -106,7 +106,7 @@ static void multiply_block(const nnbi_pass *pass, size_t l, nnbi_range lines, si
             .accumulate = adding});
 }
 
-/* This thread's lines of each layer. A gradient that one chunk completes is never stored whole. */
+/* This thread's lines of each layer. A step of one chunk never stores the whole gradient. */
 static void multiply_chunk(const nnbi_pass_task *t, nnbi_range chunk, size_t thread,
                            size_t threads) {
     const nnbi_pass *pass = t->pass;
