@@ -203,14 +203,15 @@ TEST(a_trainer_goes_on_after_a_loss_that_overflows) {
     }
 }
 
+/* The loss and the gradient are finite, and the step is not. */
 TEST(a_weight_that_would_overflow_keeps_its_value) {
     nnb_model *net = network("3-70", NNB_LINEAR, NNB_LINEAR);
     const double *before = parameters_of(net);
     nnb_fit_options options =
-        plain_descent(NNB_SGD, NNB_AUTOMATIC, 4, type == NNB_F32 ? 1e37 : 1e307);
+        plain_descent(NNB_SGD, NNB_AUTOMATIC, 4, type == NNB_F32 ? 1e30 : 1e300);
     nnb_trainer *trainer;
     OK(nnb_trainer_create(&trainer, net, NNB_NONE, NNB_NONE, 0, &options));
-    REFUSED(nnb_trainer_step(trainer, dense(4, 3, 1, 2), dense(4, 70, 900, 999), NNB_NONE, NULL),
+    REFUSED(nnb_trainer_step(trainer, dense(4, 3, 1, 2), dense(4, 70, 1e12, 2e12), NNB_NONE, NULL),
             NNB_DIVERGED, "diverged");
     assert_parameters_near(net, before, 0);
     nnb_trainer_free(trainer);

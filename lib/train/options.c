@@ -21,15 +21,15 @@ nnb_status nnbi_copy_options(nnb_fit_options *options, const nnb_fit_options *gi
 }
 
 static nnb_status check_numbers(const nnb_fit_options *o) {
-    const double tiny = 0x1p-1000, huge = 0x1p1000, many = 0x1p53, nearly_one = 1 - 0x1p-53;
+    const double tiny = 1e-300, huge = 1e300, many = 0x1p53, nearly_one = 1 - 0x1p-53;
     const struct {
         const char *name;
         double value, least, most;
         const char *range;
     } numbers[] = {
         {"epochs", (double)o->epochs, 0, many, "from 0 to 2^53"},
-        {"lambda", o->lambda, 0, huge, "0 or more"},
-        {"huber_delta", o->huber_delta, tiny, huge, "positive"},
+        {"lambda", o->lambda, 0, huge, "from 0 to 1e300"},
+        {"huber_delta", o->huber_delta, tiny, huge, "from 1e-300 to 1e300"},
         {"tolerance", o->tolerance, 0, nearly_one, "from 0 to below 1"},
         {"patience", (double)o->patience, 1, many, "from 1 to 2^53"},
         {"validation_fraction", o->validation_fraction, 0, nearly_one, "from 0 to below 1"},
@@ -38,9 +38,9 @@ static nnb_status check_numbers(const nnb_fit_options *o) {
         {"threads", o->threads, 1, 4096, "from 1 to 4096"},
         {"seed", (double)o->seed, 0, huge, "0 or more"},
         {"batch_size", (double)o->batch_size, 1, huge, "1 or more"},
-        {"learning_rate", o->learning_rate, 0, huge, "0 or more"},
+        {"learning_rate", o->learning_rate, 0, huge, "from 0 to 1e300"},
         {"momentum", o->momentum, 0, nearly_one, "from 0 to below 1"},
-        {"weight_decay", o->weight_decay, 0, huge, "0 or more"},
+        {"weight_decay", o->weight_decay, 0, huge, "from 0 to 1e300"},
         {"shuffle", o->shuffle, 0, 1, "0 or 1"},
     };
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
