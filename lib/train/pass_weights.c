@@ -4,7 +4,6 @@
 #include "train/pass_threads.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { CHUNK_ROWS = 512 };
 
@@ -132,8 +131,6 @@ static void multiply_chunk(const nnbi_pass_task *t, nnbi_range chunk, size_t thr
 void nnbi_share_weights(void *context, size_t thread, size_t threads) {
     const nnbi_pass_task *t = context;
     const nnbi_pass *pass = t->pass;
-    if (t->rows.count == 0 && thread == 0)
-        memset(pass->workers[0].gradient, 0, nnbi_weight_bytes(pass->net));
     for (size_t done = 0; done < t->rows.count; done += pass->chunk_rows) {
         size_t count = nnbi_min(pass->chunk_rows, t->rows.count - done);
         if (done > 0)
