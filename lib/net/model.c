@@ -69,8 +69,7 @@ static nnbi_layer lay_out(nnb_model *net, size_t inputs, size_t outputs, nnb_act
                         .offset = net->storage,
                         .first_parameter = net->parameters,
                         .first_unit = net->units - inputs - 1};
-    /* Turning rows into a tile costs by the input, and multiplying them as they lie by the output.
-     */
+    /* Turning rows into a tile costs by the input; multiplying them as they lie, by the output. */
     bool takes_rows = layer.offset == 0 && inputs >= 64 && inputs / 12 >= outputs;
     if (takes_rows)
         net->row_inputs = inputs - inputs % nnbi_per_line(net->element_size);

@@ -10,7 +10,7 @@ enum { NNBI_ROW_GROUP = 8 };
 /* Up to this many samples, going row by row beats a tile that is mostly padding. */
 enum { NNBI_FEW_ROWS = 2 };
 
-/* `values`, `slopes` and `deltas` each hold all the layers' units: a, g′(z) and ∂/∂z. */
+/* `values`, `slopes` and `deltas` each hold all the layers' units: a, any stored g′(z), ∂/∂z. */
 typedef struct {
     const nnb_model *net;
     const nnbi_kernels *kernels;
