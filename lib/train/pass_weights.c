@@ -14,8 +14,7 @@ static size_t block_lines(const nnb_model *net, const nnbi_layer *layer) {
     return nnbi_min(lines, layer->lines);
 }
 
-/* The columns' side is kept in panels, each a chunk's rows of the columns that one product takes.
- */
+/* The columns' side is kept in panels, each a chunk's rows of one product's columns. */
 static nnbi_range panel_at(const nnb_model *net, const nnbi_layer *layer, size_t first) {
     size_t rest = nnbi_pad(layer->columns, net->element_size) - first;
     return (nnbi_range){first, nnbi_blas()->small_products
