@@ -70,7 +70,7 @@ contains
     end do
   end subroutine
 
-  ! The two take turns for two seconds, and each gets its best time.
+  ! The two take turns for a second, and each gets its best time.
   real(c_double) function ratio(rows)
     integer, intent(in) :: rows
     real(c_double) :: best(2), start, mark
@@ -86,7 +86,7 @@ contains
     calls = merge(max(1, 300/rows), 1, task < 6)
     best = huge(start)
     start = now()
-    do while (now() < start + 2)
+    do while (now() < start + 1)
       do side = 1, 2
         if (task >= first_fit .or. best(1) == huge(start)) call start_model()
         mark = now()
