@@ -112,10 +112,10 @@ check_fuzz() {
 }
 
 # An x86-64 without AVX, and AArch64. Debian's arm64 libraries are unpacked, not installed.
-# The suites of long fits, which would take an hour and reach no other kernel, are left out.
+# The suites of fits take several minutes each.
 check_emulated() {
     require_packages qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
-    local left_out='textbook|solvers|defaults|allocation|fortran|mpi'
+    local left_out='fortran|mpi'
     build all
     sed -n 's/^add_test(.* "\(.*\/test_[a-z_]*\)")$/\1/p' "$BUILD/tests/CTestTestfile.cmake" | grep -vE "$left_out" |
         xargs -P "$JOBS" -n 1 env EMULATED=1 OMP_WAIT_POLICY=passive qemu-x86_64 -cpu Nehalem
@@ -135,7 +135,7 @@ check_emulated() {
         -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_FIND_ROOT_PATH="$root" -DCMAKE_LIBRARY_PATH=/usr/lib/aarch64-linux-gnu/openblas-pthread \
         -DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY -DCMAKE_EXE_LINKER_FLAGS="-Wl,-rpath-link,$libraries" \
         -DCMAKE_CROSSCOMPILING_EMULATOR="qemu-aarch64;-cpu;cortex-a72;-L;/usr/aarch64-linux-gnu;-E;LD_LIBRARY_PATH=$libraries"
-    EMULATED=1 run_tests -L library -E "$left_out"
+    EMULATED=1 run_tests -L library
 }
 
 check_huge() {
