@@ -11,20 +11,21 @@
 typedef struct {
     const char *name, *kernel;
     bool small_products; /* it multiplies small matrices at full speed, with no packing or lock */
-    bool thread_safe;
+    size_t most_callers; /* that may be inside it at once, off that path */
 } nnbi_blas_traits;
 
 const nnbi_blas_traits *nnbi_blas(void);
 
-/* The small kernel runs best on products of this width, and takes A·Bᵀ only from this k on. */
-enum { NNBI_PANEL_BYTES = 256, NNBI_LEAST_DOT = 32 };
+/* The small kernel's register block, in rows and bytes. It takes A·Bᵀ only from this k on. */
+enum { NNBI_KERNEL_ROWS = 6, NNBI_PANEL_BYTES = 256, NNBI_LEAST_DOT = 32 };
 
-/* Between these two, BLAS stays on the thread that calls it. They nest, across threads too. */
-int nnbi_blas_enter(void);
-void nnbi_blas_leave(int entered);
-/* Around each call that a BLAS without thread safety could not share. */
-void nnbi_blas_lock(void);
-void nnbi_blas_unlock(void);
+/* Every call below, but a `lock_free` product, lies between these two, which keep BLAS on the
+ * thread that calls it. They nest, across threads too. They may start BLAS's own threads, which
+ * inherit the floating-point mode, so they run in the host's. */
+void nnbi_blas_enter(void);
+void nnbi_blas_leave(void);
+/* Comes before the first call that may pack: fails if BLAS would find no memory for that. */
+nnb_status nnbi_blas_reserve(void);
 
 typedef struct {
     const void *data;
@@ -40,7 +41,10 @@ typedef struct {
     void *c;
     size_t c_stride;
     bool accumulate;
-    bool unguarded; /* outside nnbi_blas_enter: keep each call too small for BLAS to thread */
+    bool lock_free; /* it must not lock, allocate or thread; then n is whole lines, and B is not
+                       transposed unless the BLAS has small_products */
+    size_t chains;  /* unless 0, the order of the sums, as in nnbi_tile_product; such a product is
+                       lock-free */
 } nnbi_product;
 
 void nnbi_gemm(const nnbi_product *product);

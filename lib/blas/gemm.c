@@ -2,21 +2,22 @@
 #include "base/sizes.h"
 #include "base/view.h"
 #include "blas/blas.h"
-
-#include <cblas.h>
+#include "blas/gate.h"
+#include "blas/interface.h"
+#include "simd/kernels.h"
 
 /* OpenBLAS's limits. Its AVX-512 kernels take m·n·k ≤ SMALL_VOLUME without packing, nearer the FMA
- * peak than their packed path; A·Bᵀ only for m·n ≤ SMALL_DOT_AREA and k ≥ NNBI_LEAST_DOT. Any
- * other product may be threaded above SERIAL_VOLUME. */
+ * peak than their packed path; A·Bᵀ only for m·n ≤ SMALL_DOT_AREA and k ≥ NNBI_LEAST_DOT. */
 enum {
     SMALL_VOLUME = 1000000,
     SMALL_DOT_AREA = 1200,
-    SERIAL_VOLUME = 262144,
-    KERNEL_ROWS = 6, /* the small kernel's register block is this by NNBI_PANEL_BYTES */
     PANEL_DEPTH = 1024,
     DOT_ROWS = 36, /* near the root of the area */
     DOT_DEPTH = 1024
 };
+
+/* Terms at a time in our own kernel, so that B stays in the nearest caches. */
+enum { OWN_DEPTH = 256 };
 
 typedef struct {
     size_t m, n, k;
@@ -26,7 +27,7 @@ static const void *corner(const nnbi_operand *x, size_t row, size_t col, size_t 
     return nnbi_at(x->data, x->transposed ? col * x->stride + row : row * x->stride + col, size);
 }
 
-static void call(const nnbi_product *p, block at, block extent) {
+static void call_blas(const nnbi_product *p, block at, block extent) {
     size_t size = nnbi_type_size(p->type);
     enum CBLAS_TRANSPOSE ta = p->a.transposed ? CblasTrans : CblasNoTrans;
     enum CBLAS_TRANSPOSE tb = p->b.transposed ? CblasTrans : CblasNoTrans;
@@ -41,15 +42,33 @@ static void call(const nnbi_product *p, block at, block extent) {
         cblas_dgemm(CblasRowMajor, ta, tb, m, n, k, 1, a, lda, b, ldb, add ? 1 : 0, c, ldc);
 }
 
+static void call_own_kernel(const nnbi_product *p, block at, block extent) {
+    size_t size = nnbi_type_size(p->type);
+    nnbi_kernels_for(p->type)->multiply_tile(
+        &(nnbi_tile_product){.m = extent.m,
+                             .n = extent.n,
+                             .k = extent.k,
+                             .a = corner(&p->a, at.m, at.k, size),
+                             .b = corner(&p->b, at.k, at.n, size),
+                             .c = nnbi_at(p->c, at.m * p->c_stride + at.n, size),
+                             .a_row_stride = p->a.transposed ? 1 : p->a.stride,
+                             .a_col_stride = p->a.transposed ? p->a.stride : 1,
+                             .b_stride = p->b.stride,
+                             .c_stride = p->c_stride,
+                             .chains = nnbi_max(p->chains, 1),
+                             .accumulate = p->accumulate || at.k > 0});
+}
+
 /* The length of equal pieces of at most `limit`, so that no sliver is left over. */
 static size_t even_piece(size_t length, size_t limit) {
     return length <= limit ? length : nnbi_divide_up(length, nnbi_divide_up(length, limit));
 }
 
-static block fit_volume(const nnbi_product *p, size_t n, size_t k, size_t volume) {
-    block b = {p->m, nnbi_min(p->n, n), even_piece(p->k, k)};
-    if (b.m * b.n * b.k > volume)
-        b.m = nnbi_max(volume / (b.n * b.k) / KERNEL_ROWS, 1) * KERNEL_ROWS;
+static block fit_panel(const nnbi_product *p) {
+    block b = {p->m, nnbi_min(p->n, NNBI_PANEL_BYTES / nnbi_type_size(p->type)),
+               even_piece(p->k, PANEL_DEPTH)};
+    if (b.m * b.n * b.k > SMALL_VOLUME)
+        b.m = nnbi_max(SMALL_VOLUME / (b.n * b.k) / NNBI_KERNEL_ROWS, 1) * NNBI_KERNEL_ROWS;
     return b;
 }
 
@@ -61,23 +80,12 @@ static block fit_dot_products(const nnbi_product *p) {
     return (block){m, area / m / 4 * 4, k};
 }
 
-void nnbi_gemm(const nnbi_product *p) {
-    bool small = nnbi_blas()->small_products;
-    block step = {p->m, p->n, p->k};
-    if (small && !p->b.transposed) {
-        step = fit_volume(p, NNBI_PANEL_BYTES / nnbi_type_size(p->type), PANEL_DEPTH, SMALL_VOLUME);
-    } else if (small && p->k >= NNBI_LEAST_DOT) {
-        step = fit_dot_products(p);
-    } else {
-        small = false;
-        if (p->unguarded)
-            step = fit_volume(p, 64, 64, SERIAL_VOLUME);
-        nnbi_blas_lock();
-    }
-    /* A panel of B stays in cache while the rows of A pass over it. */
+/* A panel of B stays in cache while the rows of A pass over it. */
+static inline void call_in_blocks(void call(const nnbi_product *, block, block),
+                                  const nnbi_product *p, block step) {
+    /* The last piece takes along what would be too short for the small kernel. */
+    size_t sliver = p->b.transposed ? NNBI_LEAST_DOT : 1;
     for (block at = {0, 0, 0}; at.k < p->k; at.k += step.k) {
-        /* The last piece takes along what would be too short for the small kernel. */
-        size_t sliver = small && p->b.transposed ? NNBI_LEAST_DOT : 1;
         if (p->k - at.k < step.k + sliver)
             step.k = p->k - at.k;
         for (at.n = 0; at.n < p->n; at.n += step.n)
@@ -85,6 +93,22 @@ void nnbi_gemm(const nnbi_product *p) {
                 call(p, at,
                      (block){nnbi_min(step.m, p->m - at.m), nnbi_min(step.n, p->n - at.n), step.k});
     }
-    if (!small)
-        nnbi_blas_unlock();
+}
+
+void nnbi_gemm(const nnbi_product *p) {
+    const block origin = {0, 0, 0}, whole = {p->m, p->n, p->k};
+    bool small = nnbi_blas()->small_products;
+    if (p->chains > 0) {
+        call_own_kernel(p, origin, whole);
+    } else if (small && !p->b.transposed) {
+        call_in_blocks(call_blas, p, fit_panel(p));
+    } else if (small && p->k >= NNBI_LEAST_DOT) {
+        call_in_blocks(call_blas, p, fit_dot_products(p));
+    } else if (p->lock_free) {
+        call_in_blocks(call_own_kernel, p, (block){p->m, p->n, even_piece(p->k, OWN_DEPTH)});
+    } else {
+        int setting = nnbi_begin_call();
+        call_blas(p, origin, whole);
+        nnbi_end_call(setting);
+    }
 }

@@ -33,7 +33,7 @@ static void variances_by_gemm(const nnbi_tile *tile, const nnbi_std_scratch *scr
             .b = {scratch->slopes, tile->lanes, false},
             .c = scratch->band,
             .c_stride = NNBI_STD_LANES,
-            .unguarded = tile->unguarded});
+            .lock_free = tile->lock_free});
         for (size_t i = 0; i < band.count; i++)
             for (size_t t = 0; t < tile->rows; t++)
                 variances[t] += pow(scratch->band[i * NNBI_STD_LANES + t], 2);

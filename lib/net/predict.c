@@ -48,11 +48,13 @@ static bool few_rows(const nnb_model *net, const nnb_matrix *x) {
 }
 
 static nnb_status predict(const nnb_model *net, const nnb_matrix *x, const nnb_matrix *y,
-                          nnb_workspace *workspace, bool by_rows) {
+                          nnb_workspace *workspace, bool invariant) {
+    bool by_rows = few_rows(net, x);
     return nnbi_run_query(&(nnbi_query){.net = net,
                                         .x = x,
                                         .outputs = {{y, "y", net->outputs, NNBI_WRITE_REAL}},
                                         .needs = by_rows ? NNBI_ROWS_ONLY : NNBI_VALUES,
+                                        .invariant = invariant,
                                         .passes = 1,
                                         .answer = by_rows ? outputs_by_rows : outputs_by_tile},
                           workspace);
@@ -60,7 +62,7 @@ static nnb_status predict(const nnb_model *net, const nnb_matrix *x, const nnb_m
 
 nnb_status nnb_predict(const nnb_model *net, nnb_matrix x, nnb_matrix y, nnb_workspace *workspace) {
     NNBI_REQUIRE(net);
-    return predict(net, &x, &y, workspace, few_rows(net, &x));
+    return predict(net, &x, &y, workspace, false);
 }
 
 nnb_status nnb_predict_invariant(const nnb_model *net, nnb_matrix x, nnb_matrix y,

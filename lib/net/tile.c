@@ -5,10 +5,10 @@
 
 enum { SMALL_LAYER = 1024 }; /* weights that do not repay taking samples out of a tile */
 
-size_t nnbi_tile_capacity(const nnb_model *net) {
+size_t nnbi_tile_capacity(const nnb_model *net, bool lock_free) {
     size_t kernel_width = NNBI_PANEL_BYTES / net->element_size;
     /* A tile of narrow layers stays in cache even if it is longer, and calls cost less a sample. */
-    if (nnbi_blas()->small_products)
+    if (lock_free || nnbi_blas()->small_products)
         return net->units <= 32 ? 2 * kernel_width : kernel_width;
     /* Any other BLAS packs the weights for each product, which takes more samples to repay;
      * but not where a wide layer has few weights, and its units are what must stay in cache. */
@@ -19,10 +19,10 @@ size_t nnbi_tile_capacity(const nnb_model *net) {
 
 size_t nnbi_tile_threads(const nnb_model *net, int most, double passes) {
     const double unit_work = 16; /* an activation and a copy, in multiply-adds */
-    if (!nnbi_blas()->thread_safe && !nnbi_blas()->small_products)
-        return 1; /* the threads would only queue for BLAS */
-    return nnbi_team_size(most,
-                          passes * ((double)net->parameters + unit_work * (double)net->units));
+    size_t threads =
+        nnbi_team_size(most, passes * ((double)net->parameters + unit_work * (double)net->units));
+    /* More would only queue for BLAS. */
+    return nnbi_blas()->small_products ? threads : nnbi_min(threads, nnbi_blas()->most_callers);
 }
 
 void nnbi_tile_init(nnbi_tile *tile, nnbi_pool *pool, const nnb_model *net, size_t capacity,
@@ -110,17 +110,19 @@ static void map_tile(const nnbi_tile *tile, linear_map map, const void *in, void
         map_few_rows(tile, map, in, out);
         return;
     }
-    nnbi_gemm(&(nnbi_product){.type = tile->net->type,
-                              .m = map_width(map),
-                              .n = tile->lanes,
-                              .k = map.from.count,
-                              .a = {first_weight(tile->net, map), map.layer->stride,
-                                    map.layer->by_output == map.backward},
-                              .b = {in, tile->lanes, false},
-                              .c = out,
-                              .c_stride = tile->lanes,
-                              .accumulate = adding,
-                              .unguarded = tile->unguarded});
+    bool dots = map.layer->by_output != map.backward;
+    nnbi_gemm(&(nnbi_product){
+        .type = tile->net->type,
+        .m = map_width(map),
+        .n = tile->lanes,
+        .k = map.from.count,
+        .a = {first_weight(tile->net, map), map.layer->stride, !dots},
+        .b = {in, tile->lanes, false},
+        .c = out,
+        .c_stride = tile->lanes,
+        .accumulate = adding,
+        .lock_free = tile->lock_free,
+        .chains = tile->invariant ? tile->kernels->row_chains(dots, map_width(map)) : 0});
 }
 
 void nnbi_activate(const nnbi_tile *tile, size_t layer, bool slopes) {

@@ -19,11 +19,12 @@ typedef struct {
     nnbi_operand input_rows; /* those inputs, a sample a row, scaled and in the model's precision */
     void *values, *slopes, *deltas;
     void *row_buffers[2]; /* NNBI_ROW_GROUP vectors each, nnbi_row_spacing apart */
-    bool unguarded;       /* see nnbi_product */
+    bool lock_free;       /* see nnbi_product */
+    bool invariant;       /* each sample gets the row kernel's bits */
 } nnbi_tile;
 
 /* The samples in a tile that suit this model and BLAS: whole lines. */
-size_t nnbi_tile_capacity(const nnb_model *net);
+size_t nnbi_tile_capacity(const nnb_model *net, bool lock_free);
 /* The threads that so many forward passes of one sample repay; `most` as for nnbi_team_size. */
 size_t nnbi_tile_threads(const nnb_model *net, int most, double passes);
 /* Takes memory for `capacity` samples, with slopes and deltas if `derivatives`. */

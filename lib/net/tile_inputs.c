@@ -33,14 +33,15 @@ static void multiply_row_inputs(nnbi_tile *tile, const nnb_matrix *x, const nnbi
                               .b = {tile->input_rows.data, tile->input_rows.stride, true},
                               .c = z,
                               .c_stride = tile->lanes,
-                              .unguarded = tile->unguarded});
+                              .lock_free = tile->lock_free});
 }
 
 void nnbi_tile_load(nnbi_tile *tile, const nnb_matrix *x, const nnbi_rows *rows,
                     bool all_as_units) {
     const nnb_model *net = tile->net;
     bool worth_rows = x->col_stride == 1 || rows->count <= NNBI_FEW_ROWS;
-    size_t in_rows = worth_rows && !all_as_units ? net->row_inputs : 0;
+    bool by_blas = !tile->invariant && (!tile->lock_free || nnbi_blas()->small_products);
+    size_t in_rows = worth_rows && by_blas && !all_as_units ? net->row_inputs : 0;
     tile->rows = rows->count;
     tile->lanes = nnbi_pad(rows->count, net->element_size);
     tile->row_inputs = in_rows;

@@ -28,14 +28,14 @@ nnb_status nnb_workspace_create(nnb_workspace **workspace, const nnb_model *net)
     nnb_workspace made = {.type = net->type, .depth = net->depth};
     nnb_workspace *home = nnbi_take(&made.pool, 1, sizeof made);
     size_t *widths = nnbi_take(&made.pool, net->depth + 1, sizeof *widths);
-    equip(&made, &made.pool, net, NNBI_ERROR_BARS, nnbi_tile_capacity(net));
+    equip(&made, &made.pool, net, NNBI_ERROR_BARS, nnbi_tile_capacity(net, true));
     nnb_status status = made.pool.status;
     if (status != NNB_OK) {
         nnbi_release(&made.pool);
         return status;
     }
     made.widths = memcpy(widths, net->widths, (net->depth + 1) * sizeof *widths);
-    made.tile.unguarded = true;
+    made.tile.lock_free = true;
     *home = made;
     *workspace = home;
     return NNB_OK;
@@ -86,6 +86,7 @@ static size_t tile_rows(const nnbi_query *q, size_t capacity) {
 
 static void answer_rows(const nnbi_query *q, nnb_workspace *workspace, nnbi_range all) {
     size_t step = tile_rows(q, workspace->capacity), end = all.first + all.count;
+    workspace->tile.invariant = q->invariant;
     for (size_t first = all.first; first < end; first += step) {
         nnbi_rows rows = {NULL, first, nnbi_min(step, end - first)};
         if (q->needs != NNBI_ROWS_ONLY)
@@ -115,7 +116,8 @@ static void answer_portions(void *context, size_t thread, size_t threads) {
 static nnb_status answer_with_own_memory(const nnbi_query *q, nnbi_float_mode host) {
     const nnb_model *net = q->net;
     size_t rows = q->x->rows;
-    size_t capacity = nnbi_min(nnbi_tile_capacity(net), nnbi_pad(rows, net->element_size));
+    size_t capacity =
+        nnbi_min(nnbi_tile_capacity(net, q->invariant), nnbi_pad(rows, net->element_size));
     size_t step = tile_rows(q, capacity), tiles = nnbi_divide_up(rows, step);
     size_t threads = nnbi_min(nnbi_tile_threads(net, 0, (double)rows * q->passes), tiles);
 
@@ -126,13 +128,8 @@ static nnb_status answer_with_own_memory(const nnbi_query *q, nnbi_float_mode ho
     for (size_t t = 0; t < threads && pool.status == NNB_OK; t++)
         equip(&shared.workspaces[t], &pool, net, q->needs, capacity);
     nnb_status status = pool.status;
-    if (status == NNB_OK && q->needs == NNBI_ROWS_ONLY) {
+    if (status == NNB_OK)
         nnbi_team_run(threads, host, answer_portions, &shared);
-    } else if (status == NNB_OK) {
-        int entered = nnbi_blas_enter();
-        nnbi_team_run(threads, host, answer_portions, &shared);
-        nnbi_blas_leave(entered);
-    }
     nnbi_release(&pool);
     return status;
 }
@@ -141,13 +138,23 @@ nnb_status nnbi_run_query(const nnbi_query *query, nnb_workspace *workspace) {
     NNBI_TRY(check_views(query));
     if (workspace)
         NNBI_TRY(adopt(workspace, query->net));
+    if (query->x->rows == 0)
+        return NNB_OK;
+    bool packs = !workspace && query->needs != NNBI_ROWS_ONLY && !query->invariant &&
+                 !nnbi_blas()->small_products;
+    if (packs) {
+        NNBI_TRY(nnbi_blas_reserve());
+        nnbi_blas_enter();
+    }
     nnb_status status = NNB_OK;
     nnbi_float_mode host = nnbi_enter_float_mode();
     if (workspace)
         answer_rows(query, workspace, (nnbi_range){0, query->x->rows});
-    else if (query->x->rows > 0)
+    else
         status = answer_with_own_memory(query, host);
     nnbi_set_float_mode(host);
+    if (packs)
+        nnbi_blas_leave();
     return status;
 }
 

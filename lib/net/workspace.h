@@ -42,7 +42,8 @@ struct nnbi_query {
     const nnb_matrix *v; /* a second input, rows × outputs; or NULL */
     size_t argument;     /* a layer or a kind */
     nnbi_needs needs;
-    double passes; /* the work of a row, in forward passes */
+    bool invariant; /* see nnbi_tile */
+    double passes;  /* the work of a row, in forward passes */
     /* Answers at most a tile of rows. Unless the need is NNBI_ROWS_ONLY, they are loaded. */
     void (*answer)(const nnbi_query *query, nnb_workspace *workspace, nnbi_range rows);
 };

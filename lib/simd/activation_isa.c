@@ -150,20 +150,19 @@ void VARIANT(softmax)(void *tile, size_t units, size_t lanes) {
         softmax_column(z + t, z + t, units, lanes, &top);
 }
 
+/* Sums in the order of softmax_column, for the same bits. */
 void VARIANT(softmax_row)(void *row, size_t units) {
-    real *z = row;
-    vec top = splat(-INFINITY), total = {0};
+    real *z = row, total = 0;
+    vec top = splat(-INFINITY);
     for (size_t u = 0; u < units; u += LANES)
         top = choose(first_lanes(units - u), greater(top, load(z + u)), top);
     top = greatest_lane(top);
-    for (size_t u = 0; u < units; u += LANES) {
-        vec e = choose(first_lanes(units - u), exp_negative(load(z + u) - top), splat(0));
-        store(z + u, e);
-        total += e;
-    }
-    total = sum_lanes(total);
     for (size_t u = 0; u < units; u += LANES)
-        store(z + u, load(z + u) / total);
+        store(z + u, choose(first_lanes(units - u), exp_negative(load(z + u) - top), splat(0)));
+    for (size_t u = 0; u < units; u++)
+        total += z[u];
+    for (size_t u = 0; u < units; u += LANES)
+        store(z + u, load(z + u) * (1 / total));
 }
 
 void VARIANT(softmax_chain)(void *tile, const void *p, size_t units, size_t lanes) {

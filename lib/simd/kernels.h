@@ -81,6 +81,18 @@ typedef struct {
     size_t spacing;
 } nnbi_row_product;
 
+/* C (m × n) = A (m × k) · B (k × n), or += if `accumulate`; n is whole lines. Term i of an element
+ * goes to partial sum i mod `chains`, a power of two up to 16. Then the upper half of those sums is
+ * added to the lower, until one is left. */
+typedef struct {
+    size_t m, n, k;
+    const void *a, *b;
+    void *c;
+    size_t a_row_stride, a_col_stride, b_stride, c_stride;
+    size_t chains;
+    bool accumulate;
+} nnbi_tile_product;
+
 typedef struct {
     /* values = g(values), in whole vectors; not for softmax. Unless it is NULL, `slopes` gets
      * whatever `chain` needs beside the values. */
@@ -129,6 +141,10 @@ typedef struct {
      * depend on the others. `length` and `lines` of the output are padded to whole lines. */
     void (*combine_lines)(const nnbi_row_product *product, const void *in, void *out);
     void (*dot_lines)(const nnbi_row_product *product, const void *in, void *out);
+    /* The `chains` with which multiply_tile gives the bits of dot_lines, or of combine_lines for
+     * lines of that length. */
+    size_t (*row_chains)(bool dots, size_t length);
+    void (*multiply_tile)(const nnbi_tile_product *product);
 } nnbi_kernels;
 
 /* For NNB_F32 or NNB_F64, on the instruction set in use. */

@@ -1,4 +1,5 @@
-/* The row kernel: a layer's product for one sample at a time. */
+/* The row kernel: a layer's product for one sample at a time. Its sums are ordered as
+ * nnbi_tile_product describes, with the bias as the last term. */
 #include "simd/vector.h"
 
 enum {
@@ -9,20 +10,40 @@ enum {
     BAND_MAX = BAND_BYTES / SHORT_LINE
 };
 
-/* out[0 .. vectors) = start + Σ_i in[i] · line_i, with the lines dealt to `chains` sums. */
-INLINE void combine_short(real *out, const real *start, const real *in, const real *line,
-                          size_t lines, size_t stride, int vectors, int chains) {
-    vec sums[ACCUMULATORS] = {0};
+size_t VARIANT(row_chains)(bool dots, size_t length) {
+    size_t padded = nnbi_pad(length, sizeof(real));
+    if (dots)
+        return LANES;
+    if (padded * sizeof(real) > SHORT_LINE)
+        return 1;
+    return padded <= 2 * LANES ? 4 : 2;
+}
+
+INLINE void add_line(vec *sums, real in, const real *line, int vectors) {
+    UNROLL for (int v = 0; v < vectors; v++) {
+        sums[v] = multiply_add(splat(in), load(line + v * LANES), sums[v]);
+    }
+}
+
+/* out[0 .. vectors) = Σ_i in[i] · line_i, with the lines dealt to `chains` sums. */
+INLINE void combine_short(real *out, const nnbi_row_product *p, const real *in, const real *line,
+                          int vectors, int chains) {
+    const size_t lines = p->lines, stride = p->stride;
+    vec sums[ACCUMULATORS];
+    UNROLL for (int s = 0; s < chains * vectors; s++) sums[s] = splat(0);
     size_t i = 0;
     for (; i + (size_t)chains <= lines; i += (size_t)chains) {
         UNROLL for (int c = 0; c < chains; c++, line += stride) {
-            UNROLL for (int v = 0; v < vectors; v++) {
-                sums[c * vectors + v] += in[i + (size_t)c] * load(line + v * LANES);
-            }
+            add_line(sums + c * vectors, in[i + (size_t)c], line, vectors);
         }
     }
-    for (; i < lines; i++, line += stride) {
-        UNROLL for (int v = 0; v < vectors; v++) sums[v] += in[i] * load(line + v * LANES);
+    UNROLL for (int c = 0; c < chains; c++, i++, line += stride) {
+        if (i == lines) {
+            if (p->biased)
+                add_line(sums + c * vectors, 1, line, vectors);
+            break;
+        }
+        add_line(sums + c * vectors, in[i], line, vectors);
     }
     UNROLL for (int v = 0; v < vectors; v++) {
         UNROLL for (int half = chains / 2; half > 0; half /= 2) {
@@ -30,25 +51,25 @@ INLINE void combine_short(real *out, const real *start, const real *in, const re
                 sums[c * vectors + v] += sums[(c + half) * vectors + v];
             }
         }
-        store(out + v * LANES, start ? sums[v] + load(start + v * LANES) : sums[v]);
+        store(out + v * LANES, sums[v]);
     }
 }
 
 static void combine_short_lines(const nnbi_row_product *p, size_t length, const real *in,
                                 real *out) {
-    for (size_t j = 0; j < length;) {
-        const real *first = (const real *)p->matrix + j;
-        const real *bias = p->biased ? first + p->lines * p->stride : NULL;
-        size_t vectors = nnbi_min((length - j) / LANES, 4);
-        if (vectors == 4)
-            combine_short(out + j, bias, in, first, p->lines, p->stride, 4, 2);
-        else if (vectors == 3)
-            combine_short(out + j, bias, in, first, p->lines, p->stride, 3, 2);
-        else if (vectors == 2)
-            combine_short(out + j, bias, in, first, p->lines, p->stride, 2, 4);
-        else
-            combine_short(out + j, bias, in, first, p->lines, p->stride, 1, 4);
-        j += vectors * LANES;
+    const real *first = p->matrix;
+    if (length == LANES) {
+        combine_short(out, p, in, first, 1, 4);
+    } else if (length == 2 * LANES) {
+        combine_short(out, p, in, first, 2, 4);
+    } else if (length == 3 * LANES) {
+        combine_short(out, p, in, first, 3, 2);
+    } else {
+        size_t j = 0;
+        for (; j + 4 * LANES <= length; j += 4 * LANES)
+            combine_short(out + j, p, in, first + j, 4, 2);
+        if (j < length)
+            combine_short(out + j, p, in, first + j, 2, 2);
     }
 }
 
@@ -62,12 +83,8 @@ typedef struct {
 INLINE void add_active(real *out, const active_lines *active, size_t j, int vectors) {
     vec sums[ACCUMULATORS];
     UNROLL for (int v = 0; v < vectors; v++) sums[v] = load(out + j + v * LANES);
-    for (size_t i = 0; i < active->count; i++) {
-        const real *line = active->lines[i] + j;
-        UNROLL for (int v = 0; v < vectors; v++) {
-            sums[v] += active->inputs[i] * load(line + v * LANES);
-        }
-    }
+    for (size_t i = 0; i < active->count; i++)
+        add_line(sums, active->inputs[i], active->lines[i] + j, vectors);
     UNROLL for (int v = 0; v < vectors; v++) store(out + j + v * LANES, sums[v]);
 }
 
@@ -77,8 +94,8 @@ static void add_band(const nnbi_row_product *p, size_t length, nnbi_range band, 
     size_t count = 0, j = 0;
     for (size_t i = band.first; i < band.first + band.count; i++) {
         active.lines[count] = (const real *)p->matrix + i * p->stride;
-        active.inputs[count] = in[i];
-        count += in[i] != 0;
+        active.inputs[count] = i < p->lines ? in[i] : 1;
+        count += active.inputs[count] != 0;
     }
     active.count = count;
     UNROLL for (int vectors = ACCUMULATORS; vectors > 0; vectors /= 2) {
@@ -96,14 +113,11 @@ void VARIANT(combine_lines)(const nnbi_row_product *p, const void *in, void *out
         return;
     }
     for (size_t r = 0; r < end; r += p->spacing)
-        if (p->biased)
-            memcpy((real *)out + r, (const real *)p->matrix + p->lines * p->stride, bytes);
-        else
-            memset((real *)out + r, 0, bytes);
+        memset((real *)out + r, 0, bytes);
     /* Each output is one sum in the order of the lines, so the bands do not change its bits. */
-    size_t height = nnbi_max(BAND_MIN, BAND_BYTES / bytes);
-    for (size_t first = 0; first < p->lines; first += height) {
-        nnbi_range band = {first, nnbi_min(height, p->lines - first)};
+    size_t height = nnbi_max(BAND_MIN, BAND_BYTES / bytes), terms = p->lines + p->biased;
+    for (size_t first = 0; first < terms; first += height) {
+        nnbi_range band = {first, nnbi_min(height, terms - first)};
         for (size_t r = 0; r < end; r += p->spacing)
             add_band(p, length, band, (const real *)in + r, (real *)out + r);
     }
@@ -117,7 +131,7 @@ INLINE vec dot_group(const nnbi_row_product *p, size_t first, int count, const r
     size_t j = 0;
     for (; j + LANES <= p->length; j += LANES) {
         UNROLL for (int c = 0; c < count; c++) {
-            sums[c] += load(in + j) * load(line + (size_t)c * p->stride + j);
+            sums[c] = multiply_add(load(in + j), load(line + (size_t)c * p->stride + j), sums[c]);
         }
     }
     size_t rest = p->length - j;
@@ -125,7 +139,7 @@ INLINE vec dot_group(const nnbi_row_product *p, size_t first, int count, const r
         vec tail = choose(first_lanes(rest + p->biased), splat(1), splat(0));
         tail = choose(first_lanes(rest), load(in + j), tail);
         UNROLL for (int c = 0; c < count; c++) {
-            sums[c] += tail * load(line + (size_t)c * p->stride + j);
+            sums[c] = multiply_add(tail, load(line + (size_t)c * p->stride + j), sums[c]);
         }
     }
     UNROLL for (int c = 0; c < count; c++) {

@@ -16,7 +16,8 @@
     X(activate) X(chain) X(softmax) X(softmax_row) X(softmax_chain) X(multiply) X(fill)       \
     X(loss) X(one_hot)                                                                        \
     X(load_tile) X(store_tile) X(load_rows) X(store_row) X(transpose) X(summarise)            \
-    X(update) X(add) X(copy_lines) X(sum_squares) X(combine_lines) X(dot_lines)
+    X(update) X(add) X(copy_lines) X(sum_squares) X(multiply_tile)                    \
+    X(combine_lines) X(dot_lines) X(row_chains)
 /* clang-format on */
 
 FOR_EACH_KERNEL(DECLARE_KERNEL)

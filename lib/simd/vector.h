@@ -115,6 +115,15 @@ INLINE void store_for(bool shared, real *to, vec v) {
     store(to, v);
 }
 
+/* a · b + c, rounded in the same way wherever it is inlined. */
+INLINE vec multiply_add(vec a, vec b, vec c) {
+#if defined(X86) && defined(__FMA__)
+    return X86(fmadd)(a, b, c);
+#else
+    return a * b + c;
+#endif
+}
+
 INLINE mask first_lanes(size_t count) {
     return (mask){EACH_LANE(LANE_NUMBER, 0)} < (real_bits)count;
 }

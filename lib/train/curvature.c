@@ -15,10 +15,10 @@ void nnbi_curvature_init(nnbi_curvature *c, nnbi_pool *pool, const nnb_model *ne
                          size_t rows) {
     size_t n = net->parameters;
     double work = (double)nnbi_min(rows, CHUNK_COLUMNS) * (double)(n * n) / 2;
-    *c = (nnbi_curvature){.n = n,
-                          .stride = nnbi_pad(n, sizeof(double)),
-                          .threads =
-                              nnbi_blas()->thread_safe ? nnbi_team_size(threads, work / 2) : 1};
+    *c = (nnbi_curvature){
+        .n = n,
+        .stride = nnbi_pad(n, sizeof(double)),
+        .threads = nnbi_min(nnbi_team_size(threads, work / 2), nnbi_blas()->most_callers)};
     c->columns = nnbi_divide_up(CHUNK_COLUMNS, c->threads * TILE_ROWS) * c->threads * TILE_ROWS;
     c->h = nnbi_take(pool, n * c->stride, sizeof(double));
     c->factor = nnbi_take(pool, n * c->stride, sizeof(double));

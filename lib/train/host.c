@@ -8,13 +8,13 @@
 #include <string.h>
 
 static void settle_in(nnbi_host *host) {
+    nnbi_blas_enter();
     host->mode = nnbi_enter_float_mode();
-    host->blas = nnbi_blas_enter();
 }
 
 static void step_out(const nnbi_host *host) {
-    nnbi_blas_leave(host->blas);
     nnbi_set_float_mode(host->mode);
+    nnbi_blas_leave();
 }
 
 nnb_status nnbi_host_enter(nnbi_host *host, nnb_ranks ranks) {

@@ -11,7 +11,6 @@
 
 typedef struct {
     nnbi_float_mode mode;
-    int blas;
     nnb_ranks ranks;
     bool broken; /* a sum failed; all later ones give NaN, which ends any solver */
 } nnbi_host;

@@ -37,11 +37,13 @@ void nnbi_pass_init(nnbi_pass *pass, nnbi_pool *pool, const nnb_model *net, nnbi
                         .loss = (nnb_loss)settings->loss,
                         .huber_delta = settings->huber_delta,
                         .threads = threads_for(net, threads, rows, gradients),
-                        .capacity = nnbi_min(nnbi_tile_capacity(net), lanes),
+                        .capacity = nnbi_min(nnbi_tile_capacity(net, false), lanes),
                         .shares_weights = gradients && nnbi_weight_bytes(net) > LARGE_NETWORK};
     pass->output_losses = nnbi_take_scratch(
         pool, net->outputs + LOSS_AND_MASS + (gradients ? net->storage : 0), sizeof(double));
     pass->workers = nnbi_take(pool, pass->threads, sizeof *pass->workers);
+    if (pool->status == NNB_OK)
+        pool->status = nnbi_blas_reserve();
     if (pool->status != NNB_OK)
         return;
     pass->gradient = pass->output_losses + net->outputs + LOSS_AND_MASS;

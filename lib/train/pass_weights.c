@@ -10,7 +10,8 @@ enum { CHUNK_ROWS = 512 };
 /* The lines of a layer whose gradient is made, and used, while it is in cache. */
 static size_t block_lines(const nnb_model *net, const nnbi_layer *layer) {
     size_t bytes = nnbi_blas()->small_products ? 1 << 17 : 1 << 20;
-    size_t lines = nnbi_max(bytes / (layer->stride * net->element_size), 48) / 6 * 6;
+    size_t lines = nnbi_max(bytes / (layer->stride * net->element_size), 48) / NNBI_KERNEL_ROWS *
+                   NNBI_KERNEL_ROWS;
     return nnbi_min(lines, layer->lines);
 }
 
