@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-/* The note is one of these, then the layout. */
+/* The layout's label is one of these, then the layout. */
 static const char NAMED[] = "named columns: ", NUMBERED[] = "numbered columns: ";
 
 static void label_side(nnb_model *net, nnb_label name, nnb_label category, const field *fields,
@@ -22,7 +22,7 @@ static void label_side(nnb_model *net, nnb_label name, nnb_label category, const
 void label_model(nnb_model *net, const schema *s) {
     label_side(net, NNB_INPUT_NAME, NNB_INPUT_CATEGORY, s->fields, s->inputs);
     label_side(net, NNB_OUTPUT_NAME, NNB_OUTPUT_CLASS, s->fields + s->inputs, s->targets);
-    check(nnb_set_label(net, NNB_NOTE, 0,
+    check(nnb_set_label(net, NNB_COLUMN_LAYOUT, 0,
                         format_text("%s%s", s->named ? NAMED : NUMBERED, s->layout)));
 }
 
@@ -72,10 +72,10 @@ static size_t occurrences(const char *text, char letter) {
     return count;
 }
 
-static void read_layout(schema *s, const char *note) {
-    bool named = note && strncmp(note, NAMED, strlen(NAMED)) == 0;
-    bool numbered = note && strncmp(note, NUMBERED, strlen(NUMBERED)) == 0;
-    const char *layout = named || numbered ? strchr(note, ':') + 2 : "";
+static void read_layout(schema *s, const char *label) {
+    bool named = label && strncmp(label, NAMED, strlen(NAMED)) == 0;
+    bool numbered = label && strncmp(label, NUMBERED, strlen(NUMBERED)) == 0;
+    const char *layout = named || numbered ? strchr(label, ':') + 2 : "";
     s->named &= !numbered;
     if (occurrences(layout, 'i') == s->inputs && occurrences(layout, 't') == s->targets &&
         !layout[strspn(layout, "it-")]) {
@@ -92,7 +92,7 @@ schema schema_of_model(const nnb_model *net) {
     schema s = {.fields = zeroed(inputs + outputs, sizeof(field)), .named = true};
     read_inputs(&s, net, inputs);
     read_targets(&s, net, outputs);
-    read_layout(&s, nnb_get_label(net, NNB_NOTE, 0));
+    read_layout(&s, nnb_get_label(net, NNB_COLUMN_LAYOUT, 0));
     return s;
 }
 

@@ -51,7 +51,7 @@ static const char HELP[] =
     "Exit status: 0 done, 1 an error, 2 wrong usage, 130 interrupted. See also: man nnblas\n";
 
 void show_help(void) {
-    exit(fputs(HELP, stdout) < 0 || fflush(stdout) != 0);
+    quit(fputs(HELP, stdout) < 0 || fflush(stdout) != 0);
 }
 
 static int run(int argc, char **argv) {
@@ -98,5 +98,5 @@ int main(int argc, char **argv) {
     if (fflush(stdout) != 0 || ferror(stdout))
         FAIL("cannot write the output: %s", strerror(errno));
     release_all();
-    return code;
+    quit(code);
 }

@@ -115,7 +115,7 @@ NNB_API void nnb_free(nnb_model *net);
 /* The architecture, all zeros for NULL. Its pointers live as long as the model. The hidden
  * activations are always given one by one. */
 NNB_API nnb_spec nnb_get_spec(const nnb_model *net);
-/* Whether its weights and scaling are as nnb_create made them: never trained, set or loaded. */
+/* Whether its weights and scaling are as nnb_create made them, a save and a load apart. */
 NNB_API int nnb_is_fresh(const nnb_model *net);
 /* "tanh", "leaky_relu" and so on; NULL for a value that is no activation. */
 NNB_API const char *nnb_activation_name(nnb_activation activation);
@@ -135,13 +135,14 @@ typedef enum nnb_side { NNB_INPUTS = 0, NNB_OUTPUTS = 1 } nnb_side;
 
 /* The network sees (x - offset) / scale, and returns h * scale + offset. Each array has one value
  * a column. NULL is skipped by `get`, and means 0 or 1 to `set`; scales must be positive.
- * Setting either side ends a model's freshness, so a fit then standardises neither. */
+ * The first fit keeps a side that was set, and standardises the other. */
 NNB_API nnb_status nnb_get_scaling(const nnb_model *net, nnb_side side, double *offset,
                                    double *scale);
 NNB_API nnb_status nnb_set_scaling(nnb_model *net, nnb_side side, const double *offset,
                                    const double *scale);
 /* Moves the scaling into the weights, which then act on the caller's units. Refused where the
- * output activation does not let the output scaling through. Drops the error bars. */
+ * output activation does not let the output scaling through, or where rounding to the model's
+ * precision would exceed 1e-4 of a column's scale (1e-8 in double). Drops the error bars. */
 NNB_API nnb_status nnb_fold_scaling(nnb_model *net);
 
 typedef enum nnb_label {
@@ -149,7 +150,8 @@ typedef enum nnb_label {
     NNB_INPUT_CATEGORY = 1, /* for a one-hot input, the text that sets it to 1 */
     NNB_OUTPUT_NAME = 2,    /* the column that an output predicts */
     NNB_OUTPUT_CLASS = 3,   /* the class whose probability an output is */
-    NNB_NOTE = 4            /* one free text, at index 0 */
+    NNB_NOTE = 4,           /* one free text, at index 0 */
+    NNB_COLUMN_LAYOUT = 5   /* at index 0: where the nnblas command found its columns */
 } nnb_label;
 
 /* Keeps a copy of UTF-8 text with the model and in its file. NULL text removes the label. */
@@ -160,8 +162,9 @@ NNB_API const char *nnb_get_label(const nnb_model *net, nnb_label kind, size_t i
 /* ---- Prediction ---- */
 
 /* Memory for any number of rows, and any model of the same type and widths. With a workspace a
- * call stays on the calling thread and allocates nothing. With NULL in its place, the library
- * arranges memory and threads. Outputs are float or double; NaN in a row gives NaN in that row. */
+ * call stays on the calling thread, takes no lock and allocates nothing, in BLAS either. With NULL
+ * in its place, the library arranges memory and threads. Outputs are float or double; NaN in a row
+ * gives NaN in that row. */
 typedef struct nnb_workspace nnb_workspace;
 
 /* Makes a workspace, which the caller frees. *workspace is NULL on failure. */
@@ -248,7 +251,8 @@ typedef struct nnb_progress {
     int trial;              /* nonzero in the runs that only choose λ or a starting point */
 } nnb_progress;
 
-/* Called on the caller's thread after each epoch. Nonzero stops the fit, which keeps its result. */
+/* Called on the caller's thread after each epoch. Nonzero stops the fit, which keeps its result.
+ * It may read, label, clone and save the model; any other change is refused. */
 typedef int (*nnb_progress_callback)(const nnb_progress *progress, void *user);
 
 /* Data-parallel training: see nnblas_mpi.h. Every rank makes the same call with its own rows. */
@@ -276,7 +280,7 @@ typedef struct nnb_fit_options {
     nnb_matrix validation_x, validation_y; /* or the caller's own rows, unweighted */
     nnb_matrix weights;                    /* a repeat count for each row: a row or a column */
     nnb_matrix sigma;                      /* measurement errors, shaped like y */
-    int scale;                             /* standardise, if the model is fresh */
+    int scale;                             /* standardise; only an untrained model can */
     int error_bars;                        /* prepare nnb_predict_std; squared loss only */
     int threads;  /* at most: work that is too small for them takes fewer */
     int64_t seed; /* of the shuffle and the split */
@@ -314,9 +318,9 @@ typedef struct nnb_fit_report {
     uint64_t reserved[8];
 } nnb_fit_report;
 
-/* Trains from the model's present weights. A fresh model first takes its scaling from the data.
- * With validation, the best weights are kept. options and report may be NULL. The same seed, data,
- * thread count and machine give the same bits. */
+/* Trains from the model's present weights, and from the λ of its last fit. An untrained model
+ * first takes its scaling from the data. With validation, the best weights are kept. options and
+ * report may be NULL. The same seed, data, thread count and machine give the same bits. */
 NNB_API nnb_status nnb_fit(nnb_model *net, nnb_matrix x, nnb_matrix y,
                            const nnb_fit_options *options, nnb_fit_report *report);
 /* J over all rows and, unless it is NULL, its gradient in unrolled order. Of the options, which may

@@ -43,21 +43,6 @@ static inline nnb_status nnb_mpi_worst_(nnb_status status, MPI_Comm comm) {
                : NNB_IO_ERROR;
 }
 
-/* A loaded model is never fresh. Its seed makes the same weights again, in one that is. */
-static inline nnb_status nnb_mpi_refresh_(nnb_model **net) {
-    nnb_model *loaded = *net;
-    nnb_spec spec = nnb_get_spec(loaded);
-    nnb_status status = nnb_create(net, &spec);
-    for (int kind = NNB_INPUT_NAME; kind <= NNB_NOTE; kind++)
-        for (size_t i = 0; status == NNB_OK && i < spec.widths[0] + spec.widths[spec.n_layers - 1];
-             i++)
-            if (nnb_get_label(loaded, (nnb_label)kind, i))
-                status = nnb_set_label(*net, (nnb_label)kind, i,
-                                       nnb_get_label(loaded, (nnb_label)kind, i));
-    nnb_free(loaded);
-    return status;
-}
-
 /* Gives every rank the root's model, but not its unfinished training. On the other ranks *net is
  * NULL, or a model that is freed and replaced.
  * All ranks return the same status; nnb_last_error() has the cause on the rank that failed. */
@@ -82,11 +67,6 @@ static inline nnb_status nnb_mpi_broadcast(nnb_model **net, int root, MPI_Comm c
     if (status == NNB_OK && rank != root)
         status = nnb_load_memory(&copy, bytes, size);
     free(bytes);
-    int fresh = rank == root && nnb_is_fresh(*net);
-    if (MPI_Bcast(&fresh, 1, MPI_INT, root, comm) != MPI_SUCCESS)
-        status = NNB_IO_ERROR;
-    if (status == NNB_OK && copy && fresh)
-        status = nnb_mpi_refresh_(&copy);
     status = nnb_mpi_worst_(status, comm);
     if (status != NNB_OK || rank == root) {
         nnb_free(copy);

@@ -79,7 +79,7 @@ check_blas() {
         LD_LIBRARY_PATH=/usr/lib/$(gcc -dumpmachine)/openblas-$threading
         export LD_LIBRARY_PATH
         "$BUILD/cli/nnblas" --version | grep -i "($threading)"
-        run_tests -R 'forward|gradient|training|solvers|guest|allocation'
+        run_tests -R 'forward|gradient|training|solvers|guest|allocation|threads'
     ); done
     build_variant blis "${LIBRARY_ONLY[@]}" -DNNBLAS_BLAS=blis
     run_tests

@@ -15,7 +15,7 @@ endfunction()
 
 # The label "library" marks the tests that other compilers, BLAS builds and processors repeat.
 foreach(name activations forward gradient textbook scaling bad_input training solvers defaults model_file
-             import guest allocation)
+             import guest allocation sequences threads)
   test_program(test_${name} test_${name}.c)
   add_test(NAME ${name} COMMAND test_${name})
   set_tests_properties(${name} PROPERTIES LABELS library)
@@ -24,7 +24,16 @@ target_link_libraries(test_guest PRIVATE OpenMP::OpenMP_C ${CMAKE_DL_LIBS})
 # The static library comes first, so that its calls are the ones that are wrapped.
 set_property(TARGET test_allocation PROPERTY LINK_LIBRARIES
              "$<LINK_LIBRARY:WHOLE_ARCHIVE,nnblas_static>" test_support ${NNBLAS_JANSSON_LIBRARY})
-target_link_options(test_allocation PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=free,--wrap=cblas_dgemm)
+target_link_options(test_allocation PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=free)
+set_property(TARGET test_threads PROPERTY LINK_LIBRARIES
+             "$<LINK_LIBRARY:WHOLE_ARCHIVE,nnblas_static>" test_support OpenMP::OpenMP_C ${CMAKE_DL_LIBS})
+target_link_options(test_threads PRIVATE
+                    LINKER:--wrap=cblas_dgemm,--wrap=openblas_get_config,--wrap=openblas_get_parallel)
+
+add_executable(load-after-fork load_after_fork.c)
+target_include_directories(load-after-fork PRIVATE ../include)
+target_link_libraries(load-after-fork PRIVATE OpenMP::OpenMP_C ${CMAKE_DL_LIBS})
+add_test(NAME load_after_fork COMMAND load-after-fork $<TARGET_FILE:nnblas>)
 
 # A decimal-comma locale of the tests' own, so that the system needs none.
 find_program(LOCALEDEF localedef)

@@ -46,18 +46,26 @@ static int clean_up(void **state) {
     return 0;
 }
 
-int run_precisions(const struct CMUnitTest *tests, size_t count) {
+static int run_from(nnb_type first, const struct CMUnitTest *tests, size_t count) {
     int failures = 0;
 #ifdef M_PERTURB
     mallopt(M_PERTURB, 0x100); /* memory that was never written reads as NaN */
 #endif
-    for (type = NNB_F32; type <= NNB_F64; type++) {
+    for (type = first; type <= NNB_F64; type++) {
         epsilon = type == NNB_F32 ? FLT_EPSILON : DBL_EPSILON;
         random_state = 1;
         printf("%s, %s\n", type == NNB_F32 ? "float" : "double", nnb_get_backend().instruction_set);
         failures += _cmocka_run_group_tests("tests", tests, count, NULL, clean_up);
     }
     return failures != 0;
+}
+
+int run_precisions(const struct CMUnitTest *tests, size_t count) {
+    return run_from(NNB_F32, tests, count);
+}
+
+int run_in_double(const struct CMUnitTest *tests, size_t count) {
+    return run_from(NNB_F64, tests, count);
 }
 
 int run_variants(const struct CMUnitTest *tests, size_t count) {

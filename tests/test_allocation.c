@@ -13,6 +13,7 @@ void *__wrap_malloc(size_t size), *__wrap_calloc(size_t count, size_t size),
 
 static long made, failing = -1, live;
 static size_t requested;
+static bool sets_errno;
 
 static void *counted(size_t bytes, void *memory) {
     requested += bytes;
@@ -22,6 +23,8 @@ static void *counted(size_t bytes, void *memory) {
         return NULL;
     }
     live++;
+    if (sets_errno)
+        errno = ENOMEM;
     return memory;
 }
 
@@ -36,18 +39,6 @@ void *__wrap_calloc(size_t count, size_t size) {
 void __wrap_free(void *memory) {
     live -= memory != NULL;
     __real_free(memory);
-}
-
-typedef void dgemm(int, int, int, int m, int n, int k, double, const double *, int, const double *,
-                   int, double, double *, int);
-dgemm __real_cblas_dgemm, __wrap_cblas_dgemm;
-static double largest_product;
-
-void __wrap_cblas_dgemm(int order, int ta, int tb, int m, int n, int k, double alpha,
-                        const double *a, int lda, const double *b, int ldb, double beta, double *c,
-                        int ldc) {
-    largest_product = fmax(largest_product, (double)m * n * k);
-    __real_cblas_dgemm(order, ta, tb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
@@ -211,15 +202,13 @@ TEST(steps_and_calls_with_a_workspace_allocate_nothing) {
     assert_int_equal(allocations[0], allocations[1]);
 }
 
-/* OpenBLAS would otherwise wake its threads, and allocate for them. */
-TEST(a_workspace_keeps_products_too_small_to_thread) {
-    const char *kernel = nnb_get_backend().blas_kernel;
-    bool small_path = strstr("SkylakeX Cooperlake SapphireRapids", kernel) != NULL;
-    nnb_model *net =
-        kept(make_model(&(workload){"", 3, {300, 400, 2}, 0, NNB_LINEAR, 0}, NNB_F64, 1));
-    largest_product = 0;
-    OK(nnb_predict(net, dense(300, 300, -1, 1), dense(300, 2, 0, 0), workspace_for(net)));
-    assert_in_range(largest_product, 1, small_path ? 1000000 : 262144);
+/* As malloc does, when the heap cannot grow in place. */
+TEST(errno_from_an_allocation_that_succeeded_is_not_a_failure) {
+    nnb_model *net = small_problem(4);
+    sets_errno = true;
+    nnb_status status = save_and_load(net);
+    sets_errno = false;
+    OK(status);
 }
 
 TEST(memory_does_not_grow_with_the_rows) {
@@ -243,7 +232,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_failed_allocation_is_clean),
         cmocka_unit_test(steps_and_calls_with_a_workspace_allocate_nothing),
-        cmocka_unit_test(a_workspace_keeps_products_too_small_to_thread),
+        cmocka_unit_test(errno_from_an_allocation_that_succeeded_is_not_a_failure),
         cmocka_unit_test(memory_does_not_grow_with_the_rows),
     };
     json_set_alloc_funcs(__wrap_malloc, __wrap_free);

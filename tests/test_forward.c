@@ -154,8 +154,9 @@ TEST(a_jacobian_has_its_closed_form) {
 }
 
 TEST(invariant_rows_ignore_their_neighbours) {
-    for (int trial = 0; trial < 12; trial++) {
-        nnb_model *net = any_network(300);
+    for (int trial = 0; trial < 40; trial++) {
+        nnb_model *net =
+            trial ? any_network(trial % 3 ? 50 : 300) : network("403-25-3", NNB_TANH, NNB_SOFTMAX);
         nnb_matrix x = filled(ragged(301, inputs_of(net)), -2, 2),
                    all = dense(301, outputs_of(net), 0, 0);
         OK(nnb_predict_invariant(net, x, all, NULL));

@@ -136,8 +136,8 @@ static blob with_value(const char *name, const char *tensor, double value) {
 }
 
 TEST(inconsistent_files_are_refused_with_the_cause) {
-    REFUSED(load_blob(edited("model-v1", "\"nnblas\":\"1", "\"nnblas\":\"2")), NNB_BAD_FILE,
-            "format version 2");
+    REFUSED(load_blob(edited("model-v1", "\"nnblas\":\"1", "\"nnblas\":\"3")), NNB_BAD_FILE,
+            "format version 3");
     REFUSED(load_blob(edited("model-v1", "\"nnblas\":", "\"others\":")), NNB_BAD_FILE,
             "nnb_import");
     REFUSED(load_blob(edited("model-v1", "tanh", "tang")), NNB_BAD_FILE, "\"tang\" is unknown");
@@ -243,6 +243,30 @@ TEST(a_save_keeps_links_and_permissions) {
     REFUSED(nnb_load(&net, temporary_path("")), NNB_IO_ERROR, "not a regular file");
 }
 
+/* Python's safetensors writes tensors in an order of its own, and keeps the metadata. */
+TEST(tensors_in_another_order_are_not_damage) {
+    blob b = fixture("model-v1");
+    uint64_t header;
+    memcpy(&header, b.bytes, 8);
+    char *places[2]; /* of two tensors of one size */
+    for (int i = 0; i < 2; i++)
+        places[i] =
+            strstr(strstr(b.bytes + 8, i ? "input_offset" : "output_scale"), "data_offsets") + 15;
+    char *data[] = {b.bytes + 8 + header + strtoul(places[0], NULL, 10),
+                    b.bytes + 8 + header + strtoul(places[1], NULL, 10)};
+    for (int i = 0; i < 16; i++) {
+        char byte = data[0][i];
+        data[0][i] = data[1][i];
+        data[1][i] = byte;
+    }
+    REFUSED(load_blob(b), NNB_BAD_FILE, "damaged");
+    char *names[] = {strstr(b.bytes + 8, "input_offset"), strstr(b.bytes + 8, "output_scale")};
+    memcpy(names[0], "output_scale", strlen("output_scale"));
+    memcpy(names[1], "input_offset", strlen("input_offset"));
+    assert_true(identical(loaded(write_file("reordered", b)),
+                          loaded(write_file("v1", fixture("model-v1")))));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_reload_predicts_the_same_bits_and_trains_on),
@@ -253,6 +277,7 @@ int main(void) {
         cmocka_unit_test(vast_claims_are_refused_within_a_gigabyte),
         cmocka_unit_test(a_failed_or_killed_save_leaves_the_old_file),
         cmocka_unit_test(a_save_keeps_links_and_permissions),
+        cmocka_unit_test(tensors_in_another_order_are_not_damage),
     };
     return run_precisions(tests, COUNT(tests));
 }

@@ -138,6 +138,11 @@ TEST(bad_input_on_one_rank_fails_on_all) {
     odd.sigma = dense(30, 1, 1, 2);
     REFUSED(nnb_fit(net, x, y, culprit ? &odd : &options, NULL), NNB_BAD_ARGUMENT,
             "some ranks only");
+    nnb_trainer *trainer;
+    odd = options;
+    odd.lambda = 1;
+    REFUSED(nnb_trainer_create(&trainer, net, x, y, culprit ? 10 : 1000, &odd), NNB_BAD_ARGUMENT,
+            "rows");
     double cost, gradient[13];
     REFUSED(nnb_cost(net, x, y, &options, &cost, culprit ? gradient : NULL), NNB_BAD_ARGUMENT,
             "some ranks only");

@@ -43,3 +43,11 @@ void nnbi_release(nnbi_pool *pool) {
         block = older;
     }
 }
+
+nnb_status nnbi_check_room(size_t count, size_t size) {
+    nnbi_pool trial = {0};
+    nnbi_take_scratch(&trial, count, size);
+    nnb_status status = trial.status;
+    nnbi_release(&trial);
+    return status;
+}

@@ -14,6 +14,8 @@ typedef struct {
 void *nnbi_take(nnbi_pool *pool, size_t count, size_t size);
 /* The same, but not zeroed. */
 void *nnbi_take_scratch(nnbi_pool *pool, size_t count, size_t size);
+/* Whether that much could be allocated now, for a library that fails badly without it. */
+nnb_status nnbi_check_room(size_t count, size_t size);
 /* The pool itself may lie in its own memory. */
 void nnbi_release(nnbi_pool *pool);
 

@@ -2,8 +2,9 @@
 
 #include <stdio.h>
 
-const char *const nnbi_label_keys[NNBI_LABEL_KINDS] = {"input_names", "input_categories",
-                                                       "output_names", "output_classes", "note"};
+const char *const nnbi_label_keys[NNBI_LABEL_KINDS] = {
+    "input_names", "input_categories", "output_names", "output_classes", "note", "column_layout"};
+const char *const nnbi_set_scaling_keys[2] = {"input_scaling_set", "output_scaling_set"};
 
 void nnbi_layer_tensor_name(char name[NNBI_NAME_SIZE], const char *prefix, size_t layer,
                             const char *part) {
@@ -45,7 +46,8 @@ void nnbi_list_record(nnbi_tensor_entry entries[NNBI_RECORD_FIELDS], const nnbi_
                                         FIELD(rows_seen),
                                         FIELD(epochs_done),
                                         FIELD(best_loss),
-                                        FIELD(stale_epochs)};
+                                        FIELD(stale_epochs),
+                                        FIELD(whole_digest)};
     _Static_assert(sizeof fields / sizeof *fields == NNBI_RECORD_FIELDS, "a field is not saved");
     for (size_t i = 0; i < NNBI_RECORD_FIELDS; i++)
         entries[i] = fields[i];
@@ -66,7 +68,7 @@ static nnbi_tensor_entry *list_layers(nnbi_tensor_entry *next, const nnb_model *
 
 nnbi_tensor_entry *nnbi_list_tensors(nnbi_pool *pool, const nnb_model *net, bool checkpoint,
                                      size_t *count) {
-    enum { BLOCKS = 5, VECTORS = 8 };
+    enum { BLOCKS = 5, VECTORS = 10 };
     nnbi_tensor_entry *entries =
         nnbi_take(pool, net->depth * 2 * BLOCKS + VECTORS + NNBI_RECORD_FIELDS, sizeof *entries);
     if (!entries)
@@ -80,6 +82,10 @@ nnbi_tensor_entry *nnbi_list_tensors(nnbi_pool *pool, const nnb_model *net, bool
         *next++ = vector(NNBI_RANGE_TENSOR, net->lowest, net->inputs);
         *next++ = vector("nnblas.input_highest", net->highest, net->inputs);
     }
+    if (net->lambda >= 0) {
+        *next++ = named(NNBI_LAMBDA_TENSOR, 0, nnb_rows(&net->lambda, 1, 1));
+        *next++ = vector("nnblas.output_weights", net->output_weights, net->outputs);
+    }
     const nnbi_posterior *posterior = net->posterior;
     if (posterior) {
         *next++ = named(NNBI_ROOT_TENSOR, 2,
@@ -90,7 +96,7 @@ nnbi_tensor_entry *nnbi_list_tensors(nnbi_pool *pool, const nnb_model *net, bool
     const nnbi_training *state = net->unfinished;
     if (checkpoint && state) {
         nnbi_list_record(next, &state->record);
-        next += NNBI_RECORD_FIELDS;
+        next += NNBI_RECORD_FIELDS - (state->record.whole_digest == 0);
         next = list_layers(next, net, NNBI_TRAINING_PREFIX "first_moment.", state->first_moment);
         next = list_layers(next, net, NNBI_TRAINING_PREFIX "second_moment.", state->second_moment);
         next = list_layers(next, net, NNBI_TRAINING_PREFIX "current.", state->current);

@@ -6,19 +6,22 @@
 #include "io/safetensors.h"
 #include "net/model.h"
 
-#define NNBI_FORMAT_VERSION "1"
+#define NNBI_FORMAT_VERSION "2"
+#define NNBI_LAMBDA_TENSOR "nnblas.lambda"
 #define NNBI_ROOT_TENSOR "nnblas.posterior.root"
 #define NNBI_RANGE_TENSOR "nnblas.input_lowest"
 #define NNBI_TRAINING_PREFIX "nnblas.training."
 
 extern const char *const nnbi_label_keys[NNBI_LABEL_KINDS];
+/* By nnb_side: present if the caller set that side's scaling before any training. */
+extern const char *const nnbi_set_scaling_keys[2];
 
 /* The name of a layer's "weight" or "bias", as in an nn.Sequential of Linear and activation. */
 void nnbi_layer_tensor_name(char name[NNBI_NAME_SIZE], const char *prefix, size_t layer,
                             const char *part);
 
 enum { NNBI_RECORD_FIELDS = sizeof(nnbi_record) / sizeof(double) };
-/* One scalar tensor for each field of the record. */
+/* One scalar tensor for each field of the record. Format version 1 lacks the last. */
 void nnbi_list_record(nnbi_tensor_entry entries[NNBI_RECORD_FIELDS], const nnbi_record *record);
 /* Every tensor of the model, as views of it, with its unfinished training if `checkpoint`.
  * NULL if the pool fails. */

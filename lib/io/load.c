@@ -84,28 +84,16 @@ static nnb_status create_architecture(nnb_model **net, nnbi_tensor_file *file,
 
 /* What an optimiser would divide by, convert or loop over must be in range. */
 static nnb_status check_record(const nnbi_record *r) {
-    const double counts[] = {r->epochs,
-                             r->batch_size,
-                             r->patience,
-                             r->steps,
-                             r->rows_seen,
-                             r->epochs_done,
-                             r->stale_epochs,
-                             r->learning_rate,
-                             r->momentum,
-                             r->weight_decay,
-                             r->lambda,
-                             r->tolerance,
-                             r->validation_fraction,
-                             r->shuffle,
-                             r->seed_high,
+    const double counts[] = {r->epochs,    r->batch_size,          r->patience,     r->steps,
+                             r->rows_seen, r->epochs_done,         r->stale_epochs, r->momentum,
+                             r->tolerance, r->validation_fraction, r->shuffle,      r->seed_high,
                              r->seed_low};
     bool ok = (r->solver == NNB_SGD || r->solver == NNB_ADAM) &&
               (r->schedule == NNB_CONSTANT || r->schedule == NNB_COSINE) &&
               (r->loss == NNB_CROSS_ENTROPY || r->loss == NNB_SQUARED || r->loss == NNB_HUBER) &&
               r->batch_size >= 1 && r->momentum < 1 && r->validation_fraction < 1 &&
-              r->huber_delta > 0 && r->shuffle <= 1 && r->seed_high < 0x1p31 &&
-              r->seed_low < 0x1p32;
+              r->huber_delta > 0 && r->learning_rate >= 0 && r->weight_decay >= 0 &&
+              r->lambda >= 0 && r->shuffle <= 1 && r->seed_high < 0x1p31 && r->seed_low < 0x1p32;
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
         ok = ok && counts[i] >= 0 && counts[i] < 0x1p63;
     return ok ? NNB_OK : NNBI_FAIL(NNB_BAD_FILE, "its training settings are out of range");
@@ -114,6 +102,8 @@ static nnb_status check_record(const nnbi_record *r) {
 /* Gives the model the optional parts that the file has. */
 static nnb_status make_room(nnb_model *net, const nnbi_tensor_file *file) {
     net->has_range = nnbi_find_tensor(file, NNBI_RANGE_TENSOR) != NULL;
+    if (nnbi_find_tensor(file, NNBI_LAMBDA_TENSOR))
+        net->lambda = 0;
     const nnbi_tensor *root = nnbi_find_tensor(file, NNBI_ROOT_TENSOR);
     if (root) {
         NNBI_TRY(nnbi_check_tensor(root));
@@ -129,7 +119,8 @@ static nnb_status make_room(nnb_model *net, const nnbi_tensor_file *file) {
     nnbi_record record = {0};
     nnbi_tensor_entry fields[NNBI_RECORD_FIELDS];
     nnbi_list_record(fields, &record);
-    NNBI_TRY(read_entries(file, fields, NNBI_RECORD_FIELDS));
+    bool whole_digest = nnbi_find_tensor(file, fields[NNBI_RECORD_FIELDS - 1].name) != NULL;
+    NNBI_TRY(read_entries(file, fields, NNBI_RECORD_FIELDS - !whole_digest));
     NNBI_TRY(check_record(&record));
     return nnbi_training_create(&net->unfinished, net, &record,
                                 nnbi_find_tensor(file, NNBI_TRAINING_PREFIX "best.0.weight"));
@@ -146,7 +137,8 @@ static nnb_status set_labels(nnb_model *net, nnb_label kind, const json_t *label
 
 static nnb_status read_labels(nnb_model *net, const nnbi_tensor_file *file) {
     nnb_status status = NNB_OK;
-    for (nnb_label kind = NNB_INPUT_NAME; status == NNB_OK && kind <= NNB_NOTE; kind++) {
+    for (nnb_label kind = NNB_INPUT_NAME; status == NNB_OK && (int)kind < NNBI_LABEL_KINDS;
+         kind++) {
         if (!json_object_get(file->metadata, nnbi_label_keys[kind]))
             continue;
         json_t *labels;
@@ -158,11 +150,39 @@ static nnb_status read_labels(nnb_model *net, const nnbi_tensor_file *file) {
     return status;
 }
 
+/* In format version 1, the command kept its column layout in the note. */
+static nnb_status find_layout_in_note(nnb_model *net) {
+    static const char *const starts[] = {"named columns: ", "numbered columns: "};
+    const char *note = nnb_get_label(net, NNB_NOTE, 0);
+    for (size_t i = 0; note && i < sizeof starts / sizeof *starts; i++)
+        if (strncmp(note, starts[i], strlen(starts[i])) == 0)
+            return nnb_set_label(net, NNB_COLUMN_LAYOUT, 0, note);
+    return NNB_OK;
+}
+
+/* The checksum is of the tensors in the order in which they were written. Another program may have
+ * saved them in an order of its own. */
+static nnb_status verify_reordered(nnbi_tensor_file *file, const nnbi_tensor_entry *entries,
+                                   size_t count) {
+    nnbi_range *parts = nnbi_take(&file->pool, count, sizeof *parts), *next = parts;
+    NNBI_TRY(file->pool.status);
+    for (nnb_type type = NNB_F64; type >= NNB_F32; type--)
+        for (const nnbi_tensor_entry *entry = entries; entry < entries + count; entry++) {
+            const nnbi_tensor *tensor = nnbi_find_tensor(file, entry->name);
+            if (tensor && entry->view.type == type)
+                *next++ = (nnbi_range){tensor->begin, tensor->end - tensor->begin};
+        }
+    return nnbi_verify_checksum(file, parts, count);
+}
+
 static nnb_status read_contents(nnb_model *net, nnbi_tensor_file *file) {
     NNBI_TRY(make_room(net, file));
     size_t count = 0;
     const nnbi_tensor_entry *entries = nnbi_list_tensors(&file->pool, net, true, &count);
     NNBI_TRY(file->pool.status);
+    nnbi_range all = {0, file->source->size - file->data_start};
+    nnb_status status = nnbi_verify_checksum(file, &all, 1);
+    NNBI_TRY(status == NNB_BAD_FILE ? verify_reordered(file, entries, count) : status);
     NNBI_TRY(read_entries(file, entries, count));
     for (size_t i = 0; i < file->count; i++)
         if (!file->tensors[i].used)
@@ -174,7 +194,14 @@ static nnb_status read_contents(nnb_model *net, nnbi_tensor_file *file) {
             if (scaling->scale[i] < DBL_MIN)
                 return NNBI_FAIL(NNB_BAD_FILE, "one of its scales is not positive");
         nnbi_assign_scaling(net, side, scaling->offset, scaling->scale);
+        net->scaling[side].set_by_caller =
+            scaling->active || metadata_text(file, nnbi_set_scaling_keys[side]);
     }
+    for (size_t k = 0; net->lambda >= 0 && k < net->outputs; k++)
+        if (!(net->output_weights[k] > 0))
+            return NNBI_FAIL(NNB_BAD_FILE, "one of its output weights is not positive");
+    net->untrained =
+        !net->has_range && !net->unfinished && !net->posterior && nnbi_has_initial_weights(net);
     net->fits = metadata_number(file, "fits");
     return read_labels(net, file);
 }
@@ -185,10 +212,10 @@ static nnb_status read_own_format(nnb_model **net, nnbi_tensor_file *file, const
     if (!version)
         return NNBI_FAIL(NNB_BAD_FILE, "it has no libnnblas metadata; a plain state dict needs "
                                        "its activations, through nnb_import or `nnblas import`");
-    if (strcmp(version, NNBI_FORMAT_VERSION) != 0)
-        return NNBI_FAIL(NNB_BAD_FILE, "it has format version %.20s; this library reads %s",
+    bool first_version = strcmp(version, "1") == 0;
+    if (!first_version && strcmp(version, NNBI_FORMAT_VERSION) != 0)
+        return NNBI_FAIL(NNB_BAD_FILE, "it has format version %.20s; this library reads 1 to %s",
                          version, NNBI_FORMAT_VERSION);
-    NNBI_TRY(nnbi_verify_checksum(file));
     json_t *activations;
     nnb_status status = parse_list(file, "activations", &activations);
     if (status == NNB_OK)
@@ -196,6 +223,8 @@ static nnb_status read_own_format(nnb_model **net, nnbi_tensor_file *file, const
     json_decref(activations);
     if (status == NNB_OK)
         status = read_contents(*net, file);
+    if (status == NNB_OK && first_version)
+        status = find_layout_in_note(*net);
     return status == NNB_BAD_ARGUMENT || status == NNB_TOO_LARGE ? NNB_BAD_FILE : status;
 }
 

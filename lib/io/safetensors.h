@@ -4,6 +4,7 @@
 #define NNBI_SAFETENSORS_H
 
 #include "base/pool.h"
+#include "base/sizes.h"
 #include "io/file.h"
 
 #include <jansson.h>
@@ -45,8 +46,9 @@ nnb_status nnbi_check_tensor(const nnbi_tensor *tensor);
 /* Copies a tensor of that rank, and of the view's shape, whose values must be finite. */
 nnb_status nnbi_read_tensor(const nnbi_tensor_file *file, nnbi_tensor *tensor, size_t rank,
                             const nnb_matrix *to);
-/* Compares the data with the CRC-32 in the metadata, if there is one. */
-nnb_status nnbi_verify_checksum(const nnbi_tensor_file *file);
+/* Compares these parts of the data, joined, with the CRC-32 in the metadata, if there is one. */
+nnb_status nnbi_verify_checksum(const nnbi_tensor_file *file, const nnbi_range *parts,
+                                size_t count);
 
 /* A tensor to write: a float or double view, of rank 0, 1 (a column) or 2. */
 typedef struct {

@@ -29,13 +29,21 @@ static size_t feed_byte(void *buffer, size_t capacity, void *context) {
     return 1;
 }
 
+/* An allocation that succeeds may also leave ENOMEM behind, when the heap cannot grow in place.
+ * So that is believed only if there is no room for the most that the text could need. */
 nnb_status nnbi_parse_json(const char *text, size_t length, json_t **value) {
+    enum { MOST_BYTES_A_CHARACTER = 100 }; /* in a list of empty objects */
     json_feed feed = {text, text + length, false};
     json_error_t error;
     errno = 0;
     *value = json_load_callback(feed_byte, &feed, JSON_REJECT_DUPLICATES, &error);
-    if (feed.starved || (!*value && errno == ENOMEM))
-        return NNBI_FAIL(NNB_NO_MEMORY, "out of memory for its JSON");
+    if (feed.starved || (!*value && errno == ENOMEM)) {
+        json_decref(*value);
+        *value = NULL;
+        if (nnbi_check_room(length, MOST_BYTES_A_CHARACTER) != NNB_OK)
+            return NNBI_FAIL(NNB_NO_MEMORY, "out of memory for its JSON");
+        *value = json_loadb(text, length, JSON_REJECT_DUPLICATES, &error);
+    }
     if (!*value)
         nnbi_set_message("%s", error.text);
     return NNB_OK;
@@ -211,7 +219,8 @@ nnb_status nnbi_read_tensor(const nnbi_tensor_file *file, nnbi_tensor *tensor, s
     return status;
 }
 
-nnb_status nnbi_verify_checksum(const nnbi_tensor_file *file) {
+nnb_status nnbi_verify_checksum(const nnbi_tensor_file *file, const nnbi_range *parts,
+                                size_t count) {
     const char *stated = json_string_value(json_object_get(file->metadata, "crc32"));
     if (!stated)
         return NNB_OK;
@@ -219,12 +228,13 @@ nnb_status nnbi_verify_checksum(const nnbi_tensor_file *file) {
     unsigned char *buffer = nnbi_take_scratch(&pool, CHUNK_BYTES, 1);
     nnb_status status = pool.status;
     unsigned long crc = 0;
-    size_t size = file->source->size;
-    for (size_t at = file->data_start; status == NNB_OK && at < size; at += CHUNK_BYTES) {
-        size_t count = nnbi_min(CHUNK_BYTES, size - at);
-        status = nnbi_read_source(file->source, at, count, buffer);
-        crc = status == NNB_OK ? crc32_z(crc, buffer, count) : 0;
-    }
+    for (const nnbi_range *part = parts; part < parts + count; part++)
+        for (size_t done = 0; status == NNB_OK && done < part->count; done += CHUNK_BYTES) {
+            size_t bytes = nnbi_min(CHUNK_BYTES, part->count - done);
+            status = nnbi_read_source(file->source, file->data_start + part->first + done, bytes,
+                                      buffer);
+            crc = status == NNB_OK ? crc32_z(crc, buffer, bytes) : 0;
+        }
     nnbi_release(&pool);
     NNBI_TRY(status);
     char actual[20];

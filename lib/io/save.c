@@ -37,7 +37,10 @@ static bool describe(json_t *metadata, const nnb_model *net) {
         activations = with_text(activations, nnb_activation_name(net->activations[l]));
     bool ok = set_list(metadata, "activations", activations) &&
               set_number(metadata, "seed", net->seed) && set_number(metadata, "fits", net->fits);
-    for (nnb_label kind = NNB_INPUT_NAME; ok && kind <= NNB_NOTE; kind++) {
+    for (nnb_side side = NNB_INPUTS; ok && side <= NNB_OUTPUTS; side++)
+        if (net->untrained && net->scaling[side].set_by_caller)
+            ok = set_number(metadata, nnbi_set_scaling_keys[side], 1);
+    for (nnb_label kind = NNB_INPUT_NAME; ok && (int)kind < NNBI_LABEL_KINDS; kind++) {
         json_t *labels = json_array();
         bool any = false;
         for (size_t i = 0; net->labels[kind] && i < nnbi_label_count(net, kind); i++) {
@@ -100,23 +103,6 @@ nnb_status nnb_save_memory(const nnb_model *net, void *buffer, size_t capacity, 
                            capacity, *size);
     if (status == NNB_OK && buffer)
         memcpy(buffer, bytes, *size);
-    nnbi_release(&pool);
-    return status;
-}
-
-/* Through the file's bytes, so that one list says what a model holds. */
-nnb_status nnb_clone(nnb_model **copy, const nnb_model *net) {
-    NNBI_REQUIRE(copy);
-    *copy = NULL;
-    NNBI_REQUIRE(net);
-    nnbi_pool pool = {0};
-    const void *bytes = NULL;
-    size_t size = 0;
-    nnb_status status = nnbi_serialise(&pool, net, true, &bytes, &size);
-    if (status == NNB_OK)
-        status = nnb_load_memory(copy, bytes, size);
-    if (status == NNB_OK)
-        (*copy)->fresh = net->fresh;
     nnbi_release(&pool);
     return status;
 }

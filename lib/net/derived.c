@@ -54,6 +54,7 @@ void nnbi_mark_changed(nnb_model *net) {
         nnbi_training_free(net->unfinished);
     net->posterior = NULL;
     net->unfinished = NULL;
-    net->fresh = false;
+    net->untrained = false;
+    net->lambda = NNB_AUTOMATIC;
     net->revision++;
 }

@@ -14,6 +14,7 @@ size_t nnbi_label_count(const nnb_model *net, nnb_label kind) {
     case NNB_OUTPUT_CLASS:
         return net->outputs;
     case NNB_NOTE:
+    case NNB_COLUMN_LAYOUT:
         return 1;
     }
     return 0;
@@ -70,7 +71,7 @@ const char *nnb_get_label(const nnb_model *net, nnb_label kind, size_t index) {
 }
 
 void nnbi_free_labels(nnb_model *net) {
-    for (nnb_label kind = NNB_INPUT_NAME; kind <= NNB_NOTE; kind++) {
+    for (nnb_label kind = NNB_INPUT_NAME; (int)kind < NNBI_LABEL_KINDS; kind++) {
         for (size_t i = 0; net->labels[kind] && i < nnbi_label_count(net, kind); i++)
             free(net->labels[kind][i]);
         free(net->labels[kind]);

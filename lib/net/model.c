@@ -118,6 +118,8 @@ nnb_status nnbi_create_blank(nnb_model **net, const nnb_spec *spec) {
     }
     made.lowest = nnbi_take(&pool, made.inputs, sizeof(double));
     made.highest = nnbi_take(&pool, made.inputs, sizeof(double));
+    made.output_weights = nnbi_take(&pool, made.outputs, sizeof(double));
+    made.lambda = NNB_AUTOMATIC;
     nnb_status status = pool.status;
     if (status != NNB_OK) {
         nnbi_release(&pool);
@@ -131,10 +133,23 @@ nnb_status nnbi_create_blank(nnb_model **net, const nnb_spec *spec) {
     return NNB_OK;
 }
 
+/* Sets or compares each element of m, column by column. False at the first that differs. */
+static bool draw_uniform(const nnb_matrix *m, double bound, uint64_t *state, bool compare) {
+    for (size_t v = 0; v < m->cols; v++)
+        for (size_t u = 0; u < m->rows; u++) {
+            double value = bound * nnbi_random_signed(state) + 0.0;
+            if (!compare)
+                nnbi_set(m, u, v, value);
+            else if (nnbi_get(m, u, v) != (m->type == NNB_F32 ? (float)value : value))
+                return false;
+        }
+    return true;
+}
+
 /* Uniform weights of variance 1/inputs keep z near unit variance. The output layer starts smaller
  * where it has many units (Glorot), and hidden biases spread the units' centres. The draws are in
  * unrolled order, so float and double models start alike. */
-void nnbi_randomise(nnb_model *net, uint64_t seed) {
+static bool draw_weights(const nnb_model *net, uint64_t seed, bool compare) {
     uint64_t state = nnbi_stream(seed, 0);
     for (size_t l = 0; l < net->depth; l++) {
         const nnbi_layer *layer = &net->layers[l];
@@ -142,12 +157,19 @@ void nnbi_randomise(nnb_model *net, uint64_t seed) {
         bool last = l + 1 == net->depth;
         double bound = sqrt(3.0 / (double)(layer->inputs + (last ? layer->outputs : 0)));
         double bias_bound = last ? 0 : 1 / sqrt((double)layer->inputs);
-        for (size_t u = 0; u < layer->outputs; u++)
-            nnbi_set(&theta.biases, u, 0, bias_bound * nnbi_random_signed(&state) + 0.0);
-        for (size_t v = 0; v < layer->inputs; v++)
-            for (size_t u = 0; u < layer->outputs; u++)
-                nnbi_set(&theta.weights, u, v, bound * nnbi_random_signed(&state));
+        if (!draw_uniform(&theta.biases, bias_bound, &state, compare) ||
+            !draw_uniform(&theta.weights, bound, &state, compare))
+            return false;
     }
+    return true;
+}
+
+void nnbi_randomise(nnb_model *net, uint64_t seed) {
+    draw_weights(net, seed, false);
+}
+
+bool nnbi_has_initial_weights(const nnb_model *net) {
+    return draw_weights(net, net->seed, true);
 }
 
 nnb_status nnb_create(nnb_model **net, const nnb_spec *spec) {
@@ -158,7 +180,7 @@ nnb_status nnb_create(nnb_model **net, const nnb_spec *spec) {
     nnbi_float_mode host = nnbi_enter_float_mode();
     nnbi_randomise(*net, spec->seed);
     nnbi_set_float_mode(host);
-    (*net)->fresh = true;
+    (*net)->untrained = true;
     return NNB_OK;
 }
 
@@ -175,6 +197,10 @@ nnb_status nnbi_convert(nnb_model **copy, const nnb_model *net, nnb_type type) {
 void nnb_free(nnb_model *net) {
     if (!net)
         return;
+    if (net->fitting) {
+        net->doomed = true;
+        return;
+    }
     nnbi_mark_changed(net);
     nnbi_free_labels(net);
     nnbi_release(&net->pool);
@@ -192,7 +218,16 @@ nnb_spec nnb_get_spec(const nnb_model *net) {
 }
 
 int nnb_is_fresh(const nnb_model *net) {
-    return net && net->fresh;
+    return net && nnbi_awaits_scaling(net, NNB_INPUTS) && nnbi_awaits_scaling(net, NNB_OUTPUTS);
+}
+
+nnb_status nnbi_check_changeable(const nnb_model *net) {
+    NNBI_REQUIRE(net);
+    if (net->fitting)
+        return NNBI_FAIL(
+            NNB_BAD_ARGUMENT,
+            "the model is being fitted, and a callback may not change it; use a clone");
+    return NNB_OK;
 }
 
 nnb_status nnbi_check_differentiable(const nnb_model *net, const char *purpose) {

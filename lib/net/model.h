@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     double *offset, *scale, *inverse; /* a value a column, padded to whole lines */
     bool active;                      /* whether it changes anything */
+    bool set_by_caller;               /* so no fit replaces it */
 } nnbi_scaling;
 
 /* The Laplace approximation: the parameters' covariance is Rᵀ R, in unrolled order. */
@@ -47,6 +48,7 @@ typedef struct {
     double data_digest; /* tells other data from the data that it began on */
     double steps, rows_seen, epochs_done;
     double best_loss, stale_epochs; /* of validation, or of J where there is none */
+    double whole_digest;            /* 0 if the digest is format version 1's, of a few rows */
 } nnbi_record;
 
 /* Training under way. The arrays are laid out as the weights are, and may be NULL. */
@@ -58,7 +60,7 @@ typedef struct {
     bool lent;            /* to the model, by a fit that is calling back */
 } nnbi_training;
 
-enum { NNBI_LABEL_KINDS = NNB_NOTE + 1 };
+enum { NNBI_LABEL_KINDS = NNB_COLUMN_LAYOUT + 1 };
 
 struct nnb_model {
     nnbi_pool pool;
@@ -77,7 +79,11 @@ struct nnb_model {
     nnbi_scaling scaling[2];  /* by nnb_side */
     double *lowest, *highest; /* of each input in training, if `has_range` */
     bool has_range;
-    bool fresh;
+    bool untrained; /* the weights are still those that the seed gives */
+    bool fitting;   /* so a callback may not change it, */
+    bool doomed;    /* and one that frees it leaves that to the fit */
+    double lambda; /* of the last fit, for rows of weight 1; negative if none was given or chosen */
+    double *output_weights; /* that it gave each output's loss */
     uint64_t seed;
     uint64_t fits;     /* so far, so that each shuffles differently */
     uint64_t revision; /* grows whenever what was derived from the weights is dropped */
@@ -91,7 +97,11 @@ nnb_status nnbi_create_blank(nnb_model **net, const nnb_spec *spec);
 /* The same network and scaling, in the given precision. */
 nnb_status nnbi_convert(nnb_model **copy, const nnb_model *net, nnb_type type);
 void nnbi_randomise(nnb_model *net, uint64_t seed);
-/* Drops the error bars and unfinished training: the weights or their meaning have changed. */
+/* Whether the weights are those that nnbi_randomise gives for the model's seed. */
+bool nnbi_has_initial_weights(const nnb_model *net);
+/* Refuses NULL, and a model whose fit is calling back. */
+nnb_status nnbi_check_changeable(const nnb_model *net);
+/* Drops the error bars, λ and unfinished training: the weights or their meaning have changed. */
 void nnbi_mark_changed(nnb_model *net);
 
 nnb_status nnbi_posterior_create(nnbi_posterior **posterior, const nnb_model *net);
@@ -100,6 +110,11 @@ void nnbi_posterior_free(nnbi_posterior *posterior);
 nnb_status nnbi_training_create(nnbi_training **state, const nnb_model *net,
                                 const nnbi_record *record, bool keeps_best);
 void nnbi_training_free(nnbi_training *state);
+
+/* Whether a fit may take this side's scaling from its data. */
+static inline bool nnbi_awaits_scaling(const nnb_model *net, nnb_side side) {
+    return net->untrained && !net->scaling[side].set_by_caller;
+}
 
 static inline size_t nnbi_weight_bytes(const nnb_model *net) {
     return net->storage * net->element_size;

@@ -79,7 +79,7 @@ nnb_status nnb_get_parameters(const nnb_model *net, double *p) {
 }
 
 nnb_status nnb_set_parameters(nnb_model *net, const double *p) {
-    NNBI_REQUIRE(net);
+    NNBI_TRY(nnbi_check_changeable(net));
     NNBI_REQUIRE(p);
     nnb_matrix all = nnb_rows(p, net->parameters, 1);
     NNBI_TRY(nnbi_check_finite(&all, "p", nnbi_largest(net->type)));
@@ -121,6 +121,7 @@ nnb_status nnb_get_weights(const nnb_model *net, size_t layer, nnb_matrix w, nnb
 
 nnb_status nnb_set_weights(nnb_model *net, size_t layer, nnb_matrix w, nnb_matrix b) {
     nnbi_layer_views views = {w, nnbi_as_column(b)};
+    NNBI_TRY(nnbi_check_changeable(net));
     NNBI_TRY(check_views(net, layer, &views, NNBI_READ));
     NNBI_TRY(nnbi_check_finite(&views.weights, "w", nnbi_largest(net->type)));
     NNBI_TRY(nnbi_check_finite(&views.biases, "b", nnbi_largest(net->type)));

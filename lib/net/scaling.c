@@ -40,6 +40,7 @@ nnb_status nnb_get_scaling(const nnb_model *net, nnb_side side, double *offset, 
 nnb_status nnb_set_scaling(nnb_model *net, nnb_side side, const double *offset,
                            const double *scale) {
     NNBI_TRY(check_side(net, side));
+    NNBI_TRY(nnbi_check_changeable(net));
     for (size_t i = 0; i < nnbi_side_width(net, side); i++) {
         if (offset && !isfinite(offset[i]))
             return NNBI_FAIL(NNB_BAD_DATA, "offset %zu is not finite", i);
@@ -50,7 +51,10 @@ nnb_status nnb_set_scaling(nnb_model *net, nnb_side side, const double *offset,
     nnbi_float_mode host = nnbi_enter_float_mode();
     nnbi_assign_scaling(net, side, offset, scale);
     nnbi_set_float_mode(host);
+    bool untrained = net->untrained;
     nnbi_mark_changed(net);
+    net->untrained = untrained;
+    net->scaling[side].set_by_caller = true;
     return NNB_OK;
 }
 
@@ -64,6 +68,25 @@ static bool output_scaling_commutes(const nnb_model *net) {
         if (s->offset[k] != 0)
             return false;
     return g == NNB_RELU || g == NNB_LEAKY_RELU;
+}
+
+/* Folded, a column is rounded to the model's precision before its offset is taken away, or after
+ * it is added. That error must stay a small part of the column's scale, which must also leave the
+ * weights well within that precision's range. */
+static nnb_status check_digits_kept(const nnb_model *net, nnb_side side) {
+    bool single = net->type == NNB_F32;
+    double epsilon = single ? FLT_EPSILON : DBL_EPSILON, tolerated = single ? 1e-4 : 1e-8;
+    double widest_scale = nnbi_largest(net->type) * epsilon * epsilon;
+    const nnbi_scaling *s = &net->scaling[side];
+    for (size_t i = 0; i < nnbi_side_width(net, side); i++)
+        if (fabs(s->offset[i]) * epsilon > tolerated * s->scale[i] ||
+            fmax(s->scale[i], s->inverse[i]) > widest_scale)
+            return NNBI_FAIL(NNB_BAD_ARGUMENT,
+                             "folding would lose the digits of %s %zu (from 0): %s cannot hold "
+                             "values that vary by %g around %g",
+                             side == NNB_INPUTS ? "input" : "output", i,
+                             single ? "float" : "double", s->scale[i], s->offset[i]);
+    return NNB_OK;
 }
 
 /* p is the parameters in unrolled order: Θ(u, v) is at v · outputs + u, with v = 0 the bias. */
@@ -84,23 +107,30 @@ static void fold(const nnb_model *net, double *p) {
     }
 }
 
-nnb_status nnb_fold_scaling(nnb_model *net) {
-    NNBI_REQUIRE(net);
+static nnb_status fold_scaling(nnb_model *net) {
     if (!output_scaling_commutes(net))
         return NNBI_FAIL(NNB_BAD_ARGUMENT, "the output scaling cannot be folded through %s",
                          nnb_activation_name(nnbi_output_activation(net)));
+    NNBI_TRY(check_digits_kept(net, NNB_INPUTS));
+    NNBI_TRY(check_digits_kept(net, NNB_OUTPUTS));
     nnbi_pool pool = {0};
     double *p = nnbi_take_scratch(&pool, net->parameters, sizeof *p);
     NNBI_TRY(pool.status);
-    nnbi_float_mode host = nnbi_enter_float_mode();
     nnbi_unroll(net, net->weights, net->type, p);
     fold(net, p);
     nnb_status status = nnb_set_parameters(net, p);
     for (nnb_side side = NNB_INPUTS; status == NNB_OK && side <= NNB_OUTPUTS; side++)
         nnbi_assign_scaling(net, side, NULL, NULL);
-    nnbi_set_float_mode(host);
     nnbi_release(&pool);
     return status == NNB_OK ? NNB_OK : NNBI_FAIL(status, "a folded weight would overflow");
+}
+
+nnb_status nnb_fold_scaling(nnb_model *net) {
+    NNBI_TRY(nnbi_check_changeable(net));
+    nnbi_float_mode host = nnbi_enter_float_mode();
+    nnb_status status = fold_scaling(net);
+    nnbi_set_float_mode(host);
+    return status;
 }
 
 static nnb_status check_has_range(const nnb_model *net) {

@@ -36,12 +36,12 @@ static nnb_status prepare(evaluation *e, const nnb_model *net, const double *cos
 
 static nnb_status evaluate(evaluation *e, const nnb_model *net, double *cost, double *gradient) {
     NNBI_TRY(nnbi_agree(&e->host, prepare(e, net, cost, gradient != NULL)));
-    NNBI_TRY(nnbi_check_ranks_alike(&e->host, net, &e->options));
+    NNBI_TRY(nnbi_check_ranks_alike(&e->host, net, &e->options, 0));
     double wanting = nnbi_total(&e->host, gradient != NULL);
     if (wanting != 0 && wanting != nnbi_total(&e->host, 1))
         return NNBI_FAIL(NNB_BAD_ARGUMENT, "gradient is NULL on some ranks only");
-    nnbi_count_samples(&e->samples, &e->host);
-    double m = e->samples.mass, lambda = fmax(e->options.lambda, 0);
+    nnbi_weigh_samples(&e->samples, &e->host);
+    double m = e->samples.mass, lambda = fmax(e->options.lambda, 0) * e->samples.weight_factor;
     if (!(m > 0))
         return NNBI_FAIL(NNB_BAD_DATA, "there are no rows, or none with a weight");
     double loss = nnbi_pass_sum(&e->pass, &e->samples, gradient);

@@ -57,10 +57,11 @@ static double run_epoch(nnbi_fit *fit, const nnbi_samples *samples, nnbi_rows ro
         size_t reached = nnbi_min(done + batch, all);
         size_t count =
             (rows.count == all ? reached : nnbi_rescale(reached, rows.count, all)) - first;
-        loss += nnbi_descent_step(&fit->pass, fit->training, samples,
-                                  (nnbi_rows){rows.index, rows.first + first, count},
-                                  (double)count * mean_weight, samples->mass)
-                    .loss;
+        loss +=
+            nnbi_descent_step(&fit->pass, fit->training, samples,
+                              (nnbi_rows){rows.index, rows.first + first, count},
+                              (double)count * mean_weight, samples->mass / samples->weight_factor)
+                .loss;
         record->rows_seen += (double)(reached - done);
         first += count;
         double mean = loss / ((double)reached * mean_weight);
@@ -91,7 +92,9 @@ nnb_status nnbi_descend(nnbi_fit *fit, nnbi_run *run) {
     uint64_t seed = nnbi_stream(nnbi_seed_of(record), (uint64_t)fit->host.ranks.rank);
     double cost = 0;
     run->epochs_done = (int64_t)record->epochs_done;
-    for (bool going = run->epochs_done < run->epochs; going;) {
+    if (run->epochs_done > 0)
+        run->stop = nnbi_early_stop(fit);
+    for (bool going = run->stop == NNB_STOP_EPOCHS && run->epochs_done < run->epochs; going;) {
         if (shuffled)
             shuffle(order, &samples->rows, nnbi_stream(seed, (uint64_t)run->epochs_done));
         cost = run_epoch(fit, samples,

@@ -53,6 +53,15 @@ static bool call_back(nnbi_fit *fit, const nnb_progress *progress) {
     return stop;
 }
 
+nnb_stop nnbi_early_stop(const nnbi_fit *fit) {
+    const nnbi_record *record = &fit->training->record;
+    if (record->stale_epochs < record->patience)
+        return NNB_STOP_EPOCHS;
+    if (fit->validation.all_rows > 0)
+        return NNB_STOP_VALIDATION;
+    return record->tolerance > 0 ? NNB_STOP_CONVERGED : NNB_STOP_EPOCHS;
+}
+
 bool nnbi_end_epoch(nnbi_fit *fit, nnbi_run *run, double cost) {
     nnbi_record *record = &fit->training->record;
     nnb_progress progress = {++run->epochs_done, run->epochs, cost, NAN, run->trial};
@@ -63,12 +72,10 @@ bool nnbi_end_epoch(nnbi_fit *fit, nnbi_run *run, double cost) {
         progress.validation_loss = nnbi_plain_loss(fit, &fit->validation) / fit->validation.mass;
         if (track(record, progress.validation_loss))
             memcpy(fit->training->best, fit->net->weights, nnbi_weight_bytes(fit->net));
-        if (record->stale_epochs >= record->patience)
-            run->stop = NNB_STOP_VALIDATION;
+        run->stop = nnbi_early_stop(fit);
     } else if (nnbi_is_descent(record->solver) && record->tolerance > 0) {
         track(record, cost);
-        if (record->stale_epochs >= record->patience)
-            run->stop = NNB_STOP_CONVERGED;
+        run->stop = nnbi_early_stop(fit);
     }
     if (call_back(fit, &progress) && run->stop == NNB_STOP_EPOCHS)
         run->stop = NNB_STOP_CALLBACK;

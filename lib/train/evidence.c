@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-static const double LAMBDA_FLOOR = 1e-14, LAMBDA_CEILING = 1e8, VARIANCE_FLOOR = 1e-30;
+static const double LAMBDA_CEILING = 1e8, VARIANCE_FLOOR = 1e-30;
 
 static double effective_parameters(nnbi_fit *fit, const nnbi_run *run) {
     double gamma = nnbi_invert_curvature(&fit->curvature, fit->net, run->lambda);
@@ -17,7 +17,7 @@ static double effective_parameters(nnbi_fit *fit, const nnbi_run *run) {
 
 /* 1/β of output k, for a row of weight 1, from the last pass. */
 static double noise_variance(const nnbi_fit *fit, const nnbi_run *run, double gamma, size_t k) {
-    double m = nnbi_observations(run->samples);
+    double m = run->samples->mass;
     double freedom = fmax(m - gamma / (double)fit->net->outputs, 1e-6 * m);
     return fmax(2 * fit->pass.output_losses[k] / freedom, VARIANCE_FLOOR);
 }
@@ -53,7 +53,7 @@ double nnbi_update_evidence(nnbi_fit *fit, nnbi_run *run) {
     double determined = fmax(gamma - (double)net->outputs, 1e-3);
     double wanted = variance * determined / squares, leap = 10;
     wanted = fmin(fmax(wanted, run->lambda / leap / leap), run->lambda * leap);
-    wanted = fmin(fmax(wanted, LAMBDA_FLOOR), LAMBDA_CEILING);
+    wanted = fmin(fmax(wanted, NNBI_LAMBDA_FLOOR), LAMBDA_CEILING);
     drift = fmax(drift, fabs(log(wanted / run->lambda)));
     run->lambda = wanted;
     return drift;
@@ -64,8 +64,7 @@ static double typical_sigma(nnbi_fit *fit, const nnbi_samples *samples, size_t k
     double sum = 0, inverse = fit->net->scaling[NNB_OUTPUTS].inverse[k];
     for (size_t i = 0; i < samples->rows.count; i++) {
         size_t row = nnbi_row_at(&samples->rows, i);
-        double weight = nnbi_given(&samples->weights) ? nnbi_get(&samples->weights, row, 0) : 1;
-        sum += weight * pow(nnbi_get(&samples->sigma, row, k) * inverse, 2);
+        sum += nnbi_row_weight(samples, row) * pow(nnbi_get(&samples->sigma, row, k) * inverse, 2);
     }
     return sqrt(nnbi_total(&fit->host, sum) / samples->mass);
 }
@@ -73,7 +72,7 @@ static double typical_sigma(nnbi_fit *fit, const nnbi_samples *samples, size_t k
 /* The factor that turns (H + λ)⁻¹ into a covariance, and each output's noise. */
 static double estimate_noise(nnbi_fit *fit, const nnbi_run *run, double gamma, double *noise) {
     size_t outputs = fit->net->outputs;
-    double mean = 0, m = nnbi_observations(run->samples), weight = run->samples->mass / m;
+    double mean = 0, m = run->samples->mass;
     double least = least_weighted_variance(fit, run, gamma);
     for (size_t k = 0; k < outputs; k++) {
         double variance = noise_variance(fit, run, gamma, k);
@@ -81,9 +80,9 @@ static double estimate_noise(nnbi_fit *fit, const nnbi_run *run, double gamma, d
          * noise is their geometric mean. The curve's own variance is γ/m of a held-out error's. */
         if (fit->held_out_noise) {
             double of_noise = fmax(1 - gamma / (double)outputs / m, 0.1);
-            variance = fmax(variance, sqrt(variance * fit->held_out_noise[k] * weight * of_noise));
+            variance = fmax(variance, sqrt(variance * fit->held_out_noise[k] * of_noise));
         }
-        noise[k] = fit->has_sigma ? typical_sigma(fit, run->samples, k) : sqrt(variance / weight);
+        noise[k] = fit->has_sigma ? typical_sigma(fit, run->samples, k) : sqrt(variance);
         mean += fmax(variance, least) * fit->output_weights[k] / (double)outputs;
     }
     return fit->has_sigma ? 1 : mean;

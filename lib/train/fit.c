@@ -29,9 +29,8 @@ static void restore(nnb_model *net, const backup *b) {
     net->has_range = b->fields.has_range;
     net->posterior = b->fields.posterior;
     net->unfinished = b->fields.unfinished;
-    net->fresh = b->fields.fresh;
-    for (nnb_side side = NNB_INPUTS; net->fresh && side <= NNB_OUTPUTS; side++)
-        nnbi_assign_scaling(net, side, NULL, NULL);
+    net->untrained = b->fields.untrained;
+    nnbi_undo_scaling(net);
 }
 
 typedef struct {
@@ -42,8 +41,9 @@ typedef struct {
 /* All that one rank can check by itself. */
 static nnb_status check_call(nnbi_fit *fit, surveyed *data, backup *b) {
     nnb_fit_options *o = &fit->options;
-    const nnb_model *net = fit->shown;
-    NNBI_REQUIRE(net);
+    nnb_model *net = fit->shown;
+    NNBI_TRY(nnbi_check_changeable(net));
+    net->fitting = fit->holds_model = true;
     NNBI_TRY(nnbi_check_options(o, net));
     NNBI_TRY(nnbi_check_differentiable(net, "training"));
     NNBI_TRY(nnbi_check_scalable(net, o));
@@ -61,22 +61,36 @@ static nnb_status check_call(nnbi_fit *fit, surveyed *data, backup *b) {
     return nnbi_drop_weightless(&data->all, &fit->pool);
 }
 
-/* Tells the data apart, by its size, its weight and a few of its rows. */
-static double digest(nnbi_host *host, const nnbi_samples *s) {
-    uint64_t hash = s->rows.count + s->sigma.rows + (uint64_t)fmod(1024 * s->mass, 0x1p60);
+/* What a checkpoint of format version 1 knows of its data: the size, weight and a few rows. */
+static double sampled_digest(nnbi_host *host, const nnbi_samples *s) {
+    nnbi_samples given = *s;
+    given.weight_factor = 1;
+    nnbi_count_samples(&given, host);
+    uint64_t hash = s->rows.count + s->sigma.rows + (uint64_t)fmod(1024 * given.mass, 0x1p60);
     for (size_t i = 0; i < s->rows.count; i += nnbi_max(s->rows.count / 16, 1))
         hash = nnbi_hash_row(s, nnbi_row_at(&s->rows, i), hash);
     return nnbi_total(host, (double)(hash >> 32));
+}
+
+/* Only a callback can save or stop a fit, so without one nothing needs to recognise the data. */
+static double digest(nnbi_fit *fit, const nnbi_samples *all) {
+    if (nnbi_total(&fit->host, fit->options.progress || fit->options.resume) == 0)
+        return 0;
+    uint64_t hash =
+        nnbi_hash_samples(&fit->validation, nnbi_hash_samples(all, (uint64_t)fit->host.ranks.rank));
+    return nnbi_total(&fit->host, (double)(hash >> 24)); /* exact for 8,192 ranks */
 }
 
 static nnb_status plan(nnbi_fit *fit, const nnbi_samples *all, nnbi_record *record) {
     const nnb_fit_options *o = &fit->options;
     if (!(all->mass > 0))
         return NNBI_FAIL(NNB_BAD_DATA, "there are no training rows, or none with a weight");
-    double data_digest = digest(&fit->host, all);
     if (!o->resume) {
         NNBI_TRY(nnbi_plan(record, fit->shown, o, all->all_rows));
-        record->data_digest = data_digest;
+        record->data_digest = nnbi_is_descent(record->solver) ? digest(fit, all) : 0;
+        record->whole_digest = 1;
+        if (!nnbi_is_set(o->lambda) && record->lambda > 0)
+            record->lambda /= all->weight_factor;
         if (fit->validation.all_rows > 0)
             record->validation_fraction = 0;
         return NNB_OK;
@@ -85,8 +99,14 @@ static nnb_status plan(nnbi_fit *fit, const nnbi_samples *all, nnbi_record *reco
     if (record->rows <= 0)
         return NNBI_FAIL(NNB_BAD_ARGUMENT, "the training to resume is a trainer's, not a fit's");
     bool second_set = record->validation_fraction > 0 && fit->validation.all_rows > 0;
-    if (record->data_digest != data_digest || second_set)
-        return NNBI_FAIL(NNB_BAD_DATA, "the training to resume began on other data");
+    double whole = digest(fit, all);
+    if (record->data_digest !=
+            (record->whole_digest != 0 ? whole : sampled_digest(&fit->host, all)) ||
+        second_set)
+        return NNBI_FAIL(NNB_BAD_DATA, "the training to resume began on other data: x, y, weights, "
+                                       "sigma and validation rows must be the same");
+    record->data_digest = whole;
+    record->whole_digest = 1;
     return NNB_OK;
 }
 
@@ -116,8 +136,7 @@ static nnb_status scale(nnbi_fit *fit, surveyed *data) {
     nnbi_survey *survey = fit->samples.rows.index ? &data->subset : &data->training;
     for (nnb_side side = NNB_INPUTS; fit->samples.rows.index && side <= NNB_OUTPUTS; side++)
         nnbi_survey_range(survey, &fit->samples, side);
-    nnbi_settle_scaling(net, survey, &fit->samples, &fit->host,
-                        net->fresh && fit->options.scale != 0);
+    nnbi_settle_scaling(net, survey, &fit->samples, &fit->host, fit->options.scale != 0);
     nnbi_remember_range(net, survey);
     NNBI_TRY(nnbi_check_scaled(&data->all, &data->training, net, ""));
     if (nnbi_given(&fit->options.validation_x))
@@ -138,7 +157,9 @@ static nnb_status work_in_double(nnbi_fit *fit, const nnbi_record *record) {
     fit->pass.output_weights = fit->output_weights =
         nnbi_take(&fit->pool, fit->net->outputs, sizeof(double));
     for (size_t k = 0; fit->output_weights && k < fit->net->outputs; k++)
-        fit->output_weights[k] = 1;
+        fit->output_weights[k] = fit->own_lambda >= 0 && !nnbi_is_set(record->lambda)
+                                     ? fit->shown->output_weights[k]
+                                     : 1;
     return fit->pool.status;
 }
 
@@ -165,8 +186,8 @@ static nnb_status equip(nnbi_fit *fit, nnbi_record *record) {
 static nnb_status prepare(nnbi_fit *fit, surveyed *data, backup *b) {
     nnbi_host *host = &fit->host;
     NNBI_TRY(nnbi_agree(host, check_call(fit, data, b)));
-    NNBI_TRY(nnbi_check_ranks_alike(host, fit->shown, &fit->options));
-    nnbi_count_samples(&data->all, host);
+    NNBI_TRY(nnbi_check_ranks_alike(host, fit->shown, &fit->options, 0));
+    nnbi_weigh_samples(&data->all, host);
     nnbi_count_samples(&fit->validation, host);
     double with_sigma = nnbi_total(host, (double)data->all.sigma.rows);
     fit->has_sigma = with_sigma > 0;
@@ -204,7 +225,9 @@ static nnb_status train(nnbi_fit *fit, nnb_fit_report *report, bool measured,
                         nnbi_posterior **posterior) {
     const nnbi_record *record = &fit->training->record;
     nnbi_run run = {.samples = &fit->samples,
-                    .lambda = record->lambda,
+                    .lambda = record->lambda > 0
+                                  ? fmin(record->lambda * fit->samples.weight_factor, 1e300)
+                                  : record->lambda,
                     .epochs = (int64_t)record->epochs,
                     .tolerance = record->tolerance};
     if (!fit->was_fresh && !fit->options.resume &&
@@ -216,7 +239,9 @@ static nnb_status train(nnbi_fit *fit, nnb_fit_report *report, bool measured,
     *report = (nnb_fit_report){.solver = (nnb_solver)record->solver,
                                .stop = run.stop,
                                .epochs = run.epochs_done,
-                               .lambda = run.lambda,
+                               .lambda = nnbi_is_set(record->lambda)
+                                             ? record->lambda
+                                             : run.lambda / fit->samples.weight_factor,
                                .effective_parameters = NAN,
                                .threads = (int)nnbi_max(fit->pass.threads, fit->curvature.threads)};
     bool by_lm = record->solver == NNB_LM;
@@ -242,7 +267,7 @@ static nnb_status train_and_commit(nnbi_fit *fit, backup *b, nnb_fit_report *rep
     nnb_model *net = fit->shown;
     net->posterior = NULL;
     net->unfinished = NULL;
-    net->fresh = false;
+    net->untrained = false;
     nnb_fit_report result = {0};
     nnbi_posterior *posterior = NULL;
     nnb_status status = train(fit, &result, report != NULL, &posterior);
@@ -256,6 +281,10 @@ static nnb_status train_and_commit(nnbi_fit *fit, backup *b, nnb_fit_report *rep
     net->unfinished = b->fields.unfinished;
     nnbi_mark_changed(net);
     net->posterior = posterior;
+    if (result.lambda > 0 || fit->options.lambda == 0 || fit->own_lambda == 0)
+        net->lambda = fmin(result.lambda * fit->samples.weight_factor, 1e300);
+    for (size_t k = 0; k < net->outputs; k++)
+        net->output_weights[k] = fit->output_weights ? fit->output_weights[k] : 1;
     if (result.stop == NNB_STOP_CALLBACK && nnbi_is_descent(result.solver)) {
         net->unfinished = fit->training;
         fit->training = NULL;
@@ -268,7 +297,8 @@ static nnb_status train_and_commit(nnbi_fit *fit, backup *b, nnb_fit_report *rep
 
 nnb_status nnb_fit(nnb_model *net, nnb_matrix x, nnb_matrix y, const nnb_fit_options *options,
                    nnb_fit_report *report) {
-    nnbi_fit fit = {.shown = net, .was_fresh = nnb_is_fresh(net)};
+    nnbi_fit fit = {
+        .shown = net, .was_fresh = net && net->untrained, .own_lambda = net ? net->lambda : 0};
     NNBI_TRY(nnbi_copy_options(&fit.options, options));
     NNBI_TRY(nnbi_host_enter(&fit.host, fit.options.ranks));
     fit.validation = (nnbi_samples){.x = fit.options.validation_x, .y = fit.options.validation_y};
@@ -280,6 +310,10 @@ nnb_status nnb_fit(nnb_model *net, nnb_matrix x, nnb_matrix y, const nnb_fit_opt
         status = train_and_commit(&fit, &before, report);
     if (status != NNB_OK && status != NNB_DIVERGED && before.weights)
         restore(net, &before);
+    if (fit.holds_model)
+        net->fitting = false;
+    if (fit.holds_model && net->doomed)
+        nnb_free(net);
     nnbi_training_free(fit.training);
     nnb_free(fit.copy);
     nnbi_release(&fit.pool);

@@ -61,21 +61,21 @@ nnb_status nnbi_raise_lambda(nnbi_fit *fit, nnbi_run *run, const void *start,
     f.splitter.by_content = distinct_rows >= fmax(rows / 4, 50);
     nnbi_run trial = trial_of(fit, run, 30);
     trial.stop = NNB_STOP_EPOCHS;
-    double unit = lambda_unit(run), lowest = INFINITY, best_lambda = run->lambda, loss;
+    double lowest = INFINITY, best_lambda = run->lambda, loss;
     for (int worse = 0; worse < 2 && trial.lambda < 100 * run->samples->mass;) {
         NNBI_TRY(try_lambda(fit, &f, &trial, &loss));
         if (cut_short(&trial) || isnan(loss))
             break;
         /* At a small λ the folds' errors on noisy data are wild, so a rise there is only believed
          * of data that is all but exact. */
-        bool believed = trial.lambda >= unit || (lowest < 1e-3 && loss > 1.1 * lowest);
+        bool believed = trial.lambda >= 1 || (lowest < 1e-3 && loss > 1.1 * lowest);
         worse = believed && loss >= lowest ? worse + 1 : 0;
         if (loss < lowest) {
             lowest = loss;
             best_lambda = trial.lambda;
             fit->held_out_noise = memcpy(best_errors, f.errors, outputs * sizeof(double));
         }
-        trial.lambda *= trial.lambda < 1e-4 * unit ? 30 : 2.5;
+        trial.lambda *= trial.lambda < 1e-4 ? 30 : 2.5;
         trial.epochs = trial_of(fit, run, 10).epochs;
     }
     bool stopped = trial.stop == NNB_STOP_CALLBACK;

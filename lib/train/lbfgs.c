@@ -90,11 +90,7 @@ static nnb_status minimise(search *s, double *p, int n) {
 /* libLBFGS allocates for itself, and a rank that failed there would leave the others waiting. So
  * the ranks first agree that each can have that much. */
 static nnb_status check_room(size_t n) {
-    nnbi_pool trial = {0};
-    nnbi_take_scratch(&trial, n, (2 * HISTORY + 6) * sizeof(double));
-    nnb_status status = trial.status;
-    nnbi_release(&trial);
-    return status;
+    return nnbi_check_room(n, (2 * HISTORY + 6) * sizeof(double));
 }
 
 nnb_status nnbi_lbfgs(nnbi_fit *fit, nnbi_run *run) {

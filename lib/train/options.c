@@ -85,14 +85,16 @@ nnb_status nnbi_check_options(nnb_fit_options *options, const nnb_model *net) {
 }
 
 nnb_status nnbi_check_scalable(const nnb_model *net, const nnb_fit_options *options) {
-    if (options->scale == 1 && !net->fresh && !net->has_range && !net->scaling[NNB_INPUTS].active &&
-        !net->scaling[NNB_OUTPUTS].active)
-        return NNBI_FAIL(NNB_BAD_ARGUMENT, "scale is 1, but scaling would change the meaning of "
-                                           "weights that were set or loaded");
+    if (options->scale == 1 && !options->resume && !nnbi_awaits_scaling(net, NNB_INPUTS) &&
+        !nnbi_awaits_scaling(net, NNB_OUTPUTS))
+        return NNBI_FAIL(NNB_BAD_ARGUMENT,
+                         "scale is 1, but scaling would change the meaning of weights or scales "
+                         "that were trained, set or loaded; leave it NNB_AUTOMATIC");
     return NNB_OK;
 }
 
-nnb_status nnbi_check_ranks_alike(nnbi_host *host, const nnb_model *net, const nnb_fit_options *o) {
+nnb_status nnbi_check_ranks_alike(nnbi_host *host, const nnb_model *net, const nnb_fit_options *o,
+                                  size_t rows) {
     if (!nnbi_distributed(host))
         return NNB_OK;
     const double numbers[] = {
@@ -100,12 +102,18 @@ nnb_status nnbi_check_ranks_alike(nnbi_host *host, const nnb_model *net, const n
         o->huber_delta,   o->tolerance,  (double)o->patience, o->validation_fraction,
         o->scale,         o->error_bars, (double)o->seed,     (double)o->batch_size,
         o->learning_rate, o->momentum,   o->weight_decay,     o->schedule,
-        o->shuffle,       o->resume};
-    const uint64_t traits[] = {
-        net->type,      net->fresh,
-        net->has_range, net->seed,
-        net->fits,      net->unfinished && o->resume ? (uint64_t)net->unfinished->record.steps : 0};
+        o->shuffle,       o->resume,     (double)rows};
+    const uint64_t traits[] = {net->type,
+                               nnbi_awaits_scaling(net, NNB_INPUTS),
+                               nnbi_awaits_scaling(net, NNB_OUTPUTS),
+                               net->untrained,
+                               net->has_range,
+                               net->seed,
+                               net->fits};
     unsigned long model = crc32_z(0, (const void *)traits, sizeof traits);
+    model = crc32_z(model, (const void *)&net->lambda, sizeof net->lambda);
+    if (net->unfinished && o->resume)
+        model = crc32_z(model, (const void *)&net->unfinished->record, sizeof(nnbi_record));
     model = crc32_z(model, (const void *)net->widths, (net->depth + 1) * sizeof *net->widths);
     model = crc32_z(model, (const void *)net->activations, net->depth * sizeof *net->activations);
     model = crc32_z(model, net->weights, nnbi_weight_bytes(net));
@@ -120,6 +128,8 @@ nnb_status nnbi_check_ranks_alike(nnbi_host *host, const nnb_model *net, const n
     return nnbi_agree(
         host, own[0] != first[0]
                   ? NNBI_FAIL(NNB_BAD_ARGUMENT, "its model differs from rank 0's; broadcast one")
-              : own[1] != first[1] ? NNBI_FAIL(NNB_BAD_ARGUMENT, "its options differ from rank 0's")
-                                   : NNB_OK);
+              : own[1] != first[1]
+                  ? NNBI_FAIL(NNB_BAD_ARGUMENT, "its options differ from rank 0's%s",
+                              rows ? ", or its rows do" : "")
+                  : NNB_OK);
 }

@@ -21,10 +21,11 @@ static inline double nnbi_huber_delta(const nnb_fit_options *options) {
 nnb_status nnbi_copy_options(nnb_fit_options *options, const nnb_fit_options *given);
 /* Checks each value by itself, and settles the loss. */
 nnb_status nnbi_check_options(nnb_fit_options *options, const nnb_model *net);
-/* Refuses ranks whose models or options differ, which would otherwise wait for each other. */
+/* Refuses ranks whose models, options or trainers' `rows` differ, which would otherwise wait for
+ * each other. */
 nnb_status nnbi_check_ranks_alike(nnbi_host *host, const nnb_model *net,
-                                  const nnb_fit_options *options);
-/* Refuses `scale` = 1 for weights that already have a meaning without scaling. */
+                                  const nnb_fit_options *options, size_t rows);
+/* Refuses `scale` = 1 where no side can be standardised. */
 nnb_status nnbi_check_scalable(const nnb_model *net, const nnb_fit_options *options);
 
 /* Settles the solver and all that it runs on, for `rows` rows over all ranks. λ stays automatic

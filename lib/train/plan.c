@@ -17,6 +17,7 @@ static const char *descent_option(const nnb_fit_options *o) {
            : nnbi_is_set(o->momentum)         ? "momentum"
            : nnbi_is_set(o->weight_decay)     ? "weight_decay"
            : o->schedule                      ? "schedule"
+           : o->shuffle == 1                  ? "shuffle"
                                               : NULL;
 }
 
@@ -87,7 +88,7 @@ static void plan_descent(nnbi_record *r, const nnb_model *net, const nnb_fit_opt
     bool can_spare = rows >= (rows < (double)net->parameters ? 500 : 2000);
     r->validation_fraction =
         or_else(o->validation_fraction, open_ended && can_spare ? fmin(0.1, 10000 / rows) : 0);
-    r->lambda = or_else(o->lambda, 0);
+    r->lambda = or_else(o->lambda, rows > 0 ? fmax(net->lambda, 0) : 0);
 }
 
 static void plan_second_order(nnbi_record *r, const nnb_model *net, const nnb_fit_options *o,
@@ -100,7 +101,8 @@ static void plan_second_order(nnbi_record *r, const nnb_model *net, const nnb_fi
     bool bayesian = lm && o->loss == NNB_SQUARED;
     bool ample = rows >= (net->depth == 1 ? 10 : 100) * (double)net->parameters;
     r->lambda =
-        or_else(o->lambda, bayesian || (o->solver == NNB_AUTO && !ample) ? NNB_AUTOMATIC : 0);
+        or_else(o->lambda, bayesian || (o->solver == NNB_AUTO && !ample) ? NNB_AUTOMATIC
+                                                                         : fmax(net->lambda, 0));
 }
 
 nnb_status nnbi_plan(nnbi_record *record, const nnb_model *net, const nnb_fit_options *options,

@@ -53,6 +53,7 @@ static nnb_status check_shapes(nnbi_samples *s, const nnb_model *net, nnb_loss l
                                const names *n) {
     size_t rows = s->x.rows;
     s->rows = (nnbi_rows){NULL, 0, rows};
+    s->weight_factor = 1;
     if (!nnbi_given(&s->x) && !nnbi_given(&s->y)) {
         s->x = nnb_rows((double *)NULL, 0, net->inputs);
         s->y = nnb_rows((double *)NULL, 0, net->outputs);
@@ -139,19 +140,55 @@ void nnbi_count_samples(nnbi_samples *samples, nnbi_host *host) {
     bool weighted = nnbi_given(&samples->weights);
     double totals[2] = {(double)samples->rows.count, weighted ? 0 : (double)samples->rows.count};
     for (size_t i = 0; weighted && i < samples->rows.count; i++)
-        totals[1] += nnbi_get(&samples->weights, nnbi_row_at(&samples->rows, i), 0);
+        totals[1] += nnbi_row_weight(samples, nnbi_row_at(&samples->rows, i));
     nnbi_sum_ranks(host, totals, 2);
     samples->all_rows = totals[0];
     samples->mass = totals[1];
+}
+
+void nnbi_weigh_samples(nnbi_samples *samples, nnbi_host *host) {
+    nnbi_count_samples(samples, host);
+    if (samples->mass > 0 && samples->mass < samples->all_rows) {
+        samples->weight_factor = fmin(samples->all_rows / samples->mass, DBL_MAX);
+        samples->mass = samples->all_rows;
+    }
+}
+
+static uint64_t bits_of(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+/* A sum over the elements, which can therefore be read in the order of memory. */
+static uint64_t hash_view(nnb_matrix m, uint64_t seed) {
+    uint64_t row_key = nnbi_stream(seed, 0), col_key = nnbi_stream(seed, 1), sum = 0;
+    if (m.row_stride == 1) {
+        m = nnb_transposed(m);
+        uint64_t kept = row_key;
+        row_key = col_key;
+        col_key = kept;
+    }
+    for (size_t i = 0; i < m.rows; i++)
+        for (size_t j = 0; j < m.cols; j++) {
+            uint64_t state = bits_of(nnbi_get(&m, i, j) + 0.0) + i * row_key + j * col_key + seed;
+            sum += nnbi_random(&state);
+        }
+    return sum;
+}
+
+uint64_t nnbi_hash_samples(const nnbi_samples *samples, uint64_t seed) {
+    const nnb_matrix views[] = {samples->x, samples->y, samples->weights, samples->sigma};
+    for (size_t i = 0; i < sizeof views / sizeof *views; i++)
+        seed = nnbi_stream(seed, hash_view(views[i], seed));
+    return seed;
 }
 
 uint64_t nnbi_hash_row(const nnbi_samples *samples, size_t row, uint64_t seed) {
     const nnb_matrix *x = &samples->x, *y = &samples->y;
     for (size_t j = 0; j < x->cols + y->cols; j++) {
         double value = j < x->cols ? nnbi_get(x, row, j) : nnbi_get(y, row, j - x->cols);
-        uint64_t bits;
-        memcpy(&bits, &value, sizeof bits);
-        seed = nnbi_stream(seed, bits);
+        seed = nnbi_stream(seed, bits_of(value));
     }
     return seed;
 }

@@ -11,12 +11,15 @@ typedef struct {
     bool classes;              /* y is one column of class numbers */
     nnbi_rows rows;            /* this rank's rows that count */
     double all_rows, mass;     /* over all ranks: how many they are, and their weights' sum m */
+    /* A row is at least one measurement, so weights that average less than 1, as normalised ones
+     * do, are only relative. They, and the mass, are then multiplied by this to average 1. */
+    double weight_factor;
 } nnbi_samples;
 
-/* The independent measurements that the rows stand for. A row is at least one, so weights that
- * average less than 1, as normalised ones do, are only relative. */
-static inline double nnbi_observations(const nnbi_samples *samples) {
-    return samples->mass > samples->all_rows ? samples->mass : samples->all_rows;
+static inline double nnbi_row_weight(const nnbi_samples *samples, size_t row) {
+    return nnbi_given(&samples->weights)
+               ? nnbi_get(&samples->weights, row, 0) * samples->weight_factor
+               : 1;
 }
 
 /* The range of each column, over all ranks, and room for its moments. */
@@ -36,6 +39,10 @@ nnb_status nnbi_check_scaled(const nnbi_samples *samples, const nnbi_survey *sur
                              const nnb_model *net, const char *prefix);
 /* Sets all_rows and mass. Collective. */
 void nnbi_count_samples(nnbi_samples *samples, nnbi_host *host);
+/* nnbi_count_samples, after setting weight_factor. Collective. */
+void nnbi_weigh_samples(nnbi_samples *samples, nnbi_host *host);
+/* Of every value of this rank's, and its place. */
+uint64_t nnbi_hash_samples(const nnbi_samples *samples, uint64_t seed);
 /* Of a row's inputs and targets. */
 uint64_t nnbi_hash_row(const nnbi_samples *samples, size_t row, uint64_t seed);
 /* An estimate of the rows that are not copies of others, over all ranks. Collective. */
@@ -46,9 +53,11 @@ nnb_status nnbi_drop_weightless(nnbi_samples *samples, nnbi_pool *pool);
 
 /* The range of one side's columns, over this rank's rows that count. */
 void nnbi_survey_range(nnbi_survey *survey, const nnbi_samples *samples, nnb_side side);
-/* Makes the ranges those of all ranks, and standardises the model if asked. Collective. */
+/* Makes the ranges those of all ranks, and if asked standardises each side that awaits it.
+ * Collective. */
 void nnbi_settle_scaling(nnb_model *net, nnbi_survey *survey, const nnbi_samples *samples,
                          nnbi_host *host, bool standardise);
+void nnbi_undo_scaling(nnb_model *net);
 /* Widens the model's input range to the survey's. */
 void nnbi_remember_range(nnb_model *net, const nnbi_survey *survey);
 

@@ -72,7 +72,7 @@ static nnb_status solve_by_evidence(nnbi_fit *fit, nnbi_run *run, const void *st
     }
     use_weights(fit, start);
     nnbi_run trial = trial_of(fit, run, 80);
-    trial.lambda = 1e-5 * lambda_unit(run);
+    trial.lambda = 1e-5;
     trial.noisy_tolerance = 0;
     NNBI_TRY(nnbi_solve(fit, &trial));
     trial.by_evidence = true;
@@ -117,7 +117,8 @@ static void guess_lambda(const nnbi_fit *fit, nnbi_run *run) {
         run->lambda = spare ? 0.03 : fit->samples.all_rows >= FEWEST_VALUES ? 0.01 : 1e-4;
     else
         run->lambda = run->by_evidence ? 1e-3 : spare ? 1e-6 : 1e-8;
-    run->lambda *= lambda_unit(run);
+    if (fit->own_lambda >= 0)
+        run->lambda = fmax(fit->own_lambda, NNBI_LAMBDA_FLOOR);
     /* While λ moves, or once it is a guess, the last digits of J are not worth their time. */
     if (spare && !nnbi_is_set(fit->options.tolerance)) {
         run->tolerance = 1e-6;

@@ -19,7 +19,8 @@ typedef struct {
     nnbi_curvature curvature; /* for LM and error bars */
     double *output_weights;   /* each output's relative precision, from the evidence */
     double *held_out_noise;   /* each output's mean squared error on held-out rows; or NULL */
-    bool was_fresh, has_sigma;
+    double own_lambda;        /* the model's, before this fit */
+    bool holds_model, was_fresh, has_sigma;
 } nnbi_fit;
 
 /* One minimisation, from the weights of fit->net. */
@@ -46,6 +47,8 @@ nnbi_solver nnbi_descend, nnbi_lbfgs, nnbi_levenberg_marquardt;
 /* Σ weight · loss at the working weights, without the evidence's output weights, which move.
  * Collective. */
 double nnbi_plain_loss(nnbi_fit *fit, const nnbi_samples *samples);
+/* Why the patience has run out; NNB_STOP_EPOCHS if it has not. */
+nnb_stop nnbi_early_stop(const nnbi_fit *fit);
 /* Validates, keeps the best weights and calls back. False, with run->stop set, to end the run. */
 bool nnbi_end_epoch(nnbi_fit *fit, nnbi_run *run, double cost);
 /* Copies the working weights to the caller's model. */
@@ -66,6 +69,9 @@ nnbi_pass_result nnbi_descent_step(nnbi_pass *pass, nnbi_training *training,
 /* An output is weighted as if its variance were at least this much of the noisiest's: an exact or
  * constant one would otherwise take all of the fit's attention, and all of H's digits. */
 #define NNBI_NOISE_SPAN 1e-3
+
+/* The least automatic λ. */
+#define NNBI_LAMBDA_FLOOR 1e-14
 
 /* MacKay's update of run->lambda and the output weights, from the curvature and the output losses
  * at the working weights. Returns the largest relative change. Collective. */

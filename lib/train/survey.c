@@ -52,12 +52,12 @@ static void standardise_side(nnb_model *net, nnbi_survey *survey, const nnbi_sam
     summarise(s, samples, side, (nnbi_affine){offset, factor});
     nnbi_sum_ranks(host, s->sum, width);
     nnbi_sum_ranks(host, s->squares, width);
+    double mass = samples->mass / samples->weight_factor; /* of the weights as they were given */
     for (size_t j = 0; j < width; j++) {
-        double mean = centred ? s->sum[j] / samples->mass : 0, scale = 1;
+        double mean = centred ? s->sum[j] / mass : 0, scale = 1;
         if (factor[j] != 0) {
             offset[j] += mean / factor[j];
-            scale =
-                sqrt(fmax(s->squares[j] / samples->mass - mean * mean, DBL_EPSILON)) / factor[j];
+            scale = sqrt(fmax(s->squares[j] / mass - mean * mean, DBL_EPSILON)) / factor[j];
         }
         factor[j] = scale;
     }
@@ -68,13 +68,20 @@ void nnbi_settle_scaling(nnb_model *net, nnbi_survey *survey, const nnbi_samples
                          nnbi_host *host, bool standardise) {
     nnb_activation g = nnbi_output_activation(net);
     bool centred = g == NNB_LINEAR;
-    bool targets_too = standardise && (centred || g == NNB_RELU || g == NNB_SOFTPLUS);
+    bool targets_too = standardise && nnbi_awaits_scaling(net, NNB_OUTPUTS) &&
+                       (centred || g == NNB_RELU || g == NNB_SOFTPLUS);
     for (nnb_side side = NNB_INPUTS; side <= (targets_too ? NNB_OUTPUTS : NNB_INPUTS); side++) {
         nnbi_extreme_of_ranks(host, survey->columns[side].lowest, nnbi_side_width(net, side), -1);
         nnbi_extreme_of_ranks(host, survey->columns[side].highest, nnbi_side_width(net, side), 1);
-        if (standardise)
+        if (standardise && nnbi_awaits_scaling(net, side))
             standardise_side(net, survey, samples, host, side, side == NNB_INPUTS || centred);
     }
+}
+
+void nnbi_undo_scaling(nnb_model *net) {
+    for (nnb_side side = NNB_INPUTS; side <= NNB_OUTPUTS; side++)
+        if (nnbi_awaits_scaling(net, side))
+            nnbi_assign_scaling(net, side, NULL, NULL);
 }
 
 void nnbi_remember_range(nnb_model *net, const nnbi_survey *survey) {

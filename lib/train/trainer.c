@@ -61,6 +61,7 @@ static nnb_status prepare(nnb_trainer *t, nnb_fit_options *o, nnbi_samples *samp
                           nnbi_training **training) {
     enum { USUAL_BATCH = 256 };
     const nnb_model *net = t->net;
+    NNBI_TRY(nnbi_check_changeable(net));
     NNBI_TRY(nnbi_check_options(o, net));
     NNBI_TRY(nnbi_check_differentiable(net, "training"));
     NNBI_TRY(nnbi_check_scalable(net, o));
@@ -80,9 +81,10 @@ static nnb_status start(nnb_trainer *t, nnb_fit_options *o, nnbi_samples *sample
                         nnbi_training **training) {
     nnb_model *net = t->net;
     NNBI_TRY(nnbi_agree(&t->host, prepare(t, o, sample, rows, training)));
-    NNBI_TRY(nnbi_check_ranks_alike(&t->host, net, o));
+    NNBI_TRY(nnbi_check_ranks_alike(&t->host, net, o, rows));
     nnbi_count_samples(sample, &t->host);
-    if (!net->fresh || o->scale == 0)
+    bool needs_sample = nnb_is_fresh(net) || o->scale == 1;
+    if (!net->untrained || o->scale == 0 || (sample->all_rows == 0 && !needs_sample))
         return nnbi_agree(&t->host, NNB_OK);
     if (sample->all_rows < 2)
         return NNBI_FAIL(NNB_BAD_ARGUMENT,
@@ -90,8 +92,8 @@ static nnb_status start(nnb_trainer *t, nnb_fit_options *o, nnbi_samples *sample
                          "scaling from; or set its scaling, or scale = 0");
     nnbi_settle_scaling(net, &t->survey, sample, &t->host, true);
     nnb_status status = nnbi_agree(&t->host, nnbi_check_scaled(sample, &t->survey, net, "sample_"));
-    for (nnb_side side = NNB_INPUTS; status != NNB_OK && side <= NNB_OUTPUTS; side++)
-        nnbi_assign_scaling(net, side, NULL, NULL);
+    if (status != NNB_OK)
+        nnbi_undo_scaling(net);
     return status;
 }
 
@@ -115,6 +117,10 @@ nnb_status nnb_trainer_create(nnb_trainer **trainer, nnb_model *net, nnb_matrix 
     }
     nnbi_mark_changed(net);
     net->unfinished = training;
+    if (training->record.lambda > 0)
+        net->lambda = training->record.lambda;
+    for (size_t k = 0; k < net->outputs; k++)
+        net->output_weights[k] = 1;
     made.revision = net->revision;
     made.pass.host = &home->host;
     *home = made;
@@ -123,6 +129,7 @@ nnb_status nnb_trainer_create(nnb_trainer **trainer, nnb_model *net, nnb_matrix 
 }
 
 static nnb_status check_step(nnb_trainer *t, nnbi_samples *batch) {
+    NNBI_TRY(nnbi_check_changeable(t->net));
     if (t->revision != t->net->revision)
         return NNBI_FAIL(NNB_BAD_ARGUMENT,
                          "the model was changed from outside; make a new trainer");
@@ -149,7 +156,7 @@ static void survey_weighted_rows(const nnbi_summary *inputs, const nnbi_samples 
 
 static nnb_status step(nnb_trainer *t, nnbi_samples *batch, double *loss) {
     NNBI_TRY(nnbi_agree(&t->host, check_step(t, batch)));
-    nnbi_count_samples(batch, &t->host);
+    nnbi_weigh_samples(batch, &t->host);
     if (!(batch->mass > 0))
         return NNBI_FAIL(NNB_BAD_DATA, "the minibatch has no rows, or none with a weight");
     nnbi_training *training = t->net->unfinished;

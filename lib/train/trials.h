@@ -18,11 +18,6 @@ static inline bool cut_short(const nnbi_run *run) {
     return run->stop == NNB_STOP_CALLBACK || run->stop == NNB_STOP_DIVERGED;
 }
 
-/* λ competes with the rows' weights, so every guess at it is scaled as they are. */
-static inline double lambda_unit(const nnbi_run *run) {
-    return run->samples->mass / nnbi_observations(run->samples);
-}
-
 /* Check the pool before the copy is used. */
 static inline void *copy_of_weights(nnbi_fit *fit) {
     void *copy = nnbi_take_scratch(&fit->pool, fit->net->storage, fit->net->element_size);

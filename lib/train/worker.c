@@ -9,7 +9,7 @@ void nnbi_worker_load(nnbi_worker *worker, const nnbi_samples *samples, const nn
     nnbi_tile_load(tile, &samples->x, rows, all_as_units);
     if (nnbi_given(&samples->weights)) {
         kernels->load_tile(worker->row_weights, tile->lanes, &samples->weights, rows,
-                           (nnbi_affine){0});
+                           (nnbi_affine){NULL, &samples->weight_factor});
     } else {
         kernels->fill(worker->row_weights, 1, tile->lanes);
         for (size_t t = tile->rows; t < tile->lanes; t++)
