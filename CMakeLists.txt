@@ -26,6 +26,7 @@ option(NNBLAS_EXAMPLES "Build examples/ and bench/" ${PROJECT_IS_TOP_LEVEL})
 option(NNBLAS_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(NNBLAS_INSTALL "Add the install and package rules" ${PROJECT_IS_TOP_LEVEL})
 option(NNBLAS_WERROR "Treat warnings as errors" OFF)
+option(NNBLAS_ASSERTIONS "Check what the kernels rely on, as a Debug build does" OFF)
 set(NNBLAS_BLAS openblas CACHE STRING "The library that holds CBLAS, by name or path")
 
 set(CMAKE_C_STANDARD 11)

@@ -149,8 +149,8 @@ static void time_activations_and_losses(void) {
                           step_with(NNB_F64, NNB_TANH, NNB_LINEAR, NNB_SQUARED)};
     puts("\n| A step on surrogate, over tanh with squared error | float | double "
          "|\n|---|---:|---:|");
-    for (nnb_activation g = NNB_LINEAR; g <= NNB_GELU; g++)
-        if (g != NNB_TANH)
+    for (nnb_activation g = NNB_LINEAR; nnb_activation_name(g); g++)
+        if (g != NNB_TANH && g != NNB_STEP && g != NNB_SOFTMAX && g != NNB_LOG_SOFTMAX)
             printf("| %s | %.2f | %.2f |\n", nnb_activation_name(g),
                    step_with(NNB_F32, g, NNB_LINEAR, NNB_SQUARED) / tanh_step[0],
                    step_with(NNB_F64, g, NNB_LINEAR, NNB_SQUARED) / tanh_step[1]);

@@ -1,6 +1,8 @@
 #include "arguments.h"
 
+#include "choices.h"
 #include "fail.h"
+#include "help.h"
 #include "memory.h"
 
 #include <errno.h>
@@ -9,11 +11,8 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-const char *const SOLVER_NAMES[] = {"auto", "sgd", "adam", "lbfgs", "lm", NULL};
 
 double number_argument(const char *flag, const char *text) {
     number n;
@@ -29,6 +28,13 @@ static double amount_argument(const char *flag, const char *text, double below) 
     return value;
 }
 
+static double positive_argument(const char *flag, const char *text) {
+    double value = number_argument(flag, text);
+    if (value <= 0)
+        MISUSE("--%s must be above 0, not %s", flag, text);
+    return value;
+}
+
 size_t count_argument(const char *flag, const char *text, size_t least) {
     double value = number_argument(flag, text);
     if (value < (double)least || value > 0x1p53 || value != floor(value))
@@ -36,21 +42,8 @@ size_t count_argument(const char *flag, const char *text, size_t least) {
     return (size_t)value;
 }
 
-static int choice_argument(const char *flag, const char *text, const char *const *names) {
-    char *known = "";
-    for (int i = 0; names[i]; i++) {
-        if (strcasecmp(text, names[i]) == 0)
-            return i;
-        known = format_text("%s%s%s", known, i ? ", " : "", names[i]);
-    }
-    MISUSE("--%s takes one of %s, not \"%s\"", flag, known, text);
-}
-
 static nnb_activation activation_argument(const char *flag, const char *text) {
-    const char *names[NNB_SOFTMAX + 1] = {0};
-    for (nnb_activation g = NNB_LINEAR; g <= NNB_SOFTMAX; g++)
-        names[g - NNB_LINEAR] = nnb_activation_name(g);
-    return (nnb_activation)(NNB_LINEAR + choice_argument(flag, text, names));
+    return (nnb_activation)choice_argument(flag, text, ACTIVATIONS);
 }
 
 void set_hidden_activations(nnb_spec *spec, const char *list) {
@@ -74,7 +67,8 @@ static char character_argument(const char *flag, const char *text, const char *c
                                const char *const *names) {
     if (strlen(text) == 1 && strchr(characters, *text))
         return *text;
-    return characters[choice_argument(flag, strcmp(text, "\\t") == 0 ? "tab" : text, names)];
+    return characters[choice_argument(flag, strcmp(text, "\\t") == 0 ? "tab" : text,
+                                      (choices){.names = names})];
 }
 
 static char **appended(char **list, char *item) {
@@ -104,6 +98,7 @@ static const struct {
     {"hidden", VALUE, 'H', TRAIN},
     {"activation", VALUE, 'a', TRAIN | IMPORT},
     {"output-activation", VALUE, 'A', TRAIN | IMPORT},
+    {"leaky-slope", VALUE, 'K', TRAIN | IMPORT},
     {"precision", VALUE, 'f', TRAIN | IMPORT},
     {"seed", VALUE, 's', TRAIN},
     {"solver", VALUE, 'S', TRAIN},
@@ -138,7 +133,6 @@ enum { FLAG_COUNT = sizeof FLAGS / sizeof *FLAGS };
 /* clang-format off */
 static void apply_flag(arguments *a, int letter, const char *flag, char *value) {
     static const char *const precisions[] = {"float", "double", NULL};
-    static const char *const losses[] = {"cross-entropy", "squared", "huber", NULL};
     static const char *const separators[] = {"comma", "semicolon", "tab", "space", "pipe", NULL};
     static const char *const marks[] = {"point", "comma", NULL};
     nnb_fit_options *fit = &a->fit;
@@ -153,10 +147,11 @@ static void apply_flag(arguments *a, int letter, const char *flag, char *value) 
     case 'H': a->hidden = value; break;
     case 'a': a->activation = value; break;
     case 'A': a->output_activation = activation_argument(flag, value); break;
-    case 'f': a->type = (nnb_type)(NNB_F32 + choice_argument(flag, value, precisions)); break;
+    case 'K': a->leaky_slope = positive_argument(flag, value); break;
+    case 'f': a->type = (nnb_type)choice_argument(flag, value, (choices){NULL, NNB_F32, precisions}); break;
     case 's': fit->seed = (int64_t)count_argument(flag, value, 0); break;
-    case 'S': fit->solver = (nnb_solver)choice_argument(flag, value, SOLVER_NAMES); break;
-    case 'L': fit->loss = (nnb_loss)(1 + choice_argument(flag, value, losses)); break;
+    case 'S': fit->solver = (nnb_solver)choice_argument(flag, value, SOLVERS); break;
+    case 'L': fit->loss = (nnb_loss)choice_argument(flag, value, LOSSES); break;
     case 'e': fit->epochs = (int64_t)count_argument(flag, value, 0); break;
     case 'b': fit->batch_size = (int64_t)count_argument(flag, value, 1); break;
     case 'r': fit->learning_rate = amount_argument(flag, value, INFINITY); break;

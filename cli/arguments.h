@@ -16,6 +16,7 @@ typedef struct {
     column_choices columns;
     const char *hidden, *activation;
     nnb_activation output_activation;
+    double leaky_slope;
     nnb_type type;
     nnb_fit_options fit;
     double holdout;            /* negative if automatic */
@@ -25,20 +26,11 @@ typedef struct {
 
 /* argv[0] is the command's name. */
 arguments parse_arguments(command which, int argc, char **argv);
-_Noreturn void show_help(void);
 double number_argument(const char *flag, const char *text);
 size_t count_argument(const char *flag, const char *text, size_t least);
 /* --activation as a spec's hidden activations: one for all, or one for each, with n_layers. */
 void set_hidden_activations(nnb_spec *spec, const char *list);
 /* Fails unless `path` can be written, and is none of the command's other files. */
 void check_output_path(const arguments *a, const char *path);
-
-extern const char *const SOLVER_NAMES[];
-
-int train_command(const arguments *a);
-int predict_command(const arguments *a);
-int eval_command(const arguments *a);
-int info_command(const arguments *a);
-int import_command(const arguments *a);
 
 #endif

@@ -2,11 +2,10 @@
 #ifndef FAIL_H
 #define FAIL_H
 
+#include "quit.h"
+
 #include <nnblas.h>
 
-enum { EXIT_ERROR = 1, EXIT_USAGE = 2, EXIT_INTERRUPTED = 130 };
-
-_Noreturn void quit(int code);
 __attribute__((format(printf, 2, 3))) _Noreturn void fail_with(int code, const char *format, ...);
 
 #define FAIL(...) fail_with(EXIT_ERROR, __VA_ARGS__)

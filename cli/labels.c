@@ -50,12 +50,14 @@ static void read_targets(schema *s, const nnb_model *net, size_t count) {
     nnb_activation g = nnb_get_spec(net).output;
     bool labelled = nnb_get_label(net, NNB_OUTPUT_NAME, 0) != NULL;
     bool classes = nnb_get_label(net, NNB_OUTPUT_CLASS, 0) ||
-                   (!labelled && (g == NNB_SOFTMAX || g == NNB_SIGMOID));
+                   (!labelled && (g == NNB_SOFTMAX || g == NNB_LOG_SOFTMAX || g == NNB_SIGMOID));
     field *targets = s->fields + s->inputs;
     s->targets = classes ? 1 : count;
     for (size_t k = 0; k < s->targets; k++) {
         const char *name = nnb_get_label(net, NNB_OUTPUT_NAME, k);
-        targets[k].name = name ? copy_text(name) : classes ? "class" : format_text("y%zu", k + 1);
+        targets[k].name = classes ? "class" : format_text("y%zu", k + 1);
+        if (name)
+            targets[k].name = copy_text(name);
     }
     targets->by_value = classes;
     for (size_t k = 0; classes && k < (count > 1 ? count : 2); k++) {

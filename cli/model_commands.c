@@ -1,5 +1,5 @@
 /* nnblas info and nnblas import. */
-#include "arguments.h"
+#include "commands.h"
 #include "json.h"
 #include "labels.h"
 #include "memory.h"
@@ -101,7 +101,8 @@ int import_command(const arguments *a) {
     if (!a->activation || !a->output_activation)
         MISUSE("a state dict does not record its activations; give --activation and "
                "--output-activation, such as relu and linear");
-    nnb_spec spec = {.type = a->type, .output = a->output_activation};
+    nnb_spec spec = {
+        .type = a->type, .output = a->output_activation, .leaky_slope = a->leaky_slope};
     set_hidden_activations(&spec, a->activation);
     nnb_model *net;
     check(nnb_import(&net, a->files[0], &spec));

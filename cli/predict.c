@@ -1,5 +1,5 @@
 /* nnblas predict and nnblas eval: both stream rows through a model, a block at a time. */
-#include "arguments.h"
+#include "commands.h"
 #include "fail.h"
 #include "labels.h"
 #include "memory.h"
@@ -7,6 +7,7 @@
 
 #include <csv.h>
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 
 typedef struct {
@@ -92,6 +93,9 @@ static void answer_block(const stream *s, answers *to) {
                   : nnb_predict(s->net, x, y, NULL));
     if (to->class_cells)
         check(nnb_predict_classes(s->net, x, nnb_rows(to->classes, s->rows, 1), NULL));
+    bool logarithms = to->class_cells && nnb_get_spec(s->net).output == NNB_LOG_SOFTMAX;
+    for (size_t i = 0; logarithms && i < s->rows * s->outputs; i++)
+        to->y[i] = exp(to->y[i]);
     bool known = nnb_outside_range(s->net, x, nnb_rows(to->outside, s->rows, 1)) == NNB_OK;
     for (size_t i = 0; known && i < s->rows; i++)
         to->rows_outside += to->outside[i] && !s->incomplete[i];

@@ -1,6 +1,8 @@
-/* Names from the user's files. All text is UTF-8, and LC_CTYPE is set to match. */
+/* Names from the user's files. All text is UTF-8. */
 #ifndef TEXT_H
 #define TEXT_H
+
+#include "characters.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -9,11 +11,6 @@ char *copy_text(const char *text);
 __attribute__((format(printf, 1, 2))) char *format_text(const char *format, ...);
 /* A new text in lower case, with runs of spaces as one: what names are compared by. */
 char *fold(const char *text);
-/* Replaces control characters and broken UTF-8 by '?', in place, so that they cannot drive a
- * terminal or spoil an XML file. */
-char *make_printable(char *text);
-/* In terminal columns. */
-int display_width(const char *text);
 /* Splits a list at its commas; the array ends with NULL. */
 char **split_list(const char *list);
 

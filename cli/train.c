@@ -1,5 +1,5 @@
 /* nnblas train. */
-#include "arguments.h"
+#include "commands.h"
 #include "fail.h"
 #include "labels.h"
 #include "memory.h"
@@ -14,7 +14,9 @@ enum { LARGE_TABLE = 5000, FEWEST_TO_SPLIT = 10, MOST_HELD_OUT = 20000 };
 
 static nnb_spec architecture(const arguments *a, size_t inputs, size_t outputs, size_t rows,
                              bool classes) {
-    const char *hidden = a->hidden ? a->hidden : rows < LARGE_TABLE ? "25" : "64,64";
+    const char *hidden = rows < LARGE_TABLE ? "25" : "64,64";
+    if (a->hidden)
+        hidden = a->hidden;
     size_t *widths = zeroed(strlen(hidden) + 3, sizeof *widths), count = 0;
     widths[count++] = inputs;
     for (char **width = split_list(hidden); strcmp(hidden, "0") != 0 && *width; width++)
@@ -23,10 +25,11 @@ static nnb_spec architecture(const arguments *a, size_t inputs, size_t outputs, 
     nnb_spec spec = {.type = a->type ? a->type : NNB_F64,
                      .n_layers = count,
                      .widths = widths,
-                     .output = a->output_activation ? a->output_activation
-                               : classes            ? NNB_SOFTMAX
-                                                    : NNB_LINEAR,
+                     .output = classes ? NNB_SOFTMAX : NNB_LINEAR,
+                     .leaky_slope = a->leaky_slope,
                      .seed = a->fit.seed < 0 ? 1 : (uint64_t)a->fit.seed};
+    if (a->output_activation)
+        spec.output = a->output_activation;
     if (a->activation)
         set_hidden_activations(&spec, a->activation);
     return spec;
@@ -72,6 +75,12 @@ static void describe_data(const dataset *d) {
                       k + 1 < d->schema.targets ? ", " : "\n");
 }
 
+static double automatic_holdout(size_t rows) {
+    if (rows < FEWEST_TO_SPLIT)
+        return 0;
+    return rows < LARGE_TABLE ? 0.2 : fmin(0.1, MOST_HELD_OUT / (double)rows);
+}
+
 int train_command(const arguments *a) {
     architecture(a, 1, 1, 0, false); /* mistakes in the flags come before the reading */
     row_source source = {.paths = a->files, .options = &a->table};
@@ -87,10 +96,7 @@ int train_command(const arguments *a) {
         architecture(a, d.inputs, classes ? classes : d.schema.targets, d.rows, classes);
 
     bool refit = a->holdout < 0 && d.rows < LARGE_TABLE;
-    double fraction = a->holdout >= 0            ? a->holdout
-                      : d.rows < FEWEST_TO_SPLIT ? 0
-                      : refit                    ? 0.2
-                                                 : fmin(0.1, MOST_HELD_OUT / (double)d.rows);
+    double fraction = a->holdout >= 0 ? a->holdout : automatic_holdout(d.rows);
     size_t held = hold_out_rows(&d, fraction, spec.seed), trained = d.rows - held;
     learning_curve curve = {.spacing = 1};
     nnb_fit_report report;
@@ -123,7 +129,7 @@ int train_command(const arguments *a) {
                d.rows);
     print_quality(q);
     printf("saved %s: %s on %zu rows, %lld epochs, lambda %.3g%s\n", a->output,
-           SOLVER_NAMES[report.solver], trained, (long long)report.epochs, report.lambda,
+           nnb_solver_name(report.solver), trained, (long long)report.epochs, report.lambda,
            was_interrupted() ? "; interrupted" : "");
     if (a->plot)
         write_plot(a->plot, &curve, q, held ? "held-out rows" : "training rows");

@@ -85,12 +85,16 @@ typedef enum nnb_activation {
     NNB_SIGMOID = 2,
     NNB_TANH = 3,
     NNB_RELU = 4,
-    NNB_LEAKY_RELU = 5, /* slope 0.01 below zero */
+    NNB_LEAKY_RELU = 5, /* spec.leaky_slope below zero */
     NNB_SOFTPLUS = 6,
     NNB_SILU = 7,
-    NNB_GELU = 8,    /* z Φ(z), not the tanh approximation */
-    NNB_STEP = 9,    /* 1 for z > 0, else 0; for prediction only */
-    NNB_SOFTMAX = 10 /* the output layer only */
+    NNB_GELU = 8,     /* z Φ(z) */
+    NNB_STEP = 9,     /* 1 for z > 0, else 0; for prediction only */
+    NNB_SOFTMAX = 10, /* the output layer only */
+    NNB_ELU = 11,     /* exp(z) - 1 below zero */
+    NNB_SINE = 12,
+    NNB_GELU_TANH = 13,  /* GELU's tanh approximation */
+    NNB_LOG_SOFTMAX = 14 /* the output layer only; it trains as softmax does */
 } nnb_activation;
 
 /* An architecture. Fields that are not set must be zero. */
@@ -101,7 +105,8 @@ typedef struct nnb_spec {
     nnb_activation hidden, output;
     uint64_t seed;                            /* of the initial weights */
     const nnb_activation *hidden_activations; /* n_layers - 2, in place of `hidden`; or NULL */
-    uint64_t reserved[4];
+    double leaky_slope; /* of all NNB_LEAKY_RELU layers, up to 1; 0 means 0.01 */
+    uint64_t reserved[3];
 } nnb_spec;
 
 typedef struct nnb_model nnb_model;
@@ -229,6 +234,10 @@ typedef enum nnb_loss {
     NNB_SQUARED = 2,       /* ½ Σ (h - y)² */
     NNB_HUBER = 3
 } nnb_loss;
+
+/* "adam", "cross-entropy" and so on; NULL past the last value, and for NNB_DEFAULT_LOSS. */
+NNB_API const char *nnb_solver_name(nnb_solver solver);
+NNB_API const char *nnb_loss_name(nnb_loss loss);
 
 typedef enum nnb_schedule {
     NNB_DEFAULT_SCHEDULE = 0, /* constant if learning_rate is set, else cosine */

@@ -9,6 +9,8 @@ function(nnblas_objects target)
   target_include_directories(${target} PRIVATE . ../include)
   target_compile_options(${target} PRIVATE -fvisibility=hidden -fno-fast-math -fno-math-errno
                          $<$<CONFIG:>:-O3>)
+  target_compile_definitions(${target} PRIVATE
+    $<$<OR:$<CONFIG:Debug>,$<BOOL:${NNBLAS_ASSERTIONS}>>:NNBI_ASSERTIONS>)
   set(objects ${objects} $<TARGET_OBJECTS:${target}> PARENT_SCOPE)
 endfunction()
 

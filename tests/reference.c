@@ -18,48 +18,46 @@ static long double normal_probability(long double z) {
     return erfcl(-z / sqrtl(2)) / 2;
 }
 
-long double reference_activation(nnb_activation g, long double z) {
+typedef struct {
+    long double value, slope;
+} point;
+
+static point activation(nnb_activation g, long double z, double leaky_slope) {
+    const long double pi = 3.14159265358979323846264L;
+    long double u = sqrtl(2 / pi) * (z + 0.044715L * z * z * z);
     switch (g) {
     case NNB_SIGMOID:
-        return logistic(z);
+        return (point){logistic(z), logistic(z) * logistic(-z)};
     case NNB_TANH:
-        return tanhl(z);
+        return (point){tanhl(z), 1 / (coshl(z) * coshl(z))};
     case NNB_RELU:
-        return z > 0 ? z : 0;
+        return z > 0 ? (point){z, 1} : (point){0, 0};
     case NNB_LEAKY_RELU:
-        return z > 0 ? z : z / 100;
+        return z > 0 ? (point){z, 1} : (point){z * leaky_slope, leaky_slope};
     case NNB_SOFTPLUS:
-        return log1pl(expl(z));
+        return (point){log1pl(expl(z)), logistic(z)};
     case NNB_SILU:
-        return z * logistic(z);
+        return (point){z * logistic(z), logistic(z) * (1 + z * logistic(-z))};
     case NNB_GELU:
-        return z * normal_probability(z);
+        return (point){z * normal_probability(z),
+                       normal_probability(z) + z * expl(-z * z / 2) / sqrtl(2 * pi)};
     case NNB_STEP:
-        return z > 0;
+        return (point){z > 0, 0};
+    case NNB_ELU:
+        return z > 0 ? (point){z, 1} : (point){expm1l(z), expl(z)};
+    case NNB_SINE:
+        return (point){sinl(z), cosl(z)};
+    case NNB_GELU_TANH:
+        return (point){z * (1 + tanhl(u)) / 2,
+                       (1 + tanhl(u)) / 2 +
+                           z / (coshl(u) * coshl(u)) * (1 + 3 * 0.044715L * z * z) / sqrtl(2 * pi)};
     default:
-        return z;
+        return (point){z, 1};
     }
 }
 
-static long double slope(nnb_activation g, long double z) {
-    switch (g) {
-    case NNB_SIGMOID:
-        return logistic(z) * logistic(-z);
-    case NNB_TANH:
-        return 1 / (coshl(z) * coshl(z));
-    case NNB_RELU:
-        return z > 0;
-    case NNB_LEAKY_RELU:
-        return z > 0 ? 1 : 0.01L;
-    case NNB_SOFTPLUS:
-        return logistic(z);
-    case NNB_SILU:
-        return logistic(z) * (1 + z * logistic(-z));
-    case NNB_GELU:
-        return normal_probability(z) + z * expl(-z * z / 2) / sqrtl(2 * acosl(-1));
-    default:
-        return 1;
-    }
+long double reference_activation(nnb_activation g, long double z, double leaky_slope) {
+    return activation(g, z, leaky_slope).value;
 }
 
 static nnb_activation activation_at(const reference *r, size_t layer) {
@@ -88,11 +86,12 @@ void reference_forward(reference *r, nnb_matrix x, size_t row) {
             for (size_t v = 0; v < widths[l - 1]; v++)
                 z += theta[(v + 1) * widths[l]] * r->a[l - 1][v];
             r->z[l][u] = z;
-            r->a[l][u] = reference_activation(activation_at(r, l), z);
-            total += activation_at(r, l) == NNB_SOFTMAX ? expl(z) : 0;
+            r->a[l][u] = reference_activation(activation_at(r, l), z, r->spec.leaky_slope);
+            total += couples_units(activation_at(r, l)) ? expl(z) : 0;
         }
         for (size_t u = 0; total > 0 && u < widths[l]; u++)
-            r->a[l][u] = expl(r->z[l][u]) / total;
+            r->a[l][u] =
+                r->spec.output == NNB_SOFTMAX ? expl(r->z[l][u]) / total : r->z[l][u] - logl(total);
     }
 }
 
@@ -107,10 +106,13 @@ static void backward(const reference *r, long double by_a[WIDEST], long double *
     for (size_t l = r->spec.n_layers - 1; l > 0; l--) {
         long double by_z[WIDEST] = {0};
         for (size_t u = 0; u < widths[l]; u++) {
-            bool softmax = activation_at(r, l) == NNB_SOFTMAX;
-            by_z[u] = softmax ? 0 : by_a[u] * slope(activation_at(r, l), r->z[l][u]);
-            for (size_t k = 0; softmax && k < widths[l]; k++)
+            nnb_activation g = activation_at(r, l);
+            if (!couples_units(g))
+                by_z[u] = by_a[u] * activation(g, r->z[l][u], r->spec.leaky_slope).slope;
+            for (size_t k = 0; g == NNB_SOFTMAX && k < widths[l]; k++)
                 by_z[u] += by_a[k] * r->a[l][k] * ((k == u) - r->a[l][u]);
+            for (size_t k = 0; g == NNB_LOG_SOFTMAX && k < widths[l]; k++)
+                by_z[u] += by_a[k] * ((k == u) - expl(r->a[l][u]));
         }
         for (size_t v = 0; v <= widths[l - 1]; v++) {
             long double sum = 0;
@@ -145,6 +147,10 @@ static long double output_loss(const reference *r, nnb_matrix y, size_t row, siz
     if (entropy && r->spec.output == NNB_SOFTMAX) {
         *by_h = -target / h;
         return -target * logl(h);
+    }
+    if (entropy && r->spec.output == NNB_LOG_SOFTMAX) {
+        *by_h = -target;
+        return -target * h;
     }
     if (entropy && r->spec.output == NNB_SIGMOID) {
         *by_h = (1 - target) / (1 - h) - target / h;

@@ -15,7 +15,7 @@ typedef struct {
 } reference;
 
 reference *reference_of(const nnb_model *net);
-long double reference_activation(nnb_activation g, long double z);
+long double reference_activation(nnb_activation g, long double z, double leaky_slope);
 /* Fills z and a for one row. */
 void reference_forward(reference *r, nnb_matrix x, size_t row);
 /* Output k of the last row, in the caller's units. */

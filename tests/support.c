@@ -124,13 +124,31 @@ nnb_model *clone_of(const nnb_model *net) {
     return kept(copy);
 }
 
+bool couples_units(nnb_activation g) {
+    return g == NNB_SOFTMAX || g == NNB_LOG_SOFTMAX;
+}
+
+bool is_for_hidden_layers(nnb_activation g) {
+    return g != NNB_STEP && !couples_units(g);
+}
+
+nnb_activation random_activation(bool output) {
+    for (;;) {
+        nnb_activation g = (nnb_activation)draw_size(NNB_LINEAR, 63);
+        if (nnb_activation_name(g) && (is_for_hidden_layers(g) || (output && couples_units(g))))
+            return g;
+    }
+}
+
 nnb_model *random_network(size_t depth, size_t widest, nnb_activation output) {
     size_t widths[MAX_LAYERS], n_layers = draw_size(2, depth + 1);
     nnb_activation hidden[MAX_LAYERS];
+    bool leaky = output == NNB_LEAKY_RELU;
     for (size_t l = 0; l < n_layers; l++) {
-        widths[l] = draw_size(output == NNB_SOFTMAX && l + 1 == n_layers ? 2 : 1,
+        widths[l] = draw_size(couples_units(output) && l + 1 == n_layers ? 2 : 1,
                               draw(0, 1) < 0.3 ? 5 : widest);
-        hidden[l] = (nnb_activation)draw_size(NNB_LINEAR, NNB_GELU);
+        hidden[l] = random_activation(false);
+        leaky |= l + 2 < n_layers && hidden[l] == NNB_LEAKY_RELU;
     }
     nnb_model *net;
     OK(nnb_create(&net, &(nnb_spec){.type = type,
@@ -138,6 +156,7 @@ nnb_model *random_network(size_t depth, size_t widest, nnb_activation output) {
                                     .widths = widths,
                                     .hidden_activations = hidden,
                                     .output = output,
+                                    .leaky_slope = leaky ? draw(0.01, 0.5) : 0,
                                     .seed = draw_size(0, 1000)}));
     double *p = parameters_of(net);
     for (size_t i = 0; i < nnb_parameter_count(net); i++)

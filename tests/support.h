@@ -44,6 +44,12 @@ void *scratch(size_t count, size_t size);
 nnb_model *kept(nnb_model *net);
 nnb_model *network(const char *widths, nnb_activation hidden, nnb_activation output);
 nnb_model *clone_of(const nnb_model *net);
+#define EACH_ACTIVATION(g) for (nnb_activation g = NNB_LINEAR; nnb_activation_name(g); (g)++)
+bool couples_units(nnb_activation g);
+/* Whether a hidden layer of it can be trained. */
+bool is_for_hidden_layers(nnb_activation g);
+/* Any but the step, and only if `output` one that couples units. */
+nnb_activation random_activation(bool output);
 /* Up to `depth` layers of weights, each with a random width and differentiable activation. */
 nnb_model *random_network(size_t depth, size_t widest, nnb_activation output);
 void scale_randomly(nnb_model *net, nnb_side side);

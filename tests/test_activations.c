@@ -28,12 +28,14 @@ static nnb_matrix arguments(void) {
 TEST(normal_results_are_within_four_ulp) {
     double least_normal = type == NNB_F32 ? FLT_MIN : DBL_MIN;
     nnb_matrix x = arguments();
-    for (nnb_activation g = NNB_LINEAR; g <= NNB_STEP; g++) {
+    EACH_ACTIVATION (g) {
+        if (couples_units(g))
+            continue;
         nnb_matrix y = predictions(bare(g, "1-1"), x);
         for (size_t i = 0; i < x.rows; i++) {
             double z = element(x, i, 0);
-            long double exact = reference_activation(g, z), allowed = least_normal;
-            if (g == NNB_GELU && z < 0)
+            long double exact = reference_activation(g, z, 0.01), allowed = least_normal;
+            if (((g == NNB_GELU || g == NNB_GELU_TANH) && z < 0) || (g == NNB_SINE && fabs(z) > 1))
                 allowed = epsilon;
             else if (fabsl(exact) >= least_normal)
                 allowed = 4 * ldexpl(epsilon, ilogbl(exact));
@@ -72,7 +74,7 @@ TEST(softmax_is_within_four_epsilon) {
 }
 
 TEST(large_arguments_stay_finite_and_nan_passes) {
-    for (nnb_activation g = NNB_LINEAR; g <= NNB_SOFTMAX; g++)
+    EACH_ACTIVATION (g)
         for (size_t rows = 3; rows <= 30; rows *= 10) { /* the row kernel, then a tile */
             nnb_model *net = bare(g, "2-2");
             nnb_matrix x = dense(rows, 2, -1000, -1000);
@@ -101,6 +103,27 @@ TEST(cross_entropies_of_saturated_outputs_are_exact) {
          0);
 }
 
+TEST(a_sine_of_any_size_is_within_epsilon) {
+    nnb_matrix x = dense(2000, 1, 0, 0);
+    for (size_t i = 0; i < x.rows; i++)
+        put(x, i, 0, copysign(exp2(draw(0, i % 4 ? 24 : 120)), draw(-1, 1)));
+    nnb_matrix y = predictions(bare(NNB_SINE, "1-1"), x);
+    for (size_t i = 0; i < x.rows; i++)
+        NEAR(element(y, i, 0), (double)sinl(element(x, i, 0)), epsilon);
+}
+
+TEST(a_log_softmax_fits_as_a_softmax_does) {
+    nnb_matrix x = dense(90, 2, -1, 1), y = random_classes(90, 3), p[2];
+    for (size_t i = 0; i < 2; i++) {
+        nnb_model *net = kept(make_model(
+            &(workload){"", 2, {2, 3}, 0, i ? NNB_LOG_SOFTMAX : NNB_SOFTMAX, 0}, type, 1));
+        OK(nnb_fit(net, x, y, NULL, NULL));
+        p[i] = predictions(net, x);
+    }
+    for (size_t i = 0; i < 3 * x.rows; i++)
+        NEAR(exp(element(p[1], i / 3, i % 3)), element(p[0], i / 3, i % 3), 1e-6);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(normal_results_are_within_four_ulp),
@@ -109,6 +132,8 @@ int main(void) {
         cmocka_unit_test(large_arguments_stay_finite_and_nan_passes),
         cmocka_unit_test(denormal_results_are_flushed),
         cmocka_unit_test(cross_entropies_of_saturated_outputs_are_exact),
+        cmocka_unit_test(a_sine_of_any_size_is_within_epsilon),
+        cmocka_unit_test(a_log_softmax_fits_as_a_softmax_does),
     };
     return run_variants(tests, COUNT(tests));
 }

@@ -32,9 +32,15 @@ TEST(bad_architectures) {
     spec = good;
     spec.output = NNB_SOFTMAX;
     REFUSED(create(spec), NNB_BAD_ARGUMENT, "use sigmoid");
-    spec.output = (nnb_activation)11;
-    REFUSED(create(spec), NNB_BAD_ARGUMENT, "unknown (11)");
-    good.reserved[2] = 1;
+    spec.output = (nnb_activation)99;
+    REFUSED(create(spec), NNB_BAD_ARGUMENT, "unknown (99)");
+    spec.output = NNB_LINEAR;
+    spec.leaky_slope = 0.2;
+    REFUSED(create(spec), NNB_BAD_ARGUMENT, "needs a leaky_relu layer");
+    spec.hidden = NNB_LEAKY_RELU;
+    spec.leaky_slope = -0.2;
+    REFUSED(create(spec), NNB_BAD_ARGUMENT, "leaky_slope is -0.2");
+    good.reserved[0] = 1;
     REFUSED(create(good), NNB_BAD_ARGUMENT, "reserved");
     REFUSED(nnb_set_instruction_set("mmx"), NNB_UNAVAILABLE, "mmx");
     assert_true(nnb_get_spec(NULL).n_layers == 0 && nnb_parameter_count(NULL) == 0);

@@ -9,8 +9,7 @@ static double tolerance_for(nnb_matrix out, double expected) {
     NEAR(element(out, row, col), expected, tolerance_for(out, expected))
 
 static nnb_model *any_network(size_t widest) {
-    nnb_activation output = (nnb_activation)draw_size(NNB_LINEAR, NNB_STEP);
-    nnb_model *net = random_network(4, widest, output == NNB_STEP ? NNB_SOFTMAX : output);
+    nnb_model *net = random_network(4, widest, random_activation(true));
     for (nnb_side side = NNB_INPUTS; side <= NNB_OUTPUTS; side++)
         if (draw(0, 1) < 0.5)
             scale_randomly(net, side);

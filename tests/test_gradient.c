@@ -36,16 +36,19 @@ static void check_differences(const nnb_model *net, nnb_matrix x, nnb_matrix y,
 TEST(every_activation_and_loss_passes_a_gradient_check) {
     nnb_fit_options options = NNB_FIT_DEFAULTS;
     options.lambda = 0.7;
-    for (nnb_activation hidden = NNB_LINEAR; hidden <= NNB_GELU; hidden++)
-        for (nnb_activation output = NNB_LINEAR; output <= NNB_SOFTMAX; output++)
-            for (options.loss = NNB_CROSS_ENTROPY; options.loss <= NNB_HUBER; options.loss++) {
-                bool probabilities = output == NNB_SIGMOID || output == NNB_SOFTMAX;
-                if (output == NNB_STEP || (options.loss == NNB_CROSS_ENTROPY && !probabilities))
+    EACH_ACTIVATION (hidden)
+        EACH_ACTIVATION (output)
+            for (options.loss = NNB_CROSS_ENTROPY; nnb_loss_name(options.loss); options.loss++) {
+                bool probabilities = output == NNB_SIGMOID || couples_units(output);
+                bool logarithms = output == NNB_LOG_SOFTMAX && options.loss != NNB_CROSS_ENTROPY;
+                if (!is_for_hidden_layers(hidden) || output == NNB_STEP ||
+                    (options.loss == NNB_CROSS_ENTROPY && !probabilities))
                     continue;
                 options.huber_delta = options.loss == NNB_HUBER ? 0.3 : NNB_AUTOMATIC;
                 nnb_model *net = network("2-3-2", hidden, output);
                 OK(nnb_set_weights(net, 1, NNB_NONE, dense(2, 1, 0.1, 0.2))); /* off ReLU's kink */
-                check_differences(net, dense(3, 2, -2, 2), dense(3, 2, 0, 1), &options);
+                check_differences(net, dense(3, 2, -2, 2), dense(3, 2, 0, logarithms ? -1 : 1),
+                                  &options);
             }
 }
 

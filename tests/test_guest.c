@@ -48,8 +48,9 @@ TEST(a_host_that_traps_gets_no_signal_and_keeps_its_modes) {
     nnb_matrix x = dense(1500, 3, -1, 1), y = smooth_targets(x, 2, 0.1);
     feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
     int traps = fegetexcept(); /* none, on a processor that cannot trap */
-    for (nnb_activation g = NNB_LINEAR; g <= NNB_GELU; g++)
-        exercise(network("3-24-2", g, NNB_LINEAR), x, y);
+    EACH_ACTIVATION (g)
+        if (is_for_hidden_layers(g))
+            exercise(network("3-24-2", g, NNB_LINEAR), x, y);
     nnb_model *net = network("3-60-60-2", NNB_RELU, NNB_LINEAR);
     nnb_fit_options options = plain_descent(NNB_SGD, 500, 750, 100);
     options.progress = sees_traps;

@@ -103,6 +103,12 @@ void split_record(row *into, char *text, char separator, size_t expected) {
     split_at(into, text, separator);
 }
 
+/* "#7", "#ff0000" and "#N/A" are cells. */
+bool is_comment(const char *text) {
+    text += strspn(text, " \t");
+    return *text == '#' && (strchr(" \t#", text[1]) || !strpbrk(text, "0123456789/"));
+}
+
 bool is_missing(const char *cell) {
     static const char *const spellings[] = {"",     "NA",   "N/A", "#N/A", "NaN",
                                             "-NaN", "NULL", "?",   "<NA>"};
@@ -127,25 +133,25 @@ static const char *read_digits(const char *at, uint64_t *digits) {
 /* digits · 10^exponent, where one rounding, in double or in long double, settles it; otherwise NaN.
  * strtod would take most of the time that reading a table does. */
 static double scale_exactly(uint64_t digits, long exponent) {
-    static const long double powers[] = {1e0L,  1e1L,  1e2L,  1e3L,  1e4L,  1e5L,  1e6L,
-                                         1e7L,  1e8L,  1e9L,  1e10L, 1e11L, 1e12L, 1e13L,
-                                         1e14L, 1e15L, 1e16L, 1e17L, 1e18L, 1e19L, 1e20L,
-                                         1e21L, 1e22L, 1e23L, 1e24L, 1e25L, 1e26L, 1e27L};
-    static const double short_powers[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                          1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
-    if (digits < 1ULL << 53 && exponent <= 0 && exponent >= -15)
-        return (double)digits / short_powers[-exponent];
-    if (LDBL_MANT_DIG < 64 || labs(exponent) > 27)
+    enum { EXACT_IN_DOUBLE = 22, EXACT_IN_LONG_DOUBLE = 27 };
+    static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                    1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                    1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    long size = labs(exponent);
+    if (digits < 1ULL << DBL_MANT_DIG && exponent <= 0 && size <= EXACT_IN_DOUBLE)
+        return (double)digits / powers[size];
+    if (LDBL_MANT_DIG < 64 || size > EXACT_IN_LONG_DOUBLE)
         return NAN;
-    long double wide = exponent < 0 ? digits / powers[-exponent] : digits * powers[exponent];
+    long double power = (long double)powers[size / 2] * powers[size - size / 2];
+    long double wide = exponent < 0 ? digits / power : digits * power;
     long double slack = wide * 0x1p-62L;
     return (double)(wide - slack) == (double)(wide + slack) ? (double)wide : NAN;
 }
 
 static double parse_slowly(const char *unsigned_number) {
     char *plain = copy_text(unsigned_number);
-    for (char *c = plain; *c; c++)
-        *c = (char)(*c == ',' ? '.' : *c == 'D' || *c == 'd' ? 'e' : *c);
+    for (char *c = plain; (c = strpbrk(c, ",Dd"));)
+        *c = *c == ',' ? '.' : 'e';
     double value = strtod(plain, NULL);
     release(plain);
     return value;

@@ -19,6 +19,7 @@ typedef struct {
  * than `expected` cells, single spaces are tried as part of them. */
 void split_record(row *into, char *text, char separator, size_t expected);
 
+bool is_comment(const char *text);
 bool is_missing(const char *cell);
 
 typedef struct {

@@ -93,13 +93,20 @@ static void match_columns(row_source *source) {
          fields_wanted(source));
 }
 
+/* The bytes of a currency sign or a fixed space beyond ASCII; 0 for any other character. */
+static size_t wide_sign_length(const char *text) {
+    static const char *const signs[] = {"€", "£", "\xe2\x80\xaf", "\xc2\xa0"};
+    for (size_t i = 0; i < sizeof signs / sizeof *signs; i++)
+        if (strncmp(text, signs[i], strlen(signs[i])) == 0)
+            return strlen(signs[i]);
+    return 0;
+}
+
 /* As 12%, $5 or 1,234.5 are: digits, and no letters. */
 static bool resembles_number(const char *cell) {
     bool digits = strpbrk(cell, "0123456789") != NULL;
     for (const char *c = cell; digits && *c; c++) {
-        size_t sign = strncmp(c, "€", 3) == 0 || strncmp(c, "\xe2\x80\xaf", 3) == 0 ? 3
-                      : strncmp(c, "£", 2) == 0 || strncmp(c, "\xc2\xa0", 2) == 0   ? 2
-                                                                                    : 0;
+        size_t sign = wide_sign_length(c);
         digits = sign || strchr("0123456789.,'%$+-() ", *c);
         c += sign ? sign - 1 : 0;
     }

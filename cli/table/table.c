@@ -6,12 +6,6 @@
 #include <math.h>
 #include <string.h>
 
-/* "#7", "#ff0000" and "#N/A" are cells. */
-bool is_comment(const char *text) {
-    text += strspn(text, " \t");
-    return *text == '#' && (strchr(" \t#", text[1]) || !strpbrk(text, "0123456789/"));
-}
-
 /* Spreadsheets save an empty row as its separators; but "" alone is one column's missing value. */
 static bool next_filled_record(table *t, record *r) {
     while (next_record(&t->lines, r))

@@ -48,6 +48,5 @@ _Noreturn void fail_at(const table *t, size_t column, const char *problem);
 /* For open_table: sets the separator, width, names and column types from the sample, and leaves
  * next_sample at the first row of data. */
 void find_layout(table *t, const table_options *options, const text_set *expected);
-bool is_comment(const char *text);
 
 #endif

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* Bytes in a cache line and in the widest vector: the unit of all alignment and padding. */
-enum { NNBI_LINE = 64 };
+enum { NNBI_CACHE_LINE = 64 };
 
 /* A matrix of more than this is taken to come from beyond a core's own caches. */
 enum { NNBI_CACHED_BYTES = 2 << 20 };
@@ -23,21 +23,21 @@ static inline size_t nnbi_divide_up(size_t a, size_t b) {
     return a / b + (a % b != 0);
 }
 
-/* Elements of 4 or 8 bytes in a line. */
-static inline size_t nnbi_per_line(size_t element_size) {
-    return element_size == 4 ? NNBI_LINE / 4 : NNBI_LINE / 8;
+/* Elements of 4 or 8 bytes in a cache line. */
+static inline size_t nnbi_per_cache_line(size_t element_size) {
+    return element_size == 4 ? NNBI_CACHE_LINE / 4 : NNBI_CACHE_LINE / 8;
 }
 
-/* count, rounded up to whole lines. */
+/* count, rounded up to whole cache lines. */
 static inline size_t nnbi_pad(size_t count, size_t element_size) {
-    size_t mask = nnbi_per_line(element_size) - 1;
+    size_t mask = nnbi_per_cache_line(element_size) - 1;
     return (count + mask) & ~mask;
 }
 
 /* A stride for lines of `count`: padded, and not such that a column falls in a few cache sets. */
-static inline size_t nnbi_spread(size_t count, size_t element_size) {
+static inline size_t nnbi_line_stride(size_t count, size_t element_size) {
     size_t stride = nnbi_pad(count, element_size);
-    return stride * element_size % 512 == 0 ? stride + nnbi_per_line(element_size) : stride;
+    return stride * element_size % 512 == 0 ? stride + nnbi_per_cache_line(element_size) : stride;
 }
 
 /* These saturate, so that an overflow ends as an allocation that is refused. */

@@ -20,7 +20,7 @@ void nnbi_team_wait(size_t threads);
 
 /* Asks at once for memory that other threads wrote, where a product would wait line by line. */
 static inline void nnbi_fetch(const void *memory, size_t bytes) {
-    for (size_t i = 0; i < bytes; i += NNBI_LINE)
+    for (size_t i = 0; i < bytes; i += NNBI_CACHE_LINE)
         __builtin_prefetch((const char *)memory + i, 0, 2);
 }
 

@@ -143,16 +143,19 @@ nnb_status nnbi_check_apart(const nnb_matrix *a, const char *a_name, const nnb_m
     return NNBI_FAIL(NNB_BAD_ARGUMENT, "%s and %s share elements", a_name, b_name);
 }
 
+static const char *kind_of_excess(double value) {
+    if (isnan(value))
+        return "NaN";
+    return isinf(value) ? "an infinity" : "a value too large for float";
+}
+
 nnb_status nnbi_check_finite(const nnb_matrix *m, const char *name, double limit) {
     for (size_t i = 0; i < m->rows; i++)
         for (size_t j = 0; j < m->cols; j++) {
             double value = nnbi_get(m, i, j);
             if (!islessequal(fabs(value), limit))
                 return NNBI_FAIL(NNB_BAD_DATA, "%s has %s at row %zu, column %zu (from 0)", name,
-                                 isnan(value)   ? "NaN"
-                                 : isinf(value) ? "an infinity"
-                                                : "a value too large for float",
-                                 i, j);
+                                 kind_of_excess(value), i, j);
         }
     return NNB_OK;
 }

@@ -41,8 +41,8 @@ typedef struct {
     void *c;
     size_t c_stride;
     bool accumulate;
-    bool lock_free; /* it must not lock, allocate or thread; then n is whole lines, and B is not
-                       transposed unless the BLAS has small_products */
+    bool lock_free; /* it must not lock, allocate or thread; then n is whole cache lines, and B is
+                       not transposed unless the BLAS has small_products */
     size_t chains;  /* unless 0, the order of the sums, as in nnbi_tile_product; such a product is
                        lock-free */
 } nnbi_product;

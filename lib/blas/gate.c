@@ -7,6 +7,7 @@
 #define _DEFAULT_SOURCE // NOLINT: for MAP_ANONYMOUS
 #include "blas/gate.h"
 
+#include "base/assert.h"
 #include "base/error.h"
 #include "blas/blas.h"
 #include "blas/interface.h"
@@ -90,6 +91,7 @@ nnb_status nnbi_blas_reserve(void) {
 int nnbi_begin_call(void) {
     size_t most = nnbi_blas()->most_callers;
     pthread_mutex_lock(&mutex);
+    NNBI_ASSERT(turns > 0); /* after nnbi_blas_reserve */
     while (growing || callers == turns) {
         if (!growing && !out_of_room && turns < most)
             add_turn();

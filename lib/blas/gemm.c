@@ -1,5 +1,5 @@
 /* Matrix products, cut into the calls that this BLAS runs best. */
-#include "base/sizes.h"
+#include "base/assert.h"
 #include "base/view.h"
 #include "blas/blas.h"
 #include "blas/gate.h"
@@ -43,6 +43,7 @@ static void call_blas(const nnbi_product *p, block at, block extent) {
 }
 
 static void call_own_kernel(const nnbi_product *p, block at, block extent) {
+    NNBI_ASSERT(!p->b.transposed);
     size_t size = nnbi_type_size(p->type);
     nnbi_kernels_for(p->type)->multiply_tile(
         &(nnbi_tile_product){.m = extent.m,
@@ -98,6 +99,8 @@ static inline void call_in_blocks(void call(const nnbi_product *, block, block),
 void nnbi_gemm(const nnbi_product *p) {
     const block origin = {0, 0, 0}, whole = {p->m, p->n, p->k};
     bool small = nnbi_blas()->small_products;
+    NNBI_ASSERT(p->m > 0 && p->n > 0 && p->k > 0 && p->n <= p->c_stride);
+    NNBI_ASSERT(p->c != p->a.data && p->c != p->b.data);
     if (p->chains > 0) {
         call_own_kernel(p, origin, whole);
     } else if (small && !p->b.transposed) {

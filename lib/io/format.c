@@ -21,43 +21,17 @@ static nnbi_tensor_entry vector(const char *name, const double *values, size_t c
     return named(name, 1, nnb_rows(values, count, 1));
 }
 
-#define FIELD(name) named(NNBI_TRAINING_PREFIX #name, 0, nnb_rows(&record->name, 1, 1))
-
-void nnbi_list_record(nnbi_tensor_entry entries[NNBI_RECORD_FIELDS], const nnbi_record *record) {
-    const nnbi_tensor_entry fields[] = {FIELD(solver),
-                                        FIELD(loss),
-                                        FIELD(schedule),
-                                        FIELD(epochs),
-                                        FIELD(batch_size),
-                                        FIELD(learning_rate),
-                                        FIELD(momentum),
-                                        FIELD(weight_decay),
-                                        FIELD(lambda),
-                                        FIELD(huber_delta),
-                                        FIELD(tolerance),
-                                        FIELD(patience),
-                                        FIELD(validation_fraction),
-                                        FIELD(shuffle),
-                                        FIELD(seed_high),
-                                        FIELD(seed_low),
-                                        FIELD(rows),
-                                        FIELD(data_digest),
-                                        FIELD(steps),
-                                        FIELD(rows_seen),
-                                        FIELD(epochs_done),
-                                        FIELD(best_loss),
-                                        FIELD(stale_epochs),
-                                        FIELD(whole_digest)};
-    _Static_assert(sizeof fields / sizeof *fields == NNBI_RECORD_FIELDS, "a field is not saved");
-    for (size_t i = 0; i < NNBI_RECORD_FIELDS; i++)
-        entries[i] = fields[i];
+nnbi_tensor_entry nnbi_scalar_entry(const nnbi_scalars *scalars, size_t i) {
+    char name[NNBI_NAME_SIZE];
+    (void)snprintf(name, sizeof name, NNBI_TRAINING_PREFIX "%s", scalars->names[i]);
+    return named(name, 0, nnb_rows(&scalars->values[i], 1, 1));
 }
 
 /* Lists a block laid out as the weights are, if there is one; returns the next free entry. */
 static nnbi_tensor_entry *list_layers(nnbi_tensor_entry *next, const nnb_model *net,
                                       const char *prefix, const void *block) {
     for (size_t l = 0; block && l < net->depth; l++) {
-        nnbi_layer_views views = nnbi_view_layer(net, l, block, net->type);
+        nnbi_layer_views views = nnbi_view_layer(&net->layers[l], block, net->type);
         *next = (nnbi_tensor_entry){.rank = 2, .view = views.weights};
         nnbi_layer_tensor_name(next++->name, prefix, l, "weight");
         *next = (nnbi_tensor_entry){.rank = 1, .view = views.biases};
@@ -66,42 +40,51 @@ static nnbi_tensor_entry *list_layers(nnbi_tensor_entry *next, const nnb_model *
     return next;
 }
 
-nnbi_tensor_entry *nnbi_list_tensors(nnbi_pool *pool, const nnb_model *net, bool checkpoint,
-                                     size_t *count) {
-    enum { BLOCKS = 5, VECTORS = 10 };
+static nnbi_tensor_entry *list_training(nnbi_tensor_entry *next, const nnb_model *net,
+                                        const nnbi_scalars *scalars) {
+    for (size_t i = 0; i < scalars->count; i++)
+        *next++ = nnbi_scalar_entry(scalars, i);
+    nnbi_named_block blocks[NNBI_TRAINING_BLOCKS];
+    nnbi_list_blocks(net->state.unfinished, blocks);
+    for (size_t i = 0; i < NNBI_TRAINING_BLOCKS; i++) {
+        char prefix[NNBI_NAME_SIZE / 2];
+        (void)snprintf(prefix, sizeof prefix, NNBI_TRAINING_PREFIX "%s.", blocks[i].name);
+        next = list_layers(next, net, prefix, blocks[i].block);
+    }
+    return next;
+}
+
+nnbi_tensor_entry *nnbi_list_tensors(nnbi_pool *pool, const nnb_model *net,
+                                     const nnbi_scalars *scalars, size_t *count) {
+    enum { BLOCKS = 1 + NNBI_TRAINING_BLOCKS, VECTORS = 11 };
     nnbi_tensor_entry *entries =
-        nnbi_take(pool, net->depth * 2 * BLOCKS + VECTORS + NNBI_RECORD_FIELDS, sizeof *entries);
+        nnbi_allocate(pool, net->depth * 2 * BLOCKS + VECTORS + NNBI_MOST_SCALARS, sizeof *entries);
     if (!entries)
         return NULL;
-    nnbi_tensor_entry *next = list_layers(entries, net, "", net->weights);
-    *next++ = vector("nnblas.input_offset", net->scaling[NNB_INPUTS].offset, net->inputs);
-    *next++ = vector("nnblas.input_scale", net->scaling[NNB_INPUTS].scale, net->inputs);
-    *next++ = vector("nnblas.output_offset", net->scaling[NNB_OUTPUTS].offset, net->outputs);
-    *next++ = vector("nnblas.output_scale", net->scaling[NNB_OUTPUTS].scale, net->outputs);
-    if (net->has_range) {
-        *next++ = vector(NNBI_RANGE_TENSOR, net->lowest, net->inputs);
-        *next++ = vector("nnblas.input_highest", net->highest, net->inputs);
+    nnbi_tensor_entry *next = list_layers(entries, net, "", net->state.weights);
+    *next++ = vector("nnblas.input_offset", net->state.scaling[NNB_INPUTS].offset, net->inputs);
+    *next++ = vector("nnblas.input_scale", net->state.scaling[NNB_INPUTS].scale, net->inputs);
+    *next++ = vector("nnblas.output_offset", net->state.scaling[NNB_OUTPUTS].offset, net->outputs);
+    *next++ = vector("nnblas.output_scale", net->state.scaling[NNB_OUTPUTS].scale, net->outputs);
+    if (net->leaky_slope != 0 && net->leaky_slope != NNBI_USUAL_LEAKY_SLOPE)
+        *next++ = named(NNBI_SLOPE_TENSOR, 0, nnb_rows(&net->leaky_slope, 1, 1));
+    if (net->state.has_range) {
+        *next++ = vector(NNBI_RANGE_TENSOR, net->state.lowest, net->inputs);
+        *next++ = vector("nnblas.input_highest", net->state.highest, net->inputs);
     }
-    if (net->lambda >= 0) {
-        *next++ = named(NNBI_LAMBDA_TENSOR, 0, nnb_rows(&net->lambda, 1, 1));
-        *next++ = vector("nnblas.output_weights", net->output_weights, net->outputs);
+    if (net->state.lambda >= 0) {
+        *next++ = named(NNBI_LAMBDA_TENSOR, 0, nnb_rows(&net->state.lambda, 1, 1));
+        *next++ = vector("nnblas.output_weights", net->state.output_weights, net->outputs);
     }
-    const nnbi_posterior *posterior = net->posterior;
+    const nnbi_posterior *posterior = net->state.posterior;
     if (posterior) {
         *next++ = named(NNBI_ROOT_TENSOR, 2,
                         nnb_view(posterior->root, NNB_F64, net->parameters, net->parameters,
                                  (ptrdiff_t)posterior->stride, 1, 0));
         *next++ = vector("nnblas.posterior.noise", posterior->noise, net->outputs);
     }
-    const nnbi_training *state = net->unfinished;
-    if (checkpoint && state) {
-        nnbi_list_record(next, &state->record);
-        next += NNBI_RECORD_FIELDS - (state->record.whole_digest == 0);
-        next = list_layers(next, net, NNBI_TRAINING_PREFIX "first_moment.", state->first_moment);
-        next = list_layers(next, net, NNBI_TRAINING_PREFIX "second_moment.", state->second_moment);
-        next = list_layers(next, net, NNBI_TRAINING_PREFIX "current.", state->current);
-        next = list_layers(next, net, NNBI_TRAINING_PREFIX "best.", state->best);
-    }
+    if (scalars)
+        next = list_training(next, net, scalars);
     *count = (size_t)(next - entries);
     return entries;
 }

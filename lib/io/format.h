@@ -3,11 +3,12 @@
 #ifndef NNBI_FORMAT_H
 #define NNBI_FORMAT_H
 
+#include "fit/training.h"
 #include "io/safetensors.h"
-#include "net/model.h"
 
 #define NNBI_FORMAT_VERSION "2"
 #define NNBI_LAMBDA_TENSOR "nnblas.lambda"
+#define NNBI_SLOPE_TENSOR "nnblas.leaky_slope"
 #define NNBI_ROOT_TENSOR "nnblas.posterior.root"
 #define NNBI_RANGE_TENSOR "nnblas.input_lowest"
 #define NNBI_TRAINING_PREFIX "nnblas.training."
@@ -20,17 +21,12 @@ extern const char *const nnbi_set_scaling_keys[2];
 void nnbi_layer_tensor_name(char name[NNBI_NAME_SIZE], const char *prefix, size_t layer,
                             const char *part);
 
-enum { NNBI_RECORD_FIELDS = sizeof(nnbi_record) / sizeof(double) };
-/* One scalar tensor for each field of the record. Format version 1 lacks the last. */
-void nnbi_list_record(nnbi_tensor_entry entries[NNBI_RECORD_FIELDS], const nnbi_record *record);
-/* Every tensor of the model, as views of it, with its unfinished training if `checkpoint`.
- * NULL if the pool fails. */
-nnbi_tensor_entry *nnbi_list_tensors(nnbi_pool *pool, const nnb_model *net, bool checkpoint,
-                                     size_t *count);
-
-/* The file's bytes, in the pool. */
-nnb_status nnbi_serialise(nnbi_pool *pool, const nnb_model *net, bool checkpoint,
-                          const void **bytes, size_t *size);
+/* A tensor for scalar i of a training. */
+nnbi_tensor_entry nnbi_scalar_entry(const nnbi_scalars *scalars, size_t i);
+/* Every tensor of the model, as views of it; with those of its unfinished training, unless that
+ * training's `scalars` are NULL. NULL if the pool fails. */
+nnbi_tensor_entry *nnbi_list_tensors(nnbi_pool *pool, const nnb_model *net,
+                                     const nnbi_scalars *scalars, size_t *count);
 
 /* Makes a model from an open file. On failure it may leave one in *net, which is then freed. */
 typedef nnb_status nnbi_model_reader(nnb_model **net, nnbi_tensor_file *file, const nnb_spec *spec);

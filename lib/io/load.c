@@ -1,8 +1,8 @@
 /* From a file to a model. Nothing in the file is trusted, and sizes come only from tensors whose
  * bytes are there. */
 #include "base/error.h"
-
 #include "io/format.h"
+#include "io/version_1.h"
 
 #include <fenv.h>
 #include <float.h>
@@ -56,8 +56,8 @@ static nnb_status activation_named(const char *name, nnb_activation *activation)
 static nnb_status create_architecture(nnb_model **net, nnbi_tensor_file *file,
                                       const json_t *names) {
     size_t depth = json_array_size(names);
-    size_t *widths = nnbi_take(&file->pool, depth + 1, sizeof *widths);
-    nnb_activation *activations = nnbi_take(&file->pool, depth, sizeof *activations);
+    size_t *widths = nnbi_allocate(&file->pool, depth + 1, sizeof *widths);
+    nnb_activation *activations = nnbi_allocate(&file->pool, depth, sizeof *activations);
     NNBI_TRY(file->pool.status);
     nnb_spec spec = {.n_layers = depth + 1,
                      .widths = widths,
@@ -79,31 +79,43 @@ static nnb_status create_architecture(nnb_model **net, nnbi_tensor_file *file,
         NNBI_TRY(activation_named(json_string_value(json_array_get(names, l)), &activations[l]));
     }
     spec.output = activations[depth - 1];
+    nnbi_tensor *slope = nnbi_find_tensor(file, NNBI_SLOPE_TENSOR);
+    if (slope)
+        NNBI_TRY(nnbi_read_tensor(file, slope, 0,
+                                  &(nnb_matrix){&spec.leaky_slope, NNB_F64, 1, 1, 1, 1, 0}));
     return nnbi_create_blank(net, &spec);
 }
 
-/* What an optimiser would divide by, convert or loop over must be in range. */
-static nnb_status check_record(const nnbi_record *r) {
-    const double counts[] = {r->epochs,    r->batch_size,          r->patience,     r->steps,
-                             r->rows_seen, r->epochs_done,         r->stale_epochs, r->momentum,
-                             r->tolerance, r->validation_fraction, r->shuffle,      r->seed_high,
-                             r->seed_low};
-    bool ok = (r->solver == NNB_SGD || r->solver == NNB_ADAM) &&
-              (r->schedule == NNB_CONSTANT || r->schedule == NNB_COSINE) &&
-              (r->loss == NNB_CROSS_ENTROPY || r->loss == NNB_SQUARED || r->loss == NNB_HUBER) &&
-              r->batch_size >= 1 && r->momentum < 1 && r->validation_fraction < 1 &&
-              r->huber_delta > 0 && r->learning_rate >= 0 && r->weight_decay >= 0 &&
-              r->lambda >= 0 && r->shuffle <= 1 && r->seed_high < 0x1p31 && r->seed_low < 0x1p32;
-    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++)
-        ok = ok && counts[i] >= 0 && counts[i] < 0x1p63;
-    return ok ? NNB_OK : NNBI_FAIL(NNB_BAD_FILE, "its training settings are out of range");
+static bool is_version_1(const nnbi_tensor_file *file) {
+    return strcmp(metadata_text(file, "nnblas"), "1") == 0;
+}
+
+/* Reads the scalars as the file has them, and gives the model a training with those numbers. */
+static nnb_status add_training(nnb_model *net, const nnbi_tensor_file *file,
+                               nnbi_scalars *scalars) {
+    nnbi_training numbers = {0};
+    if (is_version_1(file))
+        nnbi_version_1_scalars(scalars);
+    else
+        nnbi_list_scalars(&numbers, scalars);
+    for (size_t i = 0; i < scalars->count; i++) {
+        nnbi_tensor_entry entry = nnbi_scalar_entry(scalars, i);
+        NNBI_TRY(read_entries(file, &entry, 1));
+    }
+    nnbi_scalars current = *scalars;
+    if (is_version_1(file))
+        nnbi_upgrade_scalars(&current);
+    if (!nnbi_restore_scalars(&numbers, &current))
+        return NNBI_FAIL(NNB_BAD_FILE, "its training settings are out of range");
+    return nnbi_new_training(&net->state.unfinished, net, &numbers,
+                             nnbi_find_tensor(file, NNBI_TRAINING_PREFIX "best.0.weight"));
 }
 
 /* Gives the model the optional parts that the file has. */
-static nnb_status make_room(nnb_model *net, const nnbi_tensor_file *file) {
-    net->has_range = nnbi_find_tensor(file, NNBI_RANGE_TENSOR) != NULL;
+static nnb_status make_room(nnb_model *net, const nnbi_tensor_file *file, nnbi_scalars *scalars) {
+    net->state.has_range = nnbi_find_tensor(file, NNBI_RANGE_TENSOR) != NULL;
     if (nnbi_find_tensor(file, NNBI_LAMBDA_TENSOR))
-        net->lambda = 0;
+        net->state.lambda = 0;
     const nnbi_tensor *root = nnbi_find_tensor(file, NNBI_ROOT_TENSOR);
     if (root) {
         NNBI_TRY(nnbi_check_tensor(root));
@@ -112,18 +124,10 @@ static nnb_status make_room(nnb_model *net, const nnbi_tensor_file *file) {
             return NNBI_FAIL(NNB_BAD_FILE, "its error bars do not fit its %zu parameters",
                              net->parameters);
         NNBI_TRY(nnbi_check_differentiable(net, "error bars"));
-        NNBI_TRY(nnbi_posterior_create(&net->posterior, net));
+        NNBI_TRY(nnbi_add_posterior(net));
     }
-    if (!nnbi_find_tensor(file, NNBI_TRAINING_PREFIX "solver"))
-        return NNB_OK;
-    nnbi_record record = {0};
-    nnbi_tensor_entry fields[NNBI_RECORD_FIELDS];
-    nnbi_list_record(fields, &record);
-    bool whole_digest = nnbi_find_tensor(file, fields[NNBI_RECORD_FIELDS - 1].name) != NULL;
-    NNBI_TRY(read_entries(file, fields, NNBI_RECORD_FIELDS - !whole_digest));
-    NNBI_TRY(check_record(&record));
-    return nnbi_training_create(&net->unfinished, net, &record,
-                                nnbi_find_tensor(file, NNBI_TRAINING_PREFIX "best.0.weight"));
+    return nnbi_find_tensor(file, NNBI_TRAINING_PREFIX "solver") ? add_training(net, file, scalars)
+                                                                 : NNB_OK;
 }
 
 static nnb_status set_labels(nnb_model *net, nnb_label kind, const json_t *labels) {
@@ -150,21 +154,11 @@ static nnb_status read_labels(nnb_model *net, const nnbi_tensor_file *file) {
     return status;
 }
 
-/* In format version 1, the command kept its column layout in the note. */
-static nnb_status find_layout_in_note(nnb_model *net) {
-    static const char *const starts[] = {"named columns: ", "numbered columns: "};
-    const char *note = nnb_get_label(net, NNB_NOTE, 0);
-    for (size_t i = 0; note && i < sizeof starts / sizeof *starts; i++)
-        if (strncmp(note, starts[i], strlen(starts[i])) == 0)
-            return nnb_set_label(net, NNB_COLUMN_LAYOUT, 0, note);
-    return NNB_OK;
-}
-
 /* The checksum is of the tensors in the order in which they were written. Another program may have
  * saved them in an order of its own. */
 static nnb_status verify_reordered(nnbi_tensor_file *file, const nnbi_tensor_entry *entries,
                                    size_t count) {
-    nnbi_range *parts = nnbi_take(&file->pool, count, sizeof *parts), *next = parts;
+    nnbi_range *parts = nnbi_allocate(&file->pool, count, sizeof *parts), *next = parts;
     NNBI_TRY(file->pool.status);
     for (nnb_type type = NNB_F64; type >= NNB_F32; type--)
         for (const nnbi_tensor_entry *entry = entries; entry < entries + count; entry++) {
@@ -176,9 +170,11 @@ static nnb_status verify_reordered(nnbi_tensor_file *file, const nnbi_tensor_ent
 }
 
 static nnb_status read_contents(nnb_model *net, nnbi_tensor_file *file) {
-    NNBI_TRY(make_room(net, file));
+    nnbi_scalars scalars;
+    NNBI_TRY(make_room(net, file, &scalars));
     size_t count = 0;
-    const nnbi_tensor_entry *entries = nnbi_list_tensors(&file->pool, net, true, &count);
+    const nnbi_tensor_entry *entries =
+        nnbi_list_tensors(&file->pool, net, net->state.unfinished ? &scalars : NULL, &count);
     NNBI_TRY(file->pool.status);
     nnbi_range all = {0, file->source->size - file->data_start};
     nnb_status status = nnbi_verify_checksum(file, &all, 1);
@@ -189,20 +185,20 @@ static nnb_status read_contents(nnb_model *net, nnbi_tensor_file *file) {
             return NNBI_FAIL(NNB_BAD_FILE, "tensor \"%.100s\" is not part of the model",
                              file->tensors[i].name);
     for (nnb_side side = NNB_INPUTS; side <= NNB_OUTPUTS; side++) {
-        const nnbi_scaling *scaling = &net->scaling[side];
+        const nnbi_scaling *scaling = &net->state.scaling[side];
         for (size_t i = 0; i < nnbi_side_width(net, side); i++)
             if (scaling->scale[i] < DBL_MIN)
                 return NNBI_FAIL(NNB_BAD_FILE, "one of its scales is not positive");
         nnbi_assign_scaling(net, side, scaling->offset, scaling->scale);
-        net->scaling[side].set_by_caller =
+        net->state.scaling[side].set_by_caller =
             scaling->active || metadata_text(file, nnbi_set_scaling_keys[side]);
     }
-    for (size_t k = 0; net->lambda >= 0 && k < net->outputs; k++)
-        if (!(net->output_weights[k] > 0))
+    for (size_t k = 0; net->state.lambda >= 0 && k < net->outputs; k++)
+        if (!(net->state.output_weights[k] > 0))
             return NNBI_FAIL(NNB_BAD_FILE, "one of its output weights is not positive");
-    net->untrained =
-        !net->has_range && !net->unfinished && !net->posterior && nnbi_has_initial_weights(net);
-    net->fits = metadata_number(file, "fits");
+    net->state.untrained = !net->state.has_range && !net->state.unfinished &&
+                           !net->state.posterior && nnbi_has_initial_weights(net);
+    net->state.fits = metadata_number(file, "fits");
     return read_labels(net, file);
 }
 
@@ -212,8 +208,7 @@ static nnb_status read_own_format(nnb_model **net, nnbi_tensor_file *file, const
     if (!version)
         return NNBI_FAIL(NNB_BAD_FILE, "it has no libnnblas metadata; a plain state dict needs "
                                        "its activations, through nnb_import or `nnblas import`");
-    bool first_version = strcmp(version, "1") == 0;
-    if (!first_version && strcmp(version, NNBI_FORMAT_VERSION) != 0)
+    if (!is_version_1(file) && strcmp(version, NNBI_FORMAT_VERSION) != 0)
         return NNBI_FAIL(NNB_BAD_FILE, "it has format version %.20s; this library reads 1 to %s",
                          version, NNBI_FORMAT_VERSION);
     json_t *activations;
@@ -223,8 +218,8 @@ static nnb_status read_own_format(nnb_model **net, nnbi_tensor_file *file, const
     json_decref(activations);
     if (status == NNB_OK)
         status = read_contents(*net, file);
-    if (status == NNB_OK && first_version)
-        status = find_layout_in_note(*net);
+    if (status == NNB_OK && is_version_1(file))
+        status = nnbi_upgrade_model(*net);
     return status == NNB_BAD_ARGUMENT || status == NNB_TOO_LARGE ? NNB_BAD_FILE : status;
 }
 

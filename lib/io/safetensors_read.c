@@ -82,11 +82,12 @@ static int by_name(const void *left, const void *right) {
 }
 
 static nnb_status list_tensors(nnbi_tensor_file *file) {
-    file->tensors = nnbi_take(&file->pool, json_object_size(file->header), sizeof *file->tensors);
+    file->tensors =
+        nnbi_allocate(&file->pool, json_object_size(file->header), sizeof *file->tensors);
     NNBI_TRY(file->pool.status);
     const char *name;
     json_t *entry;
-    json_object_foreach(file->header, name, entry) {
+    json_object_foreach (file->header, name, entry) {
         if (strcmp(name, "__metadata__") == 0)
             file->metadata = entry;
         else
@@ -119,7 +120,7 @@ nnb_status nnbi_tensors_open(nnbi_tensor_file *file, const nnbi_source *source) 
     if (length > NNBI_HEADER_LIMIT)
         return NNBI_FAIL(NNB_BAD_FILE, "its header has %zu bytes; the limit is %d", (size_t)length,
                          NNBI_HEADER_LIMIT);
-    char *text = nnbi_take_scratch(&file->pool, length, 1);
+    char *text = nnbi_allocate_scratch(&file->pool, length, 1);
     NNBI_TRY(file->pool.status);
     NNBI_TRY(nnbi_read_source(source, sizeof length, length, text));
     NNBI_TRY(nnbi_parse_json(text, length, &file->header));
@@ -132,7 +133,7 @@ nnb_status nnbi_tensors_open(nnbi_tensor_file *file, const nnbi_source *source) 
 
 void nnbi_tensors_close(nnbi_tensor_file *file) {
     json_decref(file->header);
-    nnbi_release(&file->pool);
+    nnbi_free_pool(&file->pool);
 }
 
 nnbi_tensor *nnbi_find_tensor(const nnbi_tensor_file *file, const char *name) {
@@ -142,10 +143,11 @@ nnbi_tensor *nnbi_find_tensor(const nnbi_tensor_file *file, const char *name) {
 
 size_t nnbi_tensor_element_size(const nnbi_tensor *tensor) {
     const char *dtype = tensor->dtype;
-    return strcmp(dtype, "F64") == 0                                 ? 8
-           : strcmp(dtype, "F32") == 0                               ? 4
-           : strcmp(dtype, "F16") == 0 || strcmp(dtype, "BF16") == 0 ? 2
-                                                                     : 0;
+    if (strcmp(dtype, "F64") == 0)
+        return 8;
+    if (strcmp(dtype, "F32") == 0)
+        return 4;
+    return strcmp(dtype, "F16") == 0 || strcmp(dtype, "BF16") == 0 ? 2 : 0;
 }
 
 nnb_status nnbi_check_tensor(const nnbi_tensor *tensor) {
@@ -173,9 +175,10 @@ static void expand_halves(void *buffer, size_t count, bool brain_float) {
         memcpy(&value, &top, sizeof value);
         if (!brain_float) {
             int exponent = half >> 10 & 31, fraction = half & 1023;
-            float size = exponent == 31 ? INFINITY
-                         : exponent     ? ldexpf((float)(fraction + 1024), exponent - 25)
-                                        : ldexpf((float)fraction, -24);
+            float size = exponent ? ldexpf((float)(fraction + 1024), exponent - 25)
+                                  : ldexpf((float)fraction, -24);
+            if (exponent == 31)
+                size = INFINITY;
             value = copysignf(size, value);
         }
         memcpy((char *)buffer + i * sizeof value, &value, sizeof value);
@@ -213,9 +216,9 @@ nnb_status nnbi_read_tensor(const nnbi_tensor_file *file, nnbi_tensor *tensor, s
     tensor->used = true;
     nnbi_pool pool = {0};
     size_t step = nnbi_min(to->rows, nnbi_max(16, CHUNK_BYTES / sizeof(double) / to->cols));
-    void *buffer = nnbi_take_scratch(&pool, step * to->cols, sizeof(double));
+    void *buffer = nnbi_allocate_scratch(&pool, step * to->cols, sizeof(double));
     nnb_status status = buffer ? read_rows(file, tensor, to, step, buffer) : pool.status;
-    nnbi_release(&pool);
+    nnbi_free_pool(&pool);
     return status;
 }
 
@@ -225,7 +228,7 @@ nnb_status nnbi_verify_checksum(const nnbi_tensor_file *file, const nnbi_range *
     if (!stated)
         return NNB_OK;
     nnbi_pool pool = {0};
-    unsigned char *buffer = nnbi_take_scratch(&pool, CHUNK_BYTES, 1);
+    unsigned char *buffer = nnbi_allocate_scratch(&pool, CHUNK_BYTES, 1);
     nnb_status status = pool.status;
     unsigned long crc = 0;
     for (const nnbi_range *part = parts; part < parts + count; part++)
@@ -235,7 +238,7 @@ nnb_status nnbi_verify_checksum(const nnbi_tensor_file *file, const nnbi_range *
                                       buffer);
             crc = status == NNB_OK ? crc32_z(crc, buffer, bytes) : 0;
         }
-    nnbi_release(&pool);
+    nnbi_free_pool(&pool);
     NNBI_TRY(status);
     char actual[20];
     (void)snprintf(actual, sizeof actual, "%08lx", crc);

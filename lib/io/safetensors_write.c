@@ -61,7 +61,7 @@ static nnb_status assemble(nnbi_pool *pool, json_t *header, json_t *metadata,
     for (size_t i = 0; i < count; i++)
         data_size += entry_bytes(&entries[i]);
     *size = sizeof length + length + data_size;
-    char *file = nnbi_take_scratch(pool, *size, 1);
+    char *file = nnbi_allocate_scratch(pool, *size, 1);
     NNBI_TRY(pool->status);
     char *text = file + sizeof length, *data = text + length;
     place(entries, count, NULL, data);

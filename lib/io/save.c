@@ -9,10 +9,10 @@
 static bool set_list(json_t *metadata, const char *key, json_t *list) {
     nnbi_pool pool = {0};
     size_t length = list ? json_dumpb(list, NULL, 0, JSON_COMPACT) : 0;
-    char *text = nnbi_take_scratch(&pool, length, 1);
+    char *text = nnbi_allocate_scratch(&pool, length, 1);
     bool ok = length && text && json_dumpb(list, text, length, JSON_COMPACT) == length &&
               json_object_set_new(metadata, key, json_stringn(text, length)) == 0;
-    nnbi_release(&pool);
+    nnbi_free_pool(&pool);
     json_decref(list);
     return ok;
 }
@@ -36,9 +36,10 @@ static bool describe(json_t *metadata, const nnb_model *net) {
     for (size_t l = 0; l < net->depth; l++)
         activations = with_text(activations, nnb_activation_name(net->activations[l]));
     bool ok = set_list(metadata, "activations", activations) &&
-              set_number(metadata, "seed", net->seed) && set_number(metadata, "fits", net->fits);
+              set_number(metadata, "seed", net->seed) &&
+              set_number(metadata, "fits", net->state.fits);
     for (nnb_side side = NNB_INPUTS; ok && side <= NNB_OUTPUTS; side++)
-        if (net->untrained && net->scaling[side].set_by_caller)
+        if (net->state.untrained && net->state.scaling[side].set_by_caller)
             ok = set_number(metadata, nnbi_set_scaling_keys[side], 1);
     for (nnb_label kind = NNB_INPUT_NAME; ok && (int)kind < NNBI_LABEL_KINDS; kind++) {
         json_t *labels = json_array();
@@ -55,10 +56,15 @@ static bool describe(json_t *metadata, const nnb_model *net) {
     return ok;
 }
 
-nnb_status nnbi_serialise(nnbi_pool *pool, const nnb_model *net, bool checkpoint,
-                          const void **bytes, size_t *size) {
+/* The file's bytes, in the pool. */
+static nnb_status serialise(nnbi_pool *pool, const nnb_model *net, bool checkpoint,
+                            const void **bytes, size_t *size) {
     size_t count = 0;
-    const nnbi_tensor_entry *entries = nnbi_list_tensors(pool, net, checkpoint, &count);
+    nnbi_scalars scalars;
+    if (checkpoint)
+        nnbi_list_scalars(net->state.unfinished, &scalars);
+    const nnbi_tensor_entry *entries =
+        nnbi_list_tensors(pool, net, checkpoint ? &scalars : NULL, &count);
     NNBI_TRY(pool->status);
     json_t *metadata = json_pack("{s:s, s:s}", "format", "pt", "nnblas", NNBI_FORMAT_VERSION);
     nnb_status status = describe(metadata, net)
@@ -71,16 +77,15 @@ nnb_status nnbi_serialise(nnbi_pool *pool, const nnb_model *net, bool checkpoint
 static nnb_status save(const nnb_model *net, const char *path, bool checkpoint) {
     NNBI_REQUIRE(net);
     NNBI_REQUIRE(path);
-    if (checkpoint && !net->unfinished)
-        return NNBI_FAIL(NNB_UNAVAILABLE,
-                         "the model has no unfinished SGD or Adam training to save");
+    if (checkpoint && !net->state.unfinished)
+        return NNBI_FAIL(NNB_UNAVAILABLE, "the model has no unfinished minibatch training to save");
     nnbi_pool pool = {0};
     const void *bytes = NULL;
     size_t size = 0;
-    nnb_status status = nnbi_serialise(&pool, net, checkpoint, &bytes, &size);
+    nnb_status status = serialise(&pool, net, checkpoint, &bytes, &size);
     if (status == NNB_OK)
         status = nnbi_replace_file(path, bytes, size);
-    nnbi_release(&pool);
+    nnbi_free_pool(&pool);
     return status;
 }
 
@@ -97,12 +102,12 @@ nnb_status nnb_save_memory(const nnb_model *net, void *buffer, size_t capacity, 
     NNBI_REQUIRE(size);
     nnbi_pool pool = {0};
     const void *bytes = NULL;
-    nnb_status status = nnbi_serialise(&pool, net, false, &bytes, size);
+    nnb_status status = serialise(&pool, net, false, &bytes, size);
     if (status == NNB_OK && buffer && capacity < *size)
         status = NNBI_FAIL(NNB_BAD_ARGUMENT, "the buffer has %zu bytes; the model needs %zu",
                            capacity, *size);
     if (status == NNB_OK && buffer)
         memcpy(buffer, bytes, *size);
-    nnbi_release(&pool);
+    nnbi_free_pool(&pool);
     return status;
 }

@@ -55,7 +55,7 @@ static nnb_status find_layers(nnbi_tensor_file *file, linear *layers, size_t *de
         if (stem < 0 || t->rank != 2)
             continue;
         NNBI_TRY(nnbi_check_tensor(t));
-        char *name = nnbi_take(&file->pool, (size_t)stem + sizeof "bias", 1);
+        char *name = nnbi_allocate(&file->pool, (size_t)stem + sizeof "bias", 1);
         NNBI_TRY(file->pool.status);
         memcpy(name, t->name, (size_t)stem);
         memcpy(name + stem, "bias", sizeof "bias");
@@ -191,8 +191,8 @@ static nnb_status read_state_dict(nnb_model **net, nnbi_tensor_file *file, const
     NNBI_REQUIRE(spec);
     if (json_object_get(file->metadata, "nnblas"))
         return NNBI_FAIL(NNB_BAD_FILE, "it is already a libnnblas model, and needs no import");
-    linear *layers = nnbi_take(&file->pool, file->count, sizeof *layers);
-    size_t *widths = nnbi_take(&file->pool, file->count + 1, sizeof *widths), depth = 0;
+    linear *layers = nnbi_allocate(&file->pool, file->count, sizeof *layers);
+    size_t *widths = nnbi_allocate(&file->pool, file->count + 1, sizeof *widths), depth = 0;
     NNBI_TRY(file->pool.status);
     NNBI_TRY(find_layers(file, layers, &depth));
     NNBI_TRY(order_layers(layers, depth));
@@ -200,7 +200,8 @@ static nnb_status read_state_dict(nnb_model **net, nnbi_tensor_file *file, const
     NNBI_TRY(complete_spec(&whole, layers, depth, widths));
     NNBI_TRY(nnbi_create_blank(net, &whole));
     for (size_t l = 0; l < depth; l++) {
-        nnbi_layer_views to = nnbi_view_layer(*net, l, (*net)->weights, whole.type);
+        nnbi_layer_views to =
+            nnbi_view_layer(&(*net)->layers[l], (*net)->state.weights, whole.type);
         NNBI_TRY(nnbi_read_tensor(file, layers[l].weight, 2, &to.weights));
         if (layers[l].bias)
             NNBI_TRY(nnbi_read_tensor(file, layers[l].bias, 1, &to.biases));

@@ -21,7 +21,7 @@ static nnbi_range band_at(const nnb_model *net, size_t first) {
 
 static void variances_by_gemm(const nnbi_tile *tile, const nnbi_std_scratch *scratch,
                               double *variances) {
-    const nnbi_posterior *posterior = tile->net->posterior;
+    const nnbi_posterior *posterior = tile->net->state.posterior;
     for (size_t first = 0; first < tile->net->parameters; first += NNBI_STD_BAND) {
         nnbi_range band = band_at(tile->net, first);
         nnbi_gemm(&(nnbi_product){
@@ -42,7 +42,7 @@ static void variances_by_gemm(const nnbi_tile *tile, const nnbi_std_scratch *scr
 
 static double variance_by_row_kernel(const nnbi_tile *tile, const nnbi_std_scratch *scratch,
                                      size_t t) {
-    const nnbi_posterior *posterior = tile->net->posterior;
+    const nnbi_posterior *posterior = tile->net->state.posterior;
     const nnbi_kernels *kernels = nnbi_kernels_for(NNB_F64);
     double variance = 0;
     for (size_t p = 0; p < tile->net->parameters; p++)
@@ -76,12 +76,12 @@ static void std_by_tile(const nnbi_query *q, nnb_workspace *workspace, nnbi_rang
         double variances[NNBI_STD_LANES] = {0};
         if (rows.count > 2)
             variances_by_gemm(tile, scratch, variances);
-        double noise = q->argument == NNB_OBSERVATION ? net->posterior->noise[k] : 0;
+        double noise = q->argument == NNB_OBSERVATION ? net->state.posterior->noise[k] : 0;
         for (size_t t = 0; t < rows.count; t++) {
             double variance =
                 rows.count > 2 ? variances[t] : variance_by_row_kernel(tile, scratch, t);
             nnbi_set(q->outputs[1].view, rows.first + t, k,
-                     net->scaling[NNB_OUTPUTS].scale[k] * sqrt(variance + noise * noise));
+                     net->state.scaling[NNB_OUTPUTS].scale[k] * sqrt(variance + noise * noise));
         }
     }
 }
@@ -91,7 +91,7 @@ nnb_status nnb_predict_std(const nnb_model *net, nnb_matrix x, nnb_matrix y, nnb
     NNBI_REQUIRE(net);
     if (kind != NNB_CURVE && kind != NNB_OBSERVATION)
         return NNBI_FAIL(NNB_BAD_ARGUMENT, "kind must be NNB_CURVE or NNB_OBSERVATION");
-    if (!net->posterior)
+    if (!net->state.posterior)
         return NNBI_FAIL(NNB_UNAVAILABLE,
                          "the model has no error bars: they come from a squared-loss fit by NNB_LM "
                          "or with error_bars = 1, and go when the weights change");

@@ -8,8 +8,8 @@ static void store_derivatives(const nnbi_tile *tile, nnb_side side, double facto
                               const nnb_matrix *to, nnbi_range rows, double *factors) {
     const nnb_model *net = tile->net;
     nnbi_affine change = {0};
-    if (net->scaling[NNB_INPUTS].active || net->scaling[NNB_OUTPUTS].active) {
-        const nnbi_scaling *s = &net->scaling[side];
+    if (net->state.scaling[NNB_INPUTS].active || net->state.scaling[NNB_OUTPUTS].active) {
+        const nnbi_scaling *s = &net->state.scaling[side];
         for (size_t u = 0; u < nnbi_pad(to->cols, sizeof(float)); u++)
             factors[u] = factor * (side == NNB_INPUTS ? s->inverse[u] : s->scale[u]);
         change.factor = factors;
@@ -37,8 +37,8 @@ static void jacobian_by_tile(const nnbi_query *q, nnb_workspace *workspace, nnbi
             nnb_matrix of_output =
                 nnb_block(*jacobian, 0, k * net->inputs, jacobian->rows, net->inputs);
             nnbi_backward_from(tile, k, true);
-            store_derivatives(tile, NNB_INPUTS, net->scaling[NNB_OUTPUTS].scale[k], &of_output,
-                              rows, factors);
+            store_derivatives(tile, NNB_INPUTS, net->state.scaling[NNB_OUTPUTS].scale[k],
+                              &of_output, rows, factors);
         }
         return;
     }
@@ -46,9 +46,9 @@ static void jacobian_by_tile(const nnbi_query *q, nnb_workspace *workspace, nnbi
         nnb_matrix by_input = nnb_block(*jacobian, 0, i, jacobian->rows, 1);
         by_input.cols = net->outputs;
         by_input.col_stride *= (ptrdiff_t)net->inputs;
-        nnbi_forward_from(tile, i);
-        store_derivatives(tile, NNB_OUTPUTS, net->scaling[NNB_INPUTS].inverse[i], &by_input, rows,
-                          factors);
+        nnbi_tangent_from(tile, i);
+        store_derivatives(tile, NNB_OUTPUTS, net->state.scaling[NNB_INPUTS].inverse[i], &by_input,
+                          rows, factors);
     }
 }
 
@@ -78,7 +78,7 @@ static void vjp_by_tile(const nnbi_query *q, nnb_workspace *workspace, nnbi_rang
     tile->kernels->load_tile(nnbi_units(tile, tile->deltas, net->depth), tile->lanes, q->v,
                              &(nnbi_rows){NULL, rows.first, rows.count},
                              nnbi_without_offset(nnbi_out_of_network(net)));
-    nnbi_chain(tile, net->depth - 1);
+    nnbi_chain_back(tile, net->depth - 1);
     nnbi_backward(tile, true);
     tile->kernels->store_tile(q->outputs[1].view, rows, tile->deltas, tile->lanes,
                               nnbi_without_offset(nnbi_into_network(net, NNB_INPUTS)));

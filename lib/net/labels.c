@@ -5,21 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-size_t nnbi_label_count(const nnb_model *net, nnb_label kind) {
-    switch (kind) {
-    case NNB_INPUT_NAME:
-    case NNB_INPUT_CATEGORY:
-        return net->inputs;
-    case NNB_OUTPUT_NAME:
-    case NNB_OUTPUT_CLASS:
-        return net->outputs;
-    case NNB_NOTE:
-    case NNB_COLUMN_LAYOUT:
-        return 1;
-    }
-    return 0;
-}
-
 /* Text that a model file could not hold is refused here, before any training is spent on it. */
 static bool is_utf8(const unsigned char *text) {
     static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
@@ -29,7 +14,7 @@ static bool is_utf8(const unsigned char *text) {
             continue;
         if (code < 0xc0 || code >= 0xf8)
             return false;
-        int more = code >= 0xf0 ? 3 : code >= 0xe0 ? 2 : 1;
+        int more = 1 + (code >= 0xe0) + (code >= 0xf0);
         code &= 0x3fU >> more;
         for (int i = 0; i < more; i++) {
             if ((*text & 0xc0) != 0x80)
@@ -68,12 +53,4 @@ const char *nnb_get_label(const nnb_model *net, nnb_label kind, size_t index) {
     if (!net || index >= nnbi_label_count(net, kind) || !net->labels[kind])
         return NULL;
     return net->labels[kind][index];
-}
-
-void nnbi_free_labels(nnb_model *net) {
-    for (nnb_label kind = NNB_INPUT_NAME; (int)kind < NNBI_LABEL_KINDS; kind++) {
-        for (size_t i = 0; net->labels[kind] && i < nnbi_label_count(net, kind); i++)
-            free(net->labels[kind][i]);
-        free(net->labels[kind]);
-    }
 }

@@ -1,22 +1,17 @@
 /* A model's architecture and lifetime. */
 #include "net/model.h"
 
+#include "base/assert.h"
 #include "base/error.h"
 #include "base/float_mode.h"
-#include "base/random.h"
 
+#include <float.h>
 #include <limits.h>
-#include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 /* A padded width must fit BLAS's int. */
-enum { WIDTH_LIMIT = INT_MAX - 2 * NNBI_LINE };
-
-const char *nnb_activation_name(nnb_activation activation) {
-    static const char *const names[] = {NULL,   "linear",     "sigmoid",  "tanh",
-                                        "relu", "leaky_relu", "softplus", "silu",
-                                        "gelu", "step",       "softmax"};
-    return (unsigned)activation <= NNB_SOFTMAX ? names[activation] : NULL;
-}
+enum { WIDTH_LIMIT = INT_MAX - 2 * NNBI_CACHE_LINE };
 
 static nnb_activation activation_of(const nnb_spec *spec, size_t layer) {
     if (layer + 2 == spec->n_layers)
@@ -36,7 +31,7 @@ static nnb_status check_spec(const nnb_spec *spec) {
     if (spec->n_layers > INT_MAX)
         return NNBI_FAIL(NNB_TOO_LARGE, "spec.n_layers is %zu, too many", spec->n_layers);
     NNBI_REQUIRE(spec->widths);
-    if (spec->reserved[0] || spec->reserved[1] || spec->reserved[2] || spec->reserved[3])
+    if (spec->reserved[0] || spec->reserved[1] || spec->reserved[2])
         return NNBI_FAIL(NNB_BAD_ARGUMENT, "spec.reserved is not zero; initialise the struct");
     if (spec->hidden && spec->hidden_activations)
         return NNBI_FAIL(NNB_BAD_ARGUMENT, "spec sets both hidden and hidden_activations");
@@ -47,151 +42,193 @@ static nnb_status check_spec(const nnb_spec *spec) {
             return NNBI_FAIL(NNB_TOO_LARGE, "the width of layer %zu is %zu; BLAS's int allows %d",
                              i, spec->widths[i], WIDTH_LIMIT);
     }
+    bool leaky = false;
     for (size_t l = 0; l + 1 < spec->n_layers; l++) {
         nnb_activation g = activation_of(spec, l);
         if (!nnb_activation_name(g))
             return NNBI_FAIL(NNB_BAD_ARGUMENT, "the activation of layer %zu is unknown (%d)", l + 1,
                              (int)g);
-        if (g == NNB_SOFTMAX && l + 2 < spec->n_layers)
-            return NNBI_FAIL(NNB_BAD_ARGUMENT, "softmax is for the output layer only");
-        if (g == NNB_SOFTMAX && spec->widths[l + 1] == 1)
-            return NNBI_FAIL(NNB_BAD_ARGUMENT, "softmax of one output is always 1; use sigmoid");
+        bool coupled = nnbi_activation_of(g)->couples_units;
+        if (coupled && l + 2 < spec->n_layers)
+            return NNBI_FAIL(NNB_BAD_ARGUMENT, "%s is for the output layer only",
+                             nnb_activation_name(g));
+        if (coupled && spec->widths[l + 1] == 1)
+            return NNBI_FAIL(NNB_BAD_ARGUMENT, "%s of one output is constant; use sigmoid",
+                             nnb_activation_name(g));
+        leaky |= g == NNB_LEAKY_RELU;
+    }
+    if (spec->leaky_slope != 0 &&
+        !(leaky && spec->leaky_slope >= FLT_MIN && spec->leaky_slope <= 1))
+        return NNBI_FAIL(NNB_BAD_ARGUMENT,
+                         "spec.leaky_slope is %g; it needs a leaky_relu layer, and must be above 0 "
+                         "and at most 1",
+                         spec->leaky_slope);
+    return NNB_OK;
+}
+
+static void append_layer(nnb_model *net, size_t outputs, nnb_activation g) {
+    size_t inputs = net->outputs;
+    nnbi_layer *layer = &net->layers[net->depth];
+    *layer = (nnbi_layer){.inputs = inputs,
+                          .outputs = outputs,
+                          .activation = g,
+                          .first_parameter = net->parameters,
+                          .first_unit = net->units - inputs - 1,
+                          .element_size = net->element_size,
+                          .offset = net->storage};
+    nnbi_lay_out(layer);
+    net->activations[net->depth++] = g;
+    net->outputs = net->widths[net->depth] = outputs;
+    net->storage = nnbi_plus(net->storage, layer->lines * layer->stride);
+    net->parameters += (inputs + 1) * outputs;
+    net->units += outputs + 1;
+    net->widest = nnbi_max(net->widest, outputs);
+}
+
+static nnb_status describe(nnb_model *net, const nnb_spec *spec) {
+    net->layers = nnbi_allocate(&net->pool, spec->n_layers, sizeof *net->layers);
+    net->widths = nnbi_allocate(&net->pool, spec->n_layers, sizeof *net->widths);
+    net->activations = nnbi_allocate(&net->pool, spec->n_layers, sizeof *net->activations);
+    NNBI_TRY(net->pool.status);
+    net->type = spec->type;
+    net->element_size = nnbi_type_size(spec->type);
+    net->inputs = net->outputs = net->widest = net->widths[0] = spec->widths[0];
+    net->units = net->inputs + 1;
+    net->seed = spec->seed;
+    for (size_t l = 0; l + 1 < spec->n_layers; l++) {
+        append_layer(net, spec->widths[l + 1], activation_of(spec, l));
+        if (net->activations[l] == NNB_LEAKY_RELU)
+            net->leaky_slope = spec->leaky_slope != 0 ? spec->leaky_slope : NNBI_USUAL_LEAKY_SLOPE;
     }
     return NNB_OK;
 }
 
-/* Appends a layer to the model's totals. */
-static nnbi_layer lay_out(nnb_model *net, size_t inputs, size_t outputs, nnb_activation g) {
-    nnbi_layer layer = {.inputs = inputs,
-                        .outputs = outputs,
-                        .activation = g,
-                        .narrow = outputs < nnbi_per_line(net->element_size) && outputs < inputs,
-                        .offset = net->storage,
-                        .first_parameter = net->parameters,
-                        .first_unit = net->units - inputs - 1};
-    /* Turning rows into a tile costs by the input; multiplying them as they lie, by the output. */
-    bool takes_rows = layer.offset == 0 && inputs >= 64 && inputs / 12 >= outputs;
-    if (takes_rows)
-        net->row_inputs = inputs - inputs % nnbi_per_line(net->element_size);
-    layer.by_output = layer.narrow || takes_rows ||
-                      (inputs >= 256 && inputs * outputs > NNBI_CACHED_BYTES / net->element_size);
-    layer.lines = layer.by_output ? outputs : inputs + 1;
-    layer.columns = layer.by_output ? inputs + 1 : outputs;
-    layer.stride = nnbi_spread(layer.columns, net->element_size);
-    net->storage = nnbi_plus(net->storage, layer.lines * layer.stride);
-    net->parameters += (inputs + 1) * outputs;
-    net->units += outputs + 1;
-    net->widest = nnbi_max(net->widest, outputs);
-    return layer;
+void nnbi_assign_scaling(nnb_model *net, nnb_side side, const double *offset, const double *scale) {
+    nnbi_scaling *s = &net->state.scaling[side];
+    s->active = false;
+    for (size_t i = 0; i < nnbi_side_width(net, side); i++) {
+        s->offset[i] = offset ? offset[i] : 0;
+        s->scale[i] = scale ? scale[i] : 1;
+        s->inverse[i] = 1 / s->scale[i];
+        s->active |= s->offset[i] != 0 || s->scale[i] != 1;
+    }
 }
 
-static void describe(nnb_model *net, const nnb_spec *spec) {
-    net->type = spec->type;
-    net->element_size = nnbi_type_size(spec->type);
-    net->depth = spec->n_layers - 1;
-    net->inputs = net->widest = net->widths[0] = spec->widths[0];
-    net->outputs = spec->widths[net->depth];
-    net->units = net->inputs + 1;
-    net->seed = spec->seed;
-    for (size_t l = 0; l < net->depth; l++) {
-        net->widths[l + 1] = spec->widths[l + 1];
-        net->activations[l] = activation_of(spec, l);
-        net->layers[l] = lay_out(net, spec->widths[l], spec->widths[l + 1], net->activations[l]);
+static nnb_status allocate_state(nnb_model *net) {
+    nnbi_state *state = &net->state;
+    state->weights = nnbi_allocate_block(&state->pool, net);
+    for (nnb_side side = NNB_INPUTS; side <= NNB_OUTPUTS; side++) {
+        size_t padded = nnbi_pad(nnbi_side_width(net, side), sizeof(float));
+        state->scaling[side].offset = nnbi_allocate(&state->pool, padded, sizeof(double));
+        state->scaling[side].scale = nnbi_allocate(&state->pool, padded, sizeof(double));
+        state->scaling[side].inverse = nnbi_allocate(&state->pool, padded, sizeof(double));
     }
+    state->lowest = nnbi_allocate(&state->pool, net->inputs, sizeof(double));
+    state->highest = nnbi_allocate(&state->pool, net->inputs, sizeof(double));
+    state->output_weights = nnbi_allocate(&state->pool, net->outputs, sizeof(double));
+    NNBI_TRY(state->pool.status);
+    nnbi_assign_scaling(net, NNB_INPUTS, NULL, NULL);
+    nnbi_assign_scaling(net, NNB_OUTPUTS, NULL, NULL);
+    nnbi_mark_changed(net);
+    return NNB_OK;
 }
 
 nnb_status nnbi_create_blank(nnb_model **net, const nnb_spec *spec) {
     NNBI_TRY(check_spec(spec));
-    nnbi_pool pool = {0};
-    nnb_model made = {0}, *home = nnbi_take(&pool, 1, sizeof made);
-    made.layers = nnbi_take(&pool, spec->n_layers, sizeof *made.layers);
-    made.widths = nnbi_take(&pool, spec->n_layers, sizeof *made.widths);
-    made.activations = nnbi_take(&pool, spec->n_layers, sizeof *made.activations);
-    if (pool.status == NNB_OK)
-        describe(&made, spec);
-    made.weights = nnbi_take(&pool, made.storage, made.element_size);
-    for (nnb_side side = NNB_INPUTS; side <= NNB_OUTPUTS; side++) {
-        size_t padded = nnbi_pad(nnbi_side_width(&made, side), sizeof(float));
-        made.scaling[side].offset = nnbi_take(&pool, padded, sizeof(double));
-        made.scaling[side].scale = nnbi_take(&pool, padded, sizeof(double));
-        made.scaling[side].inverse = nnbi_take(&pool, padded, sizeof(double));
-    }
-    made.lowest = nnbi_take(&pool, made.inputs, sizeof(double));
-    made.highest = nnbi_take(&pool, made.inputs, sizeof(double));
-    made.output_weights = nnbi_take(&pool, made.outputs, sizeof(double));
-    made.lambda = NNB_AUTOMATIC;
-    nnb_status status = pool.status;
-    if (status != NNB_OK) {
-        nnbi_release(&pool);
-        return status;
-    }
-    made.pool = pool;
-    nnbi_assign_scaling(&made, NNB_INPUTS, NULL, NULL);
-    nnbi_assign_scaling(&made, NNB_OUTPUTS, NULL, NULL);
-    *home = made;
-    *net = home;
-    return NNB_OK;
-}
-
-/* Sets or compares each element of m, column by column. False at the first that differs. */
-static bool draw_uniform(const nnb_matrix *m, double bound, uint64_t *state, bool compare) {
-    for (size_t v = 0; v < m->cols; v++)
-        for (size_t u = 0; u < m->rows; u++) {
-            double value = bound * nnbi_random_signed(state) + 0.0;
-            if (!compare)
-                nnbi_set(m, u, v, value);
-            else if (nnbi_get(m, u, v) != (m->type == NNB_F32 ? (float)value : value))
-                return false;
-        }
-    return true;
-}
-
-/* Uniform weights of variance 1/inputs keep z near unit variance. The output layer starts smaller
- * where it has many units (Glorot), and hidden biases spread the units' centres. The draws are in
- * unrolled order, so float and double models start alike. */
-static bool draw_weights(const nnb_model *net, uint64_t seed, bool compare) {
-    uint64_t state = nnbi_stream(seed, 0);
-    for (size_t l = 0; l < net->depth; l++) {
-        const nnbi_layer *layer = &net->layers[l];
-        nnbi_layer_views theta = nnbi_view_layer(net, l, net->weights, net->type);
-        bool last = l + 1 == net->depth;
-        double bound = sqrt(3.0 / (double)(layer->inputs + (last ? layer->outputs : 0)));
-        double bias_bound = last ? 0 : 1 / sqrt((double)layer->inputs);
-        if (!draw_uniform(&theta.biases, bias_bound, &state, compare) ||
-            !draw_uniform(&theta.weights, bound, &state, compare))
-            return false;
-    }
-    return true;
-}
-
-void nnbi_randomise(nnb_model *net, uint64_t seed) {
-    draw_weights(net, seed, false);
-}
-
-bool nnbi_has_initial_weights(const nnb_model *net) {
-    return draw_weights(net, net->seed, true);
+    nnb_model *made = nnbi_new(sizeof *made);
+    if (!made)
+        return NNB_NO_MEMORY;
+    nnb_status status = describe(made, spec);
+    if (status == NNB_OK)
+        status = allocate_state(made);
+    if (status == NNB_OK)
+        *net = made;
+    else
+        nnb_free(made);
+    return status;
 }
 
 nnb_status nnb_create(nnb_model **net, const nnb_spec *spec) {
     NNBI_REQUIRE(net);
     *net = NULL;
     NNBI_REQUIRE(spec);
-    NNBI_TRY(nnbi_create_blank(net, spec));
     nnbi_float_mode host = nnbi_enter_float_mode();
-    nnbi_randomise(*net, spec->seed);
+    nnb_status status = nnbi_create_blank(net, spec);
+    if (status == NNB_OK) {
+        nnbi_randomise(*net, (*net)->state.weights, spec->seed);
+        (*net)->state.untrained = true;
+    }
     nnbi_set_float_mode(host);
-    (*net)->untrained = true;
-    return NNB_OK;
+    return status;
 }
 
-nnb_status nnbi_convert(nnb_model **copy, const nnb_model *net, nnb_type type) {
+nnb_status nnbi_copy_model(nnb_model **copy, const nnb_model *net, nnb_type type) {
     nnb_spec spec = nnb_get_spec(net);
     spec.type = type;
     NNBI_TRY(nnbi_create_blank(copy, &spec));
-    nnbi_copy_weights(*copy, net);
-    for (nnb_side side = NNB_INPUTS; side <= NNB_OUTPUTS; side++)
-        nnbi_assign_scaling(*copy, side, net->scaling[side].offset, net->scaling[side].scale);
+    const nnbi_state *from = &net->state;
+    nnbi_state *to = &(*copy)->state;
+    nnbi_convert_block(*copy, to->weights, net, from->weights);
+    for (nnb_side side = NNB_INPUTS; side <= NNB_OUTPUTS; side++) {
+        nnbi_assign_scaling(*copy, side, from->scaling[side].offset, from->scaling[side].scale);
+        to->scaling[side].set_by_caller = from->scaling[side].set_by_caller;
+    }
+    memcpy(to->lowest, from->lowest, net->inputs * sizeof(double));
+    memcpy(to->highest, from->highest, net->inputs * sizeof(double));
+    memcpy(to->output_weights, from->output_weights, net->outputs * sizeof(double));
+    to->untrained = from->untrained;
+    to->has_range = from->has_range;
+    to->fits = from->fits;
+    to->lambda = from->lambda;
     return NNB_OK;
+}
+
+void nnbi_exchange_states(nnb_model *a, nnb_model *b) {
+    NNBI_ASSERT(a->type == b->type && a->storage == b->storage);
+    NNBI_ASSERT(nnbi_pool_owns(&b->state.pool, b->state.weights, nnbi_block_bytes(b)));
+    NNBI_ASSERT(nnbi_is_sound_block(b, b->state.weights));
+    nnbi_state kept = a->state;
+    a->state = b->state;
+    b->state = kept;
+}
+
+void nnbi_mark_changed(nnb_model *net) {
+    nnbi_state *state = &net->state;
+    nnbi_delete(state->posterior);
+    nnbi_delete(state->unfinished);
+    state->posterior = NULL;
+    state->unfinished = NULL;
+    state->untrained = false;
+    state->lambda = NNB_AUTOMATIC;
+    for (size_t k = 0; k < net->outputs; k++)
+        state->output_weights[k] = 1;
+    net->revision++;
+}
+
+nnb_status nnbi_add_posterior(nnb_model *net) {
+    NNBI_ASSERT(!net->state.posterior);
+    nnbi_posterior *made = net->state.posterior = nnbi_new(sizeof *made);
+    if (!made)
+        return NNB_NO_MEMORY;
+    made->stride = nnbi_pad(net->parameters, sizeof(double));
+    made->root = nnbi_allocate(&made->pool, net->parameters * made->stride, sizeof(double));
+    made->noise = nnbi_allocate(&made->pool, net->outputs, sizeof(double));
+    return made->pool.status;
+}
+
+size_t nnbi_label_count(const nnb_model *net, nnb_label kind) {
+    switch (kind) {
+    case NNB_INPUT_NAME:
+    case NNB_INPUT_CATEGORY:
+        return net->inputs;
+    case NNB_OUTPUT_NAME:
+    case NNB_OUTPUT_CLASS:
+        return net->outputs;
+    case NNB_NOTE:
+    case NNB_COLUMN_LAYOUT:
+        return 1;
+    }
+    return 0;
 }
 
 void nnb_free(nnb_model *net) {
@@ -201,9 +238,15 @@ void nnb_free(nnb_model *net) {
         net->doomed = true;
         return;
     }
-    nnbi_mark_changed(net);
-    nnbi_free_labels(net);
-    nnbi_release(&net->pool);
+    for (nnb_label kind = NNB_INPUT_NAME; (int)kind < NNBI_LABEL_KINDS; kind++) {
+        for (size_t i = 0; net->labels[kind] && i < nnbi_label_count(net, kind); i++)
+            free(net->labels[kind][i]);
+        free(net->labels[kind]);
+    }
+    nnbi_delete(net->state.posterior);
+    nnbi_delete(net->state.unfinished);
+    nnbi_free_pool(&net->state.pool);
+    nnbi_delete(net);
 }
 
 nnb_spec nnb_get_spec(const nnb_model *net) {
@@ -212,9 +255,10 @@ nnb_spec nnb_get_spec(const nnb_model *net) {
     return (nnb_spec){.type = net->type,
                       .n_layers = net->depth + 1,
                       .widths = net->widths,
-                      .output = nnbi_output_activation(net),
+                      .output = net->activations[net->depth - 1],
                       .seed = net->seed,
-                      .hidden_activations = net->activations};
+                      .hidden_activations = net->activations,
+                      .leaky_slope = net->leaky_slope};
 }
 
 int nnb_is_fresh(const nnb_model *net) {
@@ -230,11 +274,29 @@ nnb_status nnbi_check_changeable(const nnb_model *net) {
     return NNB_OK;
 }
 
+nnb_status nnbi_check_layer(const nnb_model *net, size_t layer) {
+    NNBI_REQUIRE(net);
+    if (layer >= net->depth)
+        return NNBI_FAIL(NNB_BAD_ARGUMENT, "layer is %zu; the model's are 0 to %zu", layer,
+                         net->depth - 1);
+    return NNB_OK;
+}
+
+nnbi_smoothness nnbi_smoothness_of(const nnb_model *net, size_t depth) {
+    nnbi_smoothness least = NNBI_SMOOTH;
+    for (size_t l = 0; l < depth; l++)
+        if (nnbi_activation_of(net->activations[l])->smoothness < least)
+            least = nnbi_activation_of(net->activations[l])->smoothness;
+    return least;
+}
+
 nnb_status nnbi_check_differentiable(const nnb_model *net, const char *purpose) {
-    for (size_t l = 0; l < net->depth; l++)
-        if (net->activations[l] == NNB_STEP)
+    for (size_t l = 0; l < net->depth; l++) {
+        const nnbi_activation *g = nnbi_activation_of(net->activations[l]);
+        if (g->smoothness == NNBI_DISCONTINUOUS)
             return NNBI_FAIL(NNB_BAD_ARGUMENT,
-                             "layer %zu has the step activation, which has no derivative for %s",
-                             l + 1, purpose);
+                             "layer %zu has the %s activation, which has no derivative for %s",
+                             l + 1, g->name, purpose);
+    }
     return NNB_OK;
 }

@@ -1,5 +1,6 @@
 /* Outputs, classes and the values inside. */
 #include "base/error.h"
+#include "net/layer_products.h"
 #include "net/workspace.h"
 
 #include <math.h>
@@ -16,13 +17,11 @@ static const void *forward_rows(const nnbi_query *q, const nnbi_tile *tile, nnbi
                        nnbi_into_network(net, NNB_INPUTS));
     for (size_t layer = 0; layer < net->depth; layer++) {
         const nnbi_layer *l = &net->layers[layer];
-        nnbi_layer_times_rows(tile, layer, rows.count, a, z);
+        nnbi_layer_forward_rows(tile, layer, rows.count, a, z);
         bool activated = l->activation != NNB_LINEAR && (finished || layer + 1 < net->depth);
         for (size_t r = 0; activated && r < rows.count; r++)
-            if (l->activation == NNB_SOFTMAX)
-                kernels->softmax_row(nnbi_at(z, r * spacing, size), l->outputs);
-            else
-                kernels->activate(l->activation, nnbi_at(z, r * spacing, size), NULL, l->outputs);
+            kernels->activations[l->activation].apply(&(nnbi_units_tile){
+                nnbi_at(z, r * spacing, size), NULL, l->outputs, 1, net->leaky_slope});
         void *spent = a;
         a = z;
         z = spent;
@@ -44,7 +43,7 @@ static void outputs_by_tile(const nnbi_query *q, nnb_workspace *workspace, nnbi_
 }
 
 static bool few_rows(const nnb_model *net, const nnb_matrix *x) {
-    return x->rows <= nnbi_per_line(net->element_size) / 2;
+    return x->rows <= nnbi_per_cache_line(net->element_size) / 2;
 }
 
 static nnb_status predict(const nnb_model *net, const nnb_matrix *x, const nnb_matrix *y,
@@ -72,14 +71,9 @@ nnb_status nnb_predict_invariant(const nnb_model *net, nnb_matrix x, nnb_matrix 
 }
 
 /* Sigmoids that saturate to 1 would tie, so probabilities are compared by their logits. */
-static bool classes_from_logits(const nnb_model *net) {
-    nnb_activation g = nnbi_output_activation(net);
-    return (g == NNB_SIGMOID || g == NNB_SOFTMAX) && !net->scaling[NNB_OUTPUTS].active;
-}
-
 static void store_classes(const nnbi_query *q, nnbi_range rows, nnb_matrix scores) {
-    const nnbi_scaling *scaling = &q->net->scaling[NNB_OUTPUTS];
-    double threshold = classes_from_logits(q->net) ? 0 : 0.5;
+    const nnbi_scaling *scaling = &q->net->state.scaling[NNB_OUTPUTS];
+    double threshold = nnbi_classifies(q->net) ? 0 : 0.5;
     for (size_t r = 0; r < rows.count; r++) {
         double top = -INFINITY;
         size_t best = 0;
@@ -97,7 +91,7 @@ static void store_classes(const nnbi_query *q, nnbi_range rows, nnb_matrix score
 
 static void classes_by_rows(const nnbi_query *q, nnb_workspace *workspace, nnbi_range rows) {
     const nnb_model *net = q->net;
-    const void *scores = forward_rows(q, &workspace->tile, rows, !classes_from_logits(net));
+    const void *scores = forward_rows(q, &workspace->tile, rows, !nnbi_classifies(net));
     store_classes(q, rows,
                   nnb_view(scores, net->type, rows.count, net->outputs,
                            (ptrdiff_t)nnbi_row_spacing(net), 1, 0));
@@ -107,7 +101,7 @@ static void classes_by_tile(const nnbi_query *q, nnb_workspace *workspace, nnbi_
     const nnb_model *net = q->net;
     const nnbi_tile *tile = &workspace->tile;
     nnbi_forward(tile, net->depth - 1, false);
-    if (!classes_from_logits(net))
+    if (!nnbi_classifies(net))
         nnbi_activate(tile, net->depth - 1, false);
     store_classes(q, rows,
                   nnb_view(nnbi_units(tile, tile->values, net->depth), net->type, rows.count,

@@ -7,17 +7,6 @@
 #include <math.h>
 #include <string.h>
 
-void nnbi_assign_scaling(nnb_model *net, nnb_side side, const double *offset, const double *scale) {
-    nnbi_scaling *s = &net->scaling[side];
-    s->active = false;
-    for (size_t i = 0; i < nnbi_side_width(net, side); i++) {
-        s->offset[i] = offset ? offset[i] : 0;
-        s->scale[i] = scale ? scale[i] : 1;
-        s->inverse[i] = 1 / s->scale[i];
-        s->active |= s->offset[i] != 0 || s->scale[i] != 1;
-    }
-}
-
 static nnb_status check_side(const nnb_model *net, nnb_side side) {
     NNBI_REQUIRE(net);
     if (side != NNB_INPUTS && side != NNB_OUTPUTS)
@@ -32,8 +21,8 @@ static void copy_if_wanted(double *to, const double *from, size_t count) {
 
 nnb_status nnb_get_scaling(const nnb_model *net, nnb_side side, double *offset, double *scale) {
     NNBI_TRY(check_side(net, side));
-    copy_if_wanted(offset, net->scaling[side].offset, nnbi_side_width(net, side));
-    copy_if_wanted(scale, net->scaling[side].scale, nnbi_side_width(net, side));
+    copy_if_wanted(offset, net->state.scaling[side].offset, nnbi_side_width(net, side));
+    copy_if_wanted(scale, net->state.scaling[side].scale, nnbi_side_width(net, side));
     return NNB_OK;
 }
 
@@ -51,23 +40,22 @@ nnb_status nnb_set_scaling(nnb_model *net, nnb_side side, const double *offset,
     nnbi_float_mode host = nnbi_enter_float_mode();
     nnbi_assign_scaling(net, side, offset, scale);
     nnbi_set_float_mode(host);
-    bool untrained = net->untrained;
+    bool untrained = net->state.untrained;
     nnbi_mark_changed(net);
-    net->untrained = untrained;
-    net->scaling[side].set_by_caller = true;
+    net->state.untrained = untrained;
+    net->state.scaling[side].set_by_caller = true;
     return NNB_OK;
 }
 
 /* Whether scale · g(z) + offset = g(scale · z + offset). */
 static bool output_scaling_commutes(const nnb_model *net) {
-    const nnbi_scaling *s = &net->scaling[NNB_OUTPUTS];
-    nnb_activation g = nnbi_output_activation(net);
-    if (!s->active || g == NNB_LINEAR)
+    const nnbi_scaling *s = &net->state.scaling[NNB_OUTPUTS];
+    if (!s->active || net->activations[net->depth - 1] == NNB_LINEAR)
         return true;
     for (size_t k = 0; k < net->outputs; k++)
         if (s->offset[k] != 0)
             return false;
-    return g == NNB_RELU || g == NNB_LEAKY_RELU;
+    return nnbi_output_activation(net)->homogeneous;
 }
 
 /* Folded, a column is rounded to the model's precision before its offset is taken away, or after
@@ -77,7 +65,7 @@ static nnb_status check_digits_kept(const nnb_model *net, nnb_side side) {
     bool single = net->type == NNB_F32;
     double epsilon = single ? FLT_EPSILON : DBL_EPSILON, tolerated = single ? 1e-4 : 1e-8;
     double widest_scale = nnbi_largest(net->type) * epsilon * epsilon;
-    const nnbi_scaling *s = &net->scaling[side];
+    const nnbi_scaling *s = &net->state.scaling[side];
     for (size_t i = 0; i < nnbi_side_width(net, side); i++)
         if (fabs(s->offset[i]) * epsilon > tolerated * s->scale[i] ||
             fmax(s->scale[i], s->inverse[i]) > widest_scale)
@@ -91,7 +79,8 @@ static nnb_status check_digits_kept(const nnb_model *net, nnb_side side) {
 
 /* p is the parameters in unrolled order: Θ(u, v) is at v · outputs + u, with v = 0 the bias. */
 static void fold(const nnb_model *net, double *p) {
-    const nnbi_scaling *in = &net->scaling[NNB_INPUTS], *out = &net->scaling[NNB_OUTPUTS];
+    const nnbi_scaling *in = &net->state.scaling[NNB_INPUTS],
+                       *out = &net->state.scaling[NNB_OUTPUTS];
     size_t width = net->layers[0].outputs;
     for (size_t v = 0; v < net->inputs; v++)
         for (size_t u = 0; u < width; u++) {
@@ -110,18 +99,18 @@ static void fold(const nnb_model *net, double *p) {
 static nnb_status fold_scaling(nnb_model *net) {
     if (!output_scaling_commutes(net))
         return NNBI_FAIL(NNB_BAD_ARGUMENT, "the output scaling cannot be folded through %s",
-                         nnb_activation_name(nnbi_output_activation(net)));
+                         nnbi_output_activation(net)->name);
     NNBI_TRY(check_digits_kept(net, NNB_INPUTS));
     NNBI_TRY(check_digits_kept(net, NNB_OUTPUTS));
     nnbi_pool pool = {0};
-    double *p = nnbi_take_scratch(&pool, net->parameters, sizeof *p);
+    double *p = nnbi_allocate_scratch(&pool, net->parameters, sizeof *p);
     NNBI_TRY(pool.status);
-    nnbi_unroll(net, net->weights, net->type, p);
+    nnbi_unroll(net, net->state.weights, net->type, p);
     fold(net, p);
     nnb_status status = nnb_set_parameters(net, p);
     for (nnb_side side = NNB_INPUTS; status == NNB_OK && side <= NNB_OUTPUTS; side++)
         nnbi_assign_scaling(net, side, NULL, NULL);
-    nnbi_release(&pool);
+    nnbi_free_pool(&pool);
     return status == NNB_OK ? NNB_OK : NNBI_FAIL(status, "a folded weight would overflow");
 }
 
@@ -135,15 +124,15 @@ nnb_status nnb_fold_scaling(nnb_model *net) {
 
 static nnb_status check_has_range(const nnb_model *net) {
     NNBI_REQUIRE(net);
-    if (!net->has_range)
+    if (!net->state.has_range)
         return NNBI_FAIL(NNB_UNAVAILABLE, "the model has no input range: it has seen no training");
     return NNB_OK;
 }
 
 nnb_status nnb_get_input_range(const nnb_model *net, double *lowest, double *highest) {
     NNBI_TRY(check_has_range(net));
-    copy_if_wanted(lowest, net->lowest, net->inputs);
-    copy_if_wanted(highest, net->highest, net->inputs);
+    copy_if_wanted(lowest, net->state.lowest, net->inputs);
+    copy_if_wanted(highest, net->state.highest, net->inputs);
     return NNB_OK;
 }
 
@@ -157,7 +146,7 @@ nnb_status nnb_outside_range(const nnb_model *net, nnb_matrix x, nnb_matrix outs
         size_t inside = 0;
         for (size_t j = 0; j < x.cols; j++) {
             double value = nnbi_get(&x, i, j);
-            inside += (value >= net->lowest[j]) & (value <= net->highest[j]);
+            inside += (value >= net->state.lowest[j]) & (value <= net->state.highest[j]);
         }
         nnbi_set(&outside, i, 0, (double)(x.cols - inside));
     }

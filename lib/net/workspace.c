@@ -1,49 +1,51 @@
 #include "net/workspace.h"
 
+#include "base/assert.h"
 #include "base/error.h"
 #include "base/team.h"
+#include "net/layer_products.h"
 
 #include <stdatomic.h>
 #include <string.h>
 
-static void equip(nnb_workspace *workspace, nnbi_pool *pool, const nnb_model *net, nnbi_needs needs,
-                  size_t capacity) {
-    workspace->capacity = capacity;
+static void allocate_buffers(nnb_workspace *workspace, nnbi_pool *pool, const nnb_model *net,
+                             nnbi_needs needs, size_t capacity) {
     nnbi_tile_init(&workspace->tile, pool, net, needs == NNBI_ROWS_ONLY ? 0 : capacity,
                    needs >= NNBI_DERIVATIVES);
     if (needs < NNBI_ERROR_BARS || net->parameters > NNBI_DENSE_LIMIT)
         return;
     nnbi_std_scratch *std = &workspace->std;
-    std->values = nnbi_take_scratch(pool, net->units * NNBI_STD_LANES, sizeof(double));
-    std->deltas = nnbi_take_scratch(pool, net->units * NNBI_STD_LANES, sizeof(double));
-    std->slopes = nnbi_take_scratch(pool, net->parameters * NNBI_STD_LANES, sizeof(double));
-    std->column = nnbi_take_scratch(pool, net->parameters, sizeof(double));
-    std->band = nnbi_take_scratch(pool, (size_t)NNBI_STD_BAND * NNBI_STD_LANES, sizeof(double));
+    std->values = nnbi_allocate_scratch(pool, net->units * NNBI_STD_LANES, sizeof(double));
+    std->deltas = nnbi_allocate_scratch(pool, net->units * NNBI_STD_LANES, sizeof(double));
+    std->slopes = nnbi_allocate_scratch(pool, net->parameters * NNBI_STD_LANES, sizeof(double));
+    std->column = nnbi_allocate_scratch(pool, net->parameters, sizeof(double));
+    std->band = nnbi_allocate_scratch(pool, (size_t)NNBI_STD_BAND * NNBI_STD_LANES, sizeof(double));
 }
 
 nnb_status nnb_workspace_create(nnb_workspace **workspace, const nnb_model *net) {
     NNBI_REQUIRE(workspace);
     *workspace = NULL;
     NNBI_REQUIRE(net);
-    nnb_workspace made = {.type = net->type, .depth = net->depth};
-    nnb_workspace *home = nnbi_take(&made.pool, 1, sizeof made);
-    size_t *widths = nnbi_take(&made.pool, net->depth + 1, sizeof *widths);
-    equip(&made, &made.pool, net, NNBI_ERROR_BARS, nnbi_tile_capacity(net, true));
-    nnb_status status = made.pool.status;
+    nnb_workspace *made = nnbi_new(sizeof *made);
+    if (!made)
+        return NNB_NO_MEMORY;
+    size_t *widths = nnbi_allocate(&made->pool, net->depth + 1, sizeof *widths);
+    allocate_buffers(made, &made->pool, net, NNBI_ERROR_BARS, nnbi_tile_capacity(net, true));
+    nnb_status status = made->pool.status;
     if (status != NNB_OK) {
-        nnbi_release(&made.pool);
+        nnbi_delete(made);
         return status;
     }
-    made.widths = memcpy(widths, net->widths, (net->depth + 1) * sizeof *widths);
-    made.tile.lock_free = true;
-    *home = made;
-    *workspace = home;
+    made->type = net->type;
+    made->depth = net->depth;
+    made->widths = memcpy(widths, net->widths, (net->depth + 1) * sizeof *widths);
+    made->tile.lock_free = true;
+    *workspace = made;
     return NNB_OK;
 }
 
 void nnb_workspace_free(nnb_workspace *workspace) {
-    if (workspace)
-        nnbi_release(&workspace->pool);
+    nnbi_delete(workspace);
 }
 
 static nnb_status adopt(nnb_workspace *workspace, const nnb_model *net) {
@@ -54,6 +56,7 @@ static nnb_status adopt(nnb_workspace *workspace, const nnb_model *net) {
         return NNBI_FAIL(NNB_BAD_ARGUMENT,
                          "the workspace is for a model of another type or widths");
     workspace->tile.net = net;
+    workspace->tile.weights = net->state.weights;
     workspace->tile.kernels = nnbi_kernels_for(net->type);
     return NNB_OK;
 }
@@ -79,18 +82,18 @@ static nnb_status check_views(const nnbi_query *q) {
 }
 
 static size_t tile_rows(const nnbi_query *q, size_t capacity) {
-    return q->needs == NNBI_ROWS_ONLY    ? NNBI_ROW_GROUP
-           : q->needs == NNBI_ERROR_BARS ? nnbi_min(capacity, NNBI_STD_LANES)
-                                         : capacity;
+    if (q->needs == NNBI_ROWS_ONLY)
+        return NNBI_ROW_GROUP;
+    return q->needs == NNBI_ERROR_BARS ? nnbi_min(capacity, NNBI_STD_LANES) : capacity;
 }
 
 static void answer_rows(const nnbi_query *q, nnb_workspace *workspace, nnbi_range all) {
-    size_t step = tile_rows(q, workspace->capacity), end = all.first + all.count;
+    size_t step = tile_rows(q, workspace->tile.capacity), end = all.first + all.count;
     workspace->tile.invariant = q->invariant;
     for (size_t first = all.first; first < end; first += step) {
         nnbi_rows rows = {NULL, first, nnbi_min(step, end - first)};
         if (q->needs != NNBI_ROWS_ONLY)
-            nnbi_tile_load(&workspace->tile, q->x, &rows, q->needs == NNBI_ERROR_BARS);
+            nnbi_load_inputs(&workspace->tile, q->x, &rows, q->needs == NNBI_ERROR_BARS);
         q->answer(q, workspace, (nnbi_range){rows.first, rows.count});
     }
 }
@@ -114,6 +117,7 @@ static void answer_portions(void *context, size_t thread, size_t threads) {
 }
 
 static nnb_status answer_with_own_memory(const nnbi_query *q, nnbi_float_mode host) {
+    enum { PORTIONS_A_THREAD = 16 };
     const nnb_model *net = q->net;
     size_t rows = q->x->rows;
     size_t capacity =
@@ -123,14 +127,15 @@ static nnb_status answer_with_own_memory(const nnbi_query *q, nnbi_float_mode ho
 
     nnbi_pool pool = {0};
     nnb_workspace only;
-    shared_query shared = {q, threads == 1 ? &only : nnbi_take(&pool, threads, sizeof only),
-                           threads == 1 ? rows : step * nnbi_divide_up(tiles, 16 * threads), 0};
+    shared_query shared = {
+        q, threads == 1 ? &only : nnbi_allocate(&pool, threads, sizeof only),
+        threads == 1 ? rows : step * nnbi_divide_up(tiles, PORTIONS_A_THREAD * threads), 0};
     for (size_t t = 0; t < threads && pool.status == NNB_OK; t++)
-        equip(&shared.workspaces[t], &pool, net, q->needs, capacity);
+        allocate_buffers(&shared.workspaces[t], &pool, net, q->needs, capacity);
     nnb_status status = pool.status;
     if (status == NNB_OK)
         nnbi_team_run(threads, host, answer_portions, &shared);
-    nnbi_release(&pool);
+    nnbi_free_pool(&pool);
     return status;
 }
 
@@ -148,10 +153,13 @@ nnb_status nnbi_run_query(const nnbi_query *query, nnb_workspace *workspace) {
     }
     nnb_status status = NNB_OK;
     nnbi_float_mode host = nnbi_enter_float_mode();
-    if (workspace)
+    if (workspace) {
+        NNBI_ASSERT(!atomic_exchange(&workspace->in_use, true)); /* by another thread */
         answer_rows(query, workspace, (nnbi_range){0, query->x->rows});
-    else
+        NNBI_ASSERT(atomic_exchange(&workspace->in_use, false));
+    } else {
         status = answer_with_own_memory(query, host);
+    }
     nnbi_set_float_mode(host);
     if (packs)
         nnbi_blas_leave();

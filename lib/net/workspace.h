@@ -4,6 +4,8 @@
 
 #include "net/tile.h"
 
+#include <stdatomic.h>
+
 /* Samples at a time in an error bar's products, and lines of the posterior at a time. */
 enum { NNBI_STD_LANES = 32, NNBI_STD_BAND = 48 };
 
@@ -19,7 +21,7 @@ struct nnb_workspace {
     nnb_type type;
     size_t depth;
     const size_t *widths;
-    size_t capacity;
+    atomic_bool in_use; /* kept only with assertions */
     nnbi_tile tile;
     nnbi_std_scratch std; /* only where the model is small enough to have error bars */
 };

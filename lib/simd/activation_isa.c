@@ -24,12 +24,12 @@ INLINE vec step(vec z) { /* and ReLU's slope */
     return threshold(z, 0);
 }
 
-INLINE vec leaky_slope(vec a) {
-    return threshold(a, (real)0.01);
+INLINE vec elu(vec z) {
+    return choose(z > 0, z, expm1_negative(minus_absolute(z)));
 }
 
-INLINE vec leaky_relu(vec z) {
-    return z * leaky_slope(z);
+INLINE vec elu_slope(vec a) {
+    return lesser(splat(1), a + 1);
 }
 
 INLINE vec stored_slope(vec slope) {
@@ -63,6 +63,19 @@ INLINE activated gelu(vec z) {
     return (activated){z * probability, z * bell * density_at_zero + probability};
 }
 
+/* z (1 + tanh u) / 2 = z σ(2u). Beyond ±30 the sigmoid is 0 or 1, and z³ could overflow. */
+INLINE activated gelu_tanh(vec z) {
+    const real linear = (real)1.5957691216057307118,
+               cubic = (real)(1.5957691216057307118 * 0.044715);
+    vec x = lesser(splat(30), greater(splat(-30), z)), s = sigmoid(x * (linear + cubic * x * x));
+    return (activated){z * s, s + x * sigmoid_slope(s) * (linear + 3 * cubic * x * x)};
+}
+
+INLINE activated sine(vec z) {
+    circle_point p = sine_and_cosine(z);
+    return (activated){p.sine, p.cosine};
+}
+
 /* One of the two is given. */
 typedef struct {
     vec (*alone)(vec);
@@ -83,8 +96,10 @@ INLINE void apply_group(function g, real *values, real *slopes, bool with_slopes
 }
 
 /* Inlined with its g, so that slopes cost nothing where they are not wanted. */
-INLINE void apply(function g, real *values, real *slopes, size_t count) {
-    size_t i = 0;
+INLINE void apply(function g, const nnbi_units_tile *tile) {
+    real *values = tile->values, *slopes = g.alone ? NULL : tile->slopes;
+    size_t i = 0, count = tile->units * tile->lanes;
+    NNBI_ASSERT(is_whole(values, tile->lanes == 1 ? 0 : tile->lanes) && values != slopes);
     for (; i + GROUP * LANES <= count && slopes; i += GROUP * LANES)
         apply_group(g, values + i, slopes + i, true, GROUP);
     for (; i + GROUP * LANES <= count; i += GROUP * LANES)
@@ -93,86 +108,171 @@ INLINE void apply(function g, real *values, real *slopes, size_t count) {
         apply_group(g, values + i, slopes ? slopes + i : NULL, slopes != NULL, 1);
 }
 
-void VARIANT(activate)(nnb_activation g, void *values, void *slopes, size_t count) {
-    switch (g) {
-    case NNB_SIGMOID:
-        apply((function){.alone = sigmoid}, values, NULL, count);
-        break;
-    case NNB_TANH:
-        apply((function){.alone = hyperbolic_tangent}, values, NULL, count);
-        break;
-    case NNB_RELU:
-        apply((function){.alone = relu}, values, NULL, count);
-        break;
-    case NNB_LEAKY_RELU:
-        apply((function){.alone = leaky_relu}, values, NULL, count);
-        break;
-    case NNB_STEP:
-        apply((function){.alone = step}, values, NULL, count);
-        break;
-    case NNB_SOFTPLUS:
-        apply((function){.with_slope = softplus}, values, slopes, count);
-        break;
-    case NNB_SILU:
-        apply((function){.with_slope = silu}, values, slopes, count);
-        break;
-    case NNB_GELU:
-        apply((function){.with_slope = gelu}, values, slopes, count);
-        break;
-    default: /* linear */
-        break;
-    }
-}
-
-INLINE void multiply_by(vec slope(vec), real *deltas, const real *from, size_t count) {
-    for (size_t i = 0; i < count; i += LANES)
+INLINE void multiply_by(vec slope(vec), real *deltas, const real *from,
+                        const nnbi_units_tile *tile) {
+    NNBI_ASSERT(is_whole(deltas, tile->lanes) && from && from != deltas);
+    for (size_t i = 0, count = tile->units * tile->lanes; i < count; i += LANES)
         store(deltas + i, load(deltas + i) * slope(load(from + i)));
 }
 
-void VARIANT(chain)(nnb_activation g, void *deltas, const void *values, const void *slopes,
-                    size_t count) {
-    if (g == NNB_SIGMOID)
-        multiply_by(sigmoid_slope, deltas, values, count);
-    else if (g == NNB_TANH)
-        multiply_by(tanh_slope, deltas, values, count);
-    else if (g == NNB_RELU)
-        multiply_by(step, deltas, values, count);
-    else if (g == NNB_LEAKY_RELU)
-        multiply_by(leaky_slope, deltas, values, count);
-    else if (g != NNB_LINEAR)
-        multiply_by(stored_slope, deltas, slopes, count);
+/* Defines apply_g and chain_g, from g and the slope as a function of its value. */
+#define SLOPE_FROM_VALUE(g, slope)                                                                 \
+    static void apply_##g(const nnbi_units_tile *tile) {                                           \
+        apply((function){.alone = (g)}, tile);                                                     \
+    }                                                                                              \
+    static void chain_##g(const nnbi_units_tile *tile, void *deltas, bool backward) {              \
+        (void)backward;                                                                            \
+        multiply_by(slope, deltas, tile->values, tile);                                            \
+    }
+
+/* Defines apply_g, from a g that gives its slope too; chain_stored goes with it. */
+#define SLOPE_STORED(g)                                                                            \
+    static void apply_##g(const nnbi_units_tile *tile) {                                           \
+        apply((function){.with_slope = (g)}, tile);                                                \
+    }
+
+SLOPE_FROM_VALUE(sigmoid, sigmoid_slope)
+SLOPE_FROM_VALUE(hyperbolic_tangent, tanh_slope)
+SLOPE_FROM_VALUE(relu, step)
+SLOPE_FROM_VALUE(elu, elu_slope)
+SLOPE_STORED(softplus)
+SLOPE_STORED(silu)
+SLOPE_STORED(gelu)
+SLOPE_STORED(gelu_tanh)
+SLOPE_STORED(sine)
+
+static void chain_stored(const nnbi_units_tile *tile, void *deltas, bool backward) {
+    (void)backward;
+    multiply_by(stored_slope, deltas, tile->slopes, tile);
 }
 
-void VARIANT(softmax)(void *tile, size_t units, size_t lanes) {
-    real *z = tile;
-    vec top;
-    for (size_t t = 0; t < lanes; t += LANES)
-        softmax_column(z + t, z + t, units, lanes, &top);
+static void apply_step(const nnbi_units_tile *tile) {
+    apply((function){.alone = step}, tile);
 }
 
-/* Sums in the order of softmax_column, for the same bits. */
-void VARIANT(softmax_row)(void *row, size_t units) {
-    real *z = row, total = 0;
+static void apply_linear(const nnbi_units_tile *tile) {
+    (void)tile;
+}
+
+static void chain_linear(const nnbi_units_tile *tile, void *deltas, bool backward) {
+    (void)tile, (void)deltas, (void)backward;
+}
+
+static void chain_leaky_relu(const nnbi_units_tile *tile, void *deltas, bool backward) {
+    (void)backward;
+    const real *a = tile->values, slope = (real)tile->leaky_slope;
+    real *v = deltas;
+    for (size_t i = 0, count = tile->units * tile->lanes; i < count; i += LANES)
+        store(v + i, load(v + i) * threshold(load(a + i), slope));
+}
+
+/* g(z) = z g′(z) */
+static void apply_leaky_relu(const nnbi_units_tile *tile) {
+    chain_leaky_relu(tile, tile->values, false);
+}
+
+/* z -= its greatest element, for one sample; the padding becomes -∞. */
+static void subtract_greatest(real *z, size_t units) {
     vec top = splat(-INFINITY);
     for (size_t u = 0; u < units; u += LANES)
         top = choose(first_lanes(units - u), greater(top, load(z + u)), top);
     top = greatest_lane(top);
     for (size_t u = 0; u < units; u += LANES)
-        store(z + u, choose(first_lanes(units - u), exp_negative(load(z + u) - top), splat(0)));
-    for (size_t u = 0; u < units; u++)
-        total += z[u];
-    for (size_t u = 0; u < units; u += LANES)
-        store(z + u, load(z + u) * (1 / total));
+        store(z + u, choose(first_lanes(units - u), load(z + u) - top, splat(-INFINITY)));
 }
 
-void VARIANT(softmax_chain)(void *tile, const void *p, size_t units, size_t lanes) {
-    real *v = tile;
-    const real *probability = p;
+/* Σ exp z for one sample, in the order of a tile's sum, for the same bits. */
+static real sum_exponentials(const real *z, size_t units, real *terms) {
+    real total = 0;
+    for (size_t u = 0; u < units; u += LANES) {
+        vec e = exp_negative(load(z + u));
+        if (terms)
+            store(terms + u, e);
+        for (size_t i = 0; i < nnbi_min(LANES, units - u); i++)
+            total += e[i];
+    }
+    return total;
+}
+
+static void apply_softmax(const nnbi_units_tile *tile) {
+    real *z = tile->values;
+    size_t units = tile->units, lanes = tile->lanes;
+    if (lanes == 1) {
+        subtract_greatest(z, units);
+        real inverse = 1 / sum_exponentials(z, units, z);
+        for (size_t u = 0; u < units; u += LANES)
+            store(z + u, load(z + u) * inverse);
+        return;
+    }
+    vec top;
+    for (size_t t = 0; t < lanes; t += LANES)
+        softmax_column(z + t, z + t, units, lanes, &top);
+}
+
+/* g′ = diag p - p pᵀ */
+static void chain_softmax(const nnbi_units_tile *tile, void *deltas, bool backward) {
+    (void)backward;
+    real *v = deltas;
+    const real *p = tile->values;
+    size_t lanes = tile->lanes, end = tile->units * lanes;
     for (size_t t = 0; t < lanes; t += LANES) {
         vec mean = {0};
-        for (size_t i = t; i < units * lanes; i += lanes)
-            mean += load(probability + i) * load(v + i);
-        for (size_t i = t; i < units * lanes; i += lanes)
-            store(v + i, load(probability + i) * (load(v + i) - mean));
+        for (size_t i = t; i < end; i += lanes)
+            mean += load(p + i) * load(v + i);
+        for (size_t i = t; i < end; i += lanes)
+            store(v + i, load(p + i) * (load(v + i) - mean));
     }
 }
+
+static void apply_log_softmax(const nnbi_units_tile *tile) {
+    real *z = tile->values;
+    size_t units = tile->units, lanes = tile->lanes, end = units * lanes;
+    if (lanes == 1) {
+        subtract_greatest(z, units);
+        vec log_total = log_above_one(splat(sum_exponentials(z, units, NULL)));
+        for (size_t u = 0; u < units; u += LANES)
+            store(z + u, load(z + u) - log_total);
+        return;
+    }
+    for (size_t t = 0; t < lanes; t += LANES) {
+        vec top = load(z + t), total = {0};
+        for (size_t i = t; i < end; i += lanes)
+            top = greater(top, load(z + i));
+        for (size_t i = t; i < end; i += lanes)
+            total += exp_negative(load(z + i) - top);
+        vec log_total = log_above_one(total);
+        for (size_t i = t; i < end; i += lanes)
+            store(z + i, load(z + i) - top - log_total);
+    }
+}
+
+/* g′ = I - 1 pᵀ */
+static void chain_log_softmax(const nnbi_units_tile *tile, void *deltas, bool backward) {
+    real *v = deltas;
+    const real *log_p = tile->values;
+    size_t lanes = tile->lanes, end = tile->units * lanes;
+    for (size_t t = 0; t < lanes; t += LANES) {
+        vec sum = {0};
+        for (size_t i = t; i < end; i += lanes)
+            sum += backward ? load(v + i) : load(v + i) * exp_negative(load(log_p + i));
+        for (size_t i = t; i < end; i += lanes)
+            store(v + i, load(v + i) - (backward ? sum * exp_negative(load(log_p + i)) : sum));
+    }
+}
+
+const nnbi_activation_kernels VARIANT(activations)[] = {
+    [NNB_LINEAR] = {apply_linear, chain_linear},
+    [NNB_SIGMOID] = {apply_sigmoid, chain_sigmoid},
+    [NNB_TANH] = {apply_hyperbolic_tangent, chain_hyperbolic_tangent},
+    [NNB_RELU] = {apply_relu, chain_relu},
+    [NNB_LEAKY_RELU] = {apply_leaky_relu, chain_leaky_relu},
+    [NNB_SOFTPLUS] = {apply_softplus, chain_stored},
+    [NNB_SILU] = {apply_silu, chain_stored},
+    [NNB_GELU] = {apply_gelu, chain_stored},
+    [NNB_STEP] = {apply_step, NULL},
+    [NNB_SOFTMAX] = {apply_softmax, chain_softmax},
+    [NNB_ELU] = {apply_elu, chain_elu},
+    [NNB_SINE] = {apply_sine, chain_stored},
+    [NNB_GELU_TANH] = {apply_gelu_tanh, chain_stored},
+    [NNB_LOG_SOFTMAX] = {apply_log_softmax, chain_log_softmax},
+};

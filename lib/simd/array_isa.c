@@ -3,6 +3,7 @@
 
 void VARIANT(multiply)(void *to, size_t to_stride, const void *a, const void *b, size_t units,
                        size_t lanes) {
+    NNBI_ASSERT(is_whole(a, lanes) && is_whole(to, to_stride));
     for (size_t u = 0; u < units; u++) {
         real *product = (real *)to + u * to_stride;
         const real *left = (const real *)a + u * lanes, *right = b;
@@ -12,17 +13,20 @@ void VARIANT(multiply)(void *to, size_t to_stride, const void *a, const void *b,
 }
 
 void VARIANT(fill)(void *to, double value, size_t count) {
+    NNBI_ASSERT(is_whole(to, count));
     for (size_t i = 0; i < count; i += LANES)
         store((real *)to + i, splat((real)value));
 }
 
 void VARIANT(add)(void *to, const void *from, size_t count) {
+    NNBI_ASSERT(is_whole(to, count) && is_whole(from, count) && to != from);
     for (size_t i = 0; i < count; i += LANES)
         store((real *)to + i, load((real *)to + i) + load((const real *)from + i));
 }
 
 void VARIANT(copy_lines)(void *to, size_t to_stride, const void *from, size_t from_stride,
                          size_t lines, size_t length, bool shared) {
+    NNBI_ASSERT(is_whole(to, length) && is_whole(to, to_stride) && length <= to_stride);
     for (size_t line = 0; line < lines; line++)
         for (size_t i = 0; i < length; i += LANES)
             store_for(shared, (real *)to + line * to_stride + i,

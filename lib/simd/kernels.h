@@ -1,9 +1,9 @@
 /* The vector kernels of one precision and instruction set.
  *
  * A tile holds a few dozen samples, unit by unit: element (unit, sample) is at
- * unit · lanes + sample, where `lanes` is the number of samples padded to whole lines. Vectors
- * therefore run across samples, and no layer's width needs padding or a horizontal sum.
- * `void *` buffers hold the kernels' own precision and are aligned to a line. */
+ * unit · lanes + sample, where `lanes` is the number of samples padded to whole cache lines.
+ * Vectors therefore run across samples, and no layer's width needs padding or a horizontal sum.
+ * `void *` buffers hold the kernels' own precision and are aligned to a cache line. */
 #ifndef NNBI_KERNELS_H
 #define NNBI_KERNELS_H
 
@@ -14,7 +14,8 @@
 #include <stdbool.h>
 
 /* A change of units for each column: (x - offset) · factor going in, x · factor + offset coming
- * out, in double. No factor means no change, and no offset 0. Both are padded to whole lines. */
+ * out, in double. No factor means no change, and no offset 0. Both are padded to whole cache lines.
+ */
 typedef struct {
     const double *offset, *factor;
 } nnbi_affine;
@@ -34,15 +35,30 @@ static inline size_t nnbi_row_at(const nnbi_rows *rows, size_t i) {
     return rows->index ? rows->index[rows->first + i] : rows->first + i;
 }
 
-/* Running figures of each column of a table, an array each, padded to whole lines. */
+/* Running figures of each column of a table, an array each, padded to whole cache lines. */
 typedef struct {
     double *lowest, *highest, *sum, *squares;
 } nnbi_summary;
 
+/* A layer's units in a tile. With one lane they are a single sample's, padded to whole cache lines.
+ */
+typedef struct {
+    void *values;
+    void *slopes; /* whatever `chain` needs beside the values; or NULL */
+    size_t units, lanes;
+    double leaky_slope;
+} nnbi_units_tile;
+
+typedef struct {
+    /* values = g(values) */
+    void (*apply)(const nnbi_units_tile *tile);
+    /* deltas = g′ deltas, or g′ᵀ deltas if `backward`; the two differ only if g couples units. */
+    void (*chain)(const nnbi_units_tile *tile, void *deltas, bool backward);
+} nnbi_activation_kernels;
+
 /* A loss over one tile of `units` outputs. */
 typedef struct {
-    nnb_loss loss;
-    nnb_activation activation;
+    bool exclusive; /* the classes of a cross-entropy: softmax, not sigmoids */
     double huber_delta;
     size_t units, lanes;
     const void *outputs;          /* h; for a cross-entropy, the logits z */
@@ -55,15 +71,20 @@ typedef struct {
     double *output_losses;        /* each output's loss, before its weight, is added; or NULL */
 } nnbi_loss_tile;
 
-/* One optimiser step on a block of lines × columns, `stride` apart in all four arrays. */
+/* Returns the weighted sum. */
+typedef double nnbi_loss_kernel(const nnbi_loss_tile *tile);
+
+typedef enum { NNBI_PLAIN, NNBI_MOMENTUM, NNBI_ADAPTIVE } nnbi_update_kind;
+
 typedef struct {
-    bool adam;
+    nnbi_update_kind kind;
     double rate; /* with Adam's bias corrections folded in, as they are in epsilon */
     double momentum, beta2, epsilon;
     double penalty; /* λ/m */
     double decay;   /* rate · weight_decay */
 } nnbi_update_rule;
 
+/* What one optimiser step changes: lines × columns, `stride` apart in all four arrays. */
 typedef struct {
     void *weights, *first_moment, *second_moment; /* moments that a rule lacks are NULL */
     const void *gradient;
@@ -81,9 +102,9 @@ typedef struct {
     size_t spacing;
 } nnbi_row_product;
 
-/* C (m × n) = A (m × k) · B (k × n), or += if `accumulate`; n is whole lines. Term i of an element
- * goes to partial sum i mod `chains`, a power of two up to 16. Then the upper half of those sums is
- * added to the lower, until one is left. */
+/* C (m × n) = A (m × k) · B (k × n), or += if `accumulate`; n is whole cache lines. Term i of an
+ * element goes to partial sum i mod `chains`, a power of two up to 16. Then the upper half of those
+ * sums is added to the lower, until one is left. */
 typedef struct {
     size_t m, n, k;
     const void *a, *b;
@@ -94,22 +115,13 @@ typedef struct {
 } nnbi_tile_product;
 
 typedef struct {
-    /* values = g(values), in whole vectors; not for softmax. Unless it is NULL, `slopes` gets
-     * whatever `chain` needs beside the values. */
-    void (*activate)(nnb_activation g, void *values, void *slopes, size_t count);
-    /* deltas = deltas ∘ g′ */
-    void (*chain)(nnb_activation g, void *deltas, const void *values, const void *slopes,
-                  size_t count);
-    void (*softmax)(void *tile, size_t units, size_t lanes);
-    void (*softmax_row)(void *row, size_t units);
-    /* tile = (diag p - p pᵀ) tile, the derivative of softmax in either direction. */
-    void (*softmax_chain)(void *tile, const void *p, size_t units, size_t lanes);
+    const nnbi_activation_kernels *activations; /* by nnb_activation */
+    nnbi_loss_kernel *const *losses;            /* by nnb_loss */
+
     /* to(u, t) = a(u, t) · b(t), with the units of `to` `to_stride` apart. */
     void (*multiply)(void *to, size_t to_stride, const void *a, const void *b, size_t units,
                      size_t lanes);
     void (*fill)(void *to, double value, size_t count);
-
-    double (*loss)(const nnbi_loss_tile *tile); /* returns the weighted sum */
     void (*one_hot)(void *tile, const void *classes, size_t units, size_t lanes);
 
     /* Views to tiles and back. Lanes past the rows are loaded as 0. */
@@ -121,7 +133,7 @@ typedef struct {
     void (*load_rows)(void *to, size_t stride, const nnb_matrix *from, const nnbi_rows *rows,
                       nnbi_affine change);
     void (*store_row)(const nnb_matrix *to, size_t index, const void *row, nnbi_affine change);
-    /* to(t, u) = tile(u, t), with each row of `to` padded with zeros to whole lines. */
+    /* to(t, u) = tile(u, t), with each row of `to` padded with zeros to whole cache lines. */
     void (*transpose)(void *to, size_t stride, const void *tile, size_t units, size_t lanes);
     /* Adds rows of a view: their range, and if `change` has a factor their weighted moments.
      * Without it, `sum` only turns NaN where a value is not finite. weights may be NULL. */
@@ -138,7 +150,7 @@ typedef struct {
     double (*sum_squares)(const void *values, size_t count); /* any count */
 
     /* The row kernel: out = Σ_i in_i · line_i, and out_i = line_i · in. A vector's bits do not
-     * depend on the others. `length` and `lines` of the output are padded to whole lines. */
+     * depend on the others. `length` and `lines` of the output are padded to whole cache lines. */
     void (*combine_lines)(const nnbi_row_product *product, const void *in, void *out);
     void (*dot_lines)(const nnbi_row_product *product, const void *in, void *out);
     /* The `chains` with which multiply_tile gives the bits of dot_lines, or of combine_lines for

@@ -41,7 +41,7 @@ INLINE void load_runs(real *tile, size_t lanes, const nnb_matrix *from, const nn
                       nnbi_affine change, nnb_type type, bool changed) {
     const size_t cols = from->cols, whole = cols / LANES * LANES;
     /* Many short rows at a time write the tile in order; long ones would be too many streams. */
-    const size_t band = cols <= 64 ? BAND : nnbi_per_line(sizeof(real));
+    const size_t band = cols <= 64 ? BAND : nnbi_per_cache_line(sizeof(real));
     for (size_t first = 0; first < rows->count; first += band) {
         const char *starts[BAND]; /* past the end, the last row again */
         size_t count = nnbi_pad(nnbi_min(band, rows->count - first), sizeof(real));
@@ -53,12 +53,8 @@ INLINE void load_runs(real *tile, size_t lanes, const nnb_matrix *from, const nn
             load_squares(to, lanes, starts, count, (nnbi_range){col, LANES}, change,
                          (form){type, changed, LANES});
         nnbi_range rest = {whole, cols - whole};
-        if (rest.count > LANES / 2)
-            load_squares(to, lanes, starts, count, rest, change, (form){type, changed, LANES - 1});
-        else if (rest.count > BLOCK)
-            load_squares(to, lanes, starts, count, rest, change, (form){type, changed, LANES / 2});
-        else if (rest.count > 0)
-            load_squares(to, lanes, starts, count, rest, change, (form){type, changed, BLOCK});
+        FOR_LEFTOVER_COLUMNS(load_squares, rest.count, type, changed, to, lanes, starts, count,
+                             rest, change);
     }
 }
 
@@ -105,14 +101,9 @@ static void load_elements(real *tile, size_t lanes, const nnb_matrix *from, cons
 
 void VARIANT(load_tile)(void *tile, size_t lanes, const nnb_matrix *from, const nnbi_rows *rows,
                         nnbi_affine change) {
-    if (has_runs(from) && from->type == NNB_F32 && change.factor)
-        load_runs(tile, lanes, from, rows, change, NNB_F32, true);
-    else if (has_runs(from) && from->type == NNB_F32)
-        load_runs(tile, lanes, from, rows, change, NNB_F32, false);
-    else if (has_runs(from) && change.factor)
-        load_runs(tile, lanes, from, rows, change, NNB_F64, true);
-    else if (has_runs(from))
-        load_runs(tile, lanes, from, rows, change, NNB_F64, false);
+    NNBI_ASSERT(is_whole(tile, lanes) && rows->count <= lanes);
+    if (has_runs(from))
+        FOR_TYPE_AND_CHANGE(load_runs, from, change, tile, lanes, from, rows, change);
     else if (has_column_runs(from) && !rows->index)
         load_column_runs(tile, lanes, from, rows, change);
     else
@@ -171,14 +162,9 @@ static void copy_elements(real *to, size_t stride, nnb_matrix from, nnbi_rows ro
 
 void VARIANT(load_rows)(void *to, size_t stride, const nnb_matrix *from, const nnbi_rows *rows,
                         nnbi_affine change) {
-    if (!has_runs(from))
-        copy_elements(to, stride, *from, *rows, change);
-    else if (from->type == NNB_F32 && change.factor)
-        copy_runs(to, stride, *from, *rows, change, NNB_F32, true);
-    else if (from->type == NNB_F32)
-        copy_runs(to, stride, *from, *rows, change, NNB_F32, false);
-    else if (change.factor)
-        copy_runs(to, stride, *from, *rows, change, NNB_F64, true);
+    NNBI_ASSERT(is_whole(to, stride) && from->cols <= stride);
+    if (has_runs(from))
+        FOR_TYPE_AND_CHANGE(copy_runs, from, change, to, stride, *from, *rows, change);
     else
-        copy_runs(to, stride, *from, *rows, change, NNB_F64, false);
+        copy_elements(to, stride, *from, *rows, change);
 }

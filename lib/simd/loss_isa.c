@@ -8,16 +8,16 @@ static vec softmax_cross_entropy(const nnbi_loss_tile *tile) {
     size_t lanes = tile->lanes, end = tile->units * lanes;
     vec total = {0};
     for (size_t t = 0; t < lanes; t += LANES) {
-        vec weight = load((const real *)tile->row_weights + t), top, mass = {0}, loss = {0};
+        vec weight = load((const real *)tile->row_weights + t), top, target_sum = {0}, loss = {0};
         vec sum = softmax_column(gradient + t, z + t, tile->units, lanes, &top);
         for (size_t i = t; i < end; i += lanes) {
-            mass += load(y + i);
+            target_sum += load(y + i);
             loss += load(y + i) * (top - load(z + i));
         }
-        total += weight * (loss + mass * log_above_one(sum));
+        total += weight * (loss + target_sum * log_above_one(sum));
         weight *= (real)tile->factor;
         for (size_t i = t; i < end; i += lanes)
-            store(gradient + i, weight * (load(gradient + i) * mass - load(y + i)));
+            store(gradient + i, weight * (load(gradient + i) * target_sum - load(y + i)));
     }
     return total;
 }
@@ -40,12 +40,13 @@ static vec sigmoid_cross_entropy(const nnbi_loss_tile *tile) {
 
 /* With r the residual and c the residual clipped to ±δ: loss = c (r - c/2), gradient = c.
  * Squared error is the case δ = ∞. */
-static vec huber(const nnbi_loss_tile *tile) {
-    vec limit = splat(tile->loss == NNB_HUBER ? (real)tile->huber_delta : (real)INFINITY);
+static double clipped_squares(const nnbi_loss_tile *tile, double delta) {
+    NNBI_ASSERT(is_whole(tile->outputs, tile->lanes) && tile->gradient != tile->outputs);
+    vec limit = splat((real)delta);
     vec total = {0};
     for (size_t u = 0; u < tile->units; u++) {
-        real importance = tile->output_weights ? (real)tile->output_weights[u] : 1;
-        real factor = (real)tile->factor * importance;
+        real output_weight = tile->output_weights ? (real)tile->output_weights[u] : 1;
+        real factor = (real)tile->factor * output_weight;
         vec losses = {0};
         for (size_t t = 0, i = u * tile->lanes; t < tile->lanes; t += LANES, i += LANES) {
             vec weight = load((const real *)tile->row_weights + t), inverse_sigma = splat(1);
@@ -53,23 +54,33 @@ static vec huber(const nnbi_loss_tile *tile) {
                 inverse_sigma = choose(weight > 0, 1 / load((const real *)tile->sigma + i), weight);
             vec r = load((const real *)tile->outputs + i) - load((const real *)tile->targets + i);
             r *= inverse_sigma;
-            vec clipped = lesser(limit, greater(-limit, r)), pull = weight * clipped;
-            losses += pull * (r - (real)0.5 * clipped);
-            store((real *)tile->gradient + i, factor * pull * inverse_sigma);
+            vec clipped = lesser(limit, greater(-limit, r)), weighted = weight * clipped;
+            losses += weighted * (r - (real)0.5 * clipped);
+            store((real *)tile->gradient + i, factor * weighted * inverse_sigma);
         }
         if (tile->output_losses)
             tile->output_losses[u] += sum_lanes(losses)[0];
-        total += importance * losses;
+        total += output_weight * losses;
     }
-    return total;
-}
-
-double VARIANT(loss)(const nnbi_loss_tile *tile) {
-    vec total = tile->loss != NNB_CROSS_ENTROPY   ? huber(tile)
-                : tile->activation == NNB_SOFTMAX ? softmax_cross_entropy(tile)
-                                                  : sigmoid_cross_entropy(tile);
     return sum_lanes(total)[0];
 }
+
+static double squared(const nnbi_loss_tile *tile) {
+    return clipped_squares(tile, INFINITY);
+}
+
+static double huber(const nnbi_loss_tile *tile) {
+    return clipped_squares(tile, tile->huber_delta);
+}
+
+static double cross_entropy(const nnbi_loss_tile *tile) {
+    NNBI_ASSERT(is_whole(tile->outputs, tile->lanes) && tile->gradient != tile->outputs);
+    return sum_lanes(tile->exclusive ? softmax_cross_entropy(tile)
+                                     : sigmoid_cross_entropy(tile))[0];
+}
+
+nnbi_loss_kernel *const VARIANT(losses)[] = {
+    [NNB_CROSS_ENTROPY] = cross_entropy, [NNB_SQUARED] = squared, [NNB_HUBER] = huber};
 
 void VARIANT(one_hot)(void *tile, const void *classes, size_t units, size_t lanes) {
     for (size_t u = 0; u < units; u++)

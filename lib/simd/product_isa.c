@@ -65,6 +65,9 @@ INLINE size_t multiply_rows(const nnbi_tile_product *p, size_t row, int rows) {
 }
 
 void VARIANT(multiply_tile)(const nnbi_tile_product *product) {
+    NNBI_ASSERT(is_whole(product->c, product->n) && product->n <= product->b_stride);
+    NNBI_ASSERT(product->chains <= 1 << TREE_LEVELS &&
+                (product->chains & (product->chains - 1)) == 0);
     size_t row = multiply_rows(product, 0, BLOCK_ROWS);
     row = multiply_rows(product, row, 4);
     row = multiply_rows(product, row, 2);

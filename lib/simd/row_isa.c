@@ -107,6 +107,7 @@ static void add_band(const nnbi_row_product *p, size_t length, nnbi_range band, 
 void VARIANT(combine_lines)(const nnbi_row_product *p, const void *in, void *out) {
     size_t length = nnbi_pad(p->length, sizeof(real)), bytes = length * sizeof(real);
     size_t end = p->count * p->spacing;
+    NNBI_ASSERT(is_whole(out, p->spacing) && length <= p->stride && length <= p->spacing);
     if (bytes <= SHORT_LINE) {
         for (size_t r = 0; r < end; r += p->spacing)
             combine_short_lines(p, length, (const real *)in + r, (real *)out + r);
@@ -150,6 +151,7 @@ INLINE vec dot_group(const nnbi_row_product *p, size_t first, int count, const r
 
 void VARIANT(dot_lines)(const nnbi_row_product *p, const void *in, void *out) {
     enum { TOGETHER = LANES < 4 ? LANES : 4 };
+    NNBI_ASSERT(nnbi_is_aligned(out) && nnbi_is_padded(p->stride, sizeof(real)));
     for (size_t first = 0; first < nnbi_pad(p->lines, sizeof(real)); first += LANES)
         for (size_t r = 0; r < p->count * p->spacing; r += p->spacing) {
             size_t i = first, end = nnbi_min(first + LANES, p->lines);

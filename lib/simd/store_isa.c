@@ -2,8 +2,9 @@
 #include "simd/view_vectors.h"
 
 INLINE double scale_out(real value, nnbi_affine change, size_t col) {
-    return change.factor ? value * change.factor[col] + (change.offset ? change.offset[col] : 0)
-                         : value;
+    if (!change.factor)
+        return value;
+    return value * change.factor[col] + (change.offset ? change.offset[col] : 0);
 }
 
 /* square[i] = lane i of `units` units of a tile, then zeros. `change` may be NULL. */
@@ -49,12 +50,8 @@ INLINE void store_runs(nnb_matrix to, nnbi_range rows, const real *tile, size_t 
                           (form){type, changed, LANES});
     }
     nnbi_range rest = {whole, to.cols - whole};
-    if (rest.count > LANES / 2)
-        store_squares(&to, rows, rest, tile, lanes, change, (form){type, changed, LANES - 1});
-    else if (rest.count > BLOCK)
-        store_squares(&to, rows, rest, tile, lanes, change, (form){type, changed, LANES / 2});
-    else if (rest.count > 0)
-        store_squares(&to, rows, rest, tile, lanes, change, (form){type, changed, BLOCK});
+    FOR_LEFTOVER_COLUMNS(store_squares, rest.count, type, changed, &to, rows, rest, tile, lanes,
+                         change);
 }
 
 static void store_columns(nnb_matrix to, nnbi_range rows, const real *tile, size_t lanes,
@@ -75,16 +72,11 @@ static void store_columns(nnb_matrix to, nnbi_range rows, const real *tile, size
 
 void VARIANT(store_tile)(const nnb_matrix *to, nnbi_range rows, const void *tile, size_t lanes,
                          nnbi_affine change) {
-    if (!has_runs(to))
-        store_columns(*to, rows, tile, lanes, change);
-    else if (to->type == NNB_F32 && change.factor)
-        store_runs(*to, rows, tile, lanes, change, NNB_F32, true);
-    else if (to->type == NNB_F32)
-        store_runs(*to, rows, tile, lanes, change, NNB_F32, false);
-    else if (change.factor)
-        store_runs(*to, rows, tile, lanes, change, NNB_F64, true);
+    NNBI_ASSERT(is_whole(tile, lanes) && rows.count <= lanes);
+    if (has_runs(to))
+        FOR_TYPE_AND_CHANGE(store_runs, to, change, *to, rows, tile, lanes, change);
     else
-        store_runs(*to, rows, tile, lanes, change, NNB_F64, false);
+        store_columns(*to, rows, tile, lanes, change);
 }
 
 void VARIANT(store_row)(const nnb_matrix *to, size_t index, const void *row, nnbi_affine change) {
@@ -103,6 +95,7 @@ void VARIANT(store_row)(const nnb_matrix *to, size_t index, const void *row, nnb
 }
 
 void VARIANT(transpose)(void *to, size_t stride, const void *tile, size_t units, size_t lanes) {
+    NNBI_ASSERT(is_whole(tile, lanes) && is_whole(to, stride) && units <= stride);
     for (size_t t = 0; t < lanes; t += LANES)
         for (size_t u = 0; u < nnbi_pad(units, sizeof(real)); u += LANES) {
             const real *from = (const real *)tile + nnbi_min(u, units) * lanes + t;

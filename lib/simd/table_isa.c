@@ -3,4 +3,5 @@
 
 #define TABLE_ENTRY(name) .name = VARIANT(name),
 
-const nnbi_kernels VARIANT(kernels) = {FOR_EACH_KERNEL(TABLE_ENTRY)};
+const nnbi_kernels VARIANT(kernels) = {TABLE_ENTRY(activations) TABLE_ENTRY(losses)
+                                           FOR_EACH_KERNEL(TABLE_ENTRY)};

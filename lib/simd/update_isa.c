@@ -1,10 +1,8 @@
 /* The optimisers' steps, with the penalty and weight decay in the same pass. */
 #include "simd/vector.h"
 
-typedef enum { PLAIN, MOMENTUM, ADAM } optimiser;
-
 typedef struct {
-    real rate, epsilon, momentum, rest1, rest2, penalty, decay;
+    real rate, epsilon, momentum, first_gain, second_gain, penalty, decay;
 } constants;
 
 typedef struct {
@@ -12,33 +10,33 @@ typedef struct {
 } moved;
 
 /* The step of the vector at i, of which `penalised` lanes are weights and not biases. */
-INLINE moved move(optimiser kind, const constants *c, const nnbi_update_block *block, size_t i,
-                  size_t penalised) {
+INLINE moved move(nnbi_update_kind kind, const constants *c, const nnbi_update_block *block,
+                  size_t i, size_t penalised) {
     vec w = load((const real *)block->weights + i), m = {0}, v = {0};
     vec shrinking = penalised < LANES ? choose(first_lanes(penalised), w, m) : w;
     vec g = load((const real *)block->gradient + i) + c->penalty * shrinking, direction = g;
-    if (kind != PLAIN)
+    if (kind != NNBI_PLAIN)
         m = load((const real *)block->first_moment + i);
-    if (kind == MOMENTUM)
+    if (kind == NNBI_MOMENTUM)
         direction = m = c->momentum * m + g;
-    if (kind == ADAM) {
+    if (kind == NNBI_ADAPTIVE) {
         v = load((const real *)block->second_moment + i);
-        m += c->rest1 * (g - m);
-        v = v - c->rest2 * v + c->rest2 * g * g;
+        m += c->first_gain * (g - m);
+        v = v - c->second_gain * v + c->second_gain * g * g;
         direction = m / (square_root(v) + c->epsilon);
     }
     return (moved){w - c->decay * shrinking - c->rate * direction, m, v};
 }
 
 /* Returns false if a value overflowed, and so kept its old one. */
-INLINE bool update_group(optimiser kind, const constants *c, const nnbi_update_block *block,
+INLINE bool update_group(nnbi_update_kind kind, const constants *c, const nnbi_update_block *block,
                          size_t at, size_t penalised, int vectors) {
     moved to[GROUP];
     vec total = {0};
     UNROLL for (int k = 0; k < vectors; k++) {
         to[k] = move(kind, c, block, at + (size_t)k * LANES, penalised);
         total = k == 0 ? to[k].weight : total + to[k].weight;
-        total = kind == ADAM ? total + to[k].second : total;
+        total = kind == NNBI_ADAPTIVE ? total + to[k].second : total;
     }
     bool sound = true;
     if (__builtin_expect(!all_finite(total), 0)) {
@@ -53,16 +51,17 @@ INLINE bool update_group(optimiser kind, const constants *c, const nnbi_update_b
     }
     UNROLL for (int k = 0; k < vectors; k++, at += LANES) {
         store_for(block->shared, (real *)block->weights + at, to[k].weight);
-        if (kind != PLAIN)
+        if (kind != NNBI_PLAIN)
             store((real *)block->first_moment + at, to[k].first);
-        if (kind == ADAM)
+        if (kind == NNBI_ADAPTIVE)
             store((real *)block->second_moment + at, to[k].second);
     }
     return sound;
 }
 
 /* Inlined for each optimiser. The block's fields are copied, because stores could alias them. */
-INLINE bool update_with(optimiser kind, const nnbi_update_rule *rule, nnbi_update_block block) {
+INLINE bool update_with(nnbi_update_kind kind, const nnbi_update_rule *rule,
+                        nnbi_update_block block) {
     const constants c = {(real)rule->rate,           (real)rule->epsilon,     (real)rule->momentum,
                          (real)(1 - rule->momentum), (real)(1 - rule->beta2), (real)rule->penalty,
                          (real)rule->decay};
@@ -83,7 +82,11 @@ INLINE bool update_with(optimiser kind, const nnbi_update_rule *rule, nnbi_updat
 }
 
 bool VARIANT(update)(const nnbi_update_rule *rule, const nnbi_update_block *block) {
-    return rule->adam            ? update_with(ADAM, rule, *block)
-           : block->first_moment ? update_with(MOMENTUM, rule, *block)
-                                 : update_with(PLAIN, rule, *block);
+    NNBI_ASSERT(nnbi_is_aligned(block->weights) && nnbi_is_aligned(block->gradient));
+    NNBI_ASSERT(nnbi_is_padded(block->columns, sizeof(real)) && block->columns <= block->stride);
+    if (rule->kind == NNBI_ADAPTIVE)
+        return update_with(NNBI_ADAPTIVE, rule, *block);
+    if (rule->kind == NNBI_MOMENTUM)
+        return update_with(NNBI_MOMENTUM, rule, *block);
+    return update_with(NNBI_PLAIN, rule, *block);
 }

@@ -13,13 +13,14 @@
 
 /* clang-format off */
 #define FOR_EACH_KERNEL(X)                                                                    \
-    X(activate) X(chain) X(softmax) X(softmax_row) X(softmax_chain) X(multiply) X(fill)       \
-    X(loss) X(one_hot)                                                                        \
+    X(multiply) X(fill) X(one_hot)                                                            \
     X(load_tile) X(store_tile) X(load_rows) X(store_row) X(transpose) X(summarise)            \
     X(update) X(add) X(copy_lines) X(sum_squares) X(multiply_tile)                    \
     X(combine_lines) X(dot_lines) X(row_chains)
 /* clang-format on */
 
 FOR_EACH_KERNEL(DECLARE_KERNEL)
+extern const nnbi_activation_kernels VARIANT(activations)[];
+extern nnbi_loss_kernel *const VARIANT(losses)[];
 
 #endif

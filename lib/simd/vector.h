@@ -2,6 +2,7 @@
 #ifndef NNBI_VECTOR_H
 #define NNBI_VECTOR_H
 
+#include "base/assert.h"
 #include "simd/variant.h"
 
 #include <float.h>
@@ -102,8 +103,8 @@ INLINE void store(real *to, vec v) {
 }
 
 /* An aligned store. If `shared`, other threads read it after nnbi_team_wait or the task's end, and
- * it goes past the caches: an ordinary store must first take the line back from the cores that read
- * it last time, which costs up to ten times as much. */
+ * it goes past the caches: an ordinary store must first take the cache line back from the cores
+ * that read it last time, which costs up to ten times as much. */
 INLINE void store_for(bool shared, real *to, vec v) {
 #ifdef X86
     if (shared) {
@@ -113,6 +114,11 @@ INLINE void store_for(bool shared, real *to, vec v) {
 #endif
     (void)shared;
     store(to, v);
+}
+
+/* For assertions: whether `count` elements at `memory` are whole, aligned cache lines. */
+INLINE bool is_whole(const void *memory, size_t count) {
+    return nnbi_is_aligned(memory) && nnbi_is_padded(count, sizeof(real));
 }
 
 /* a · b + c, rounded in the same way wherever it is inlined. */
@@ -197,10 +203,16 @@ INLINE vec square_root(vec v) {
 
 /* v with neighbouring blocks of `size` lanes swapped. */
 INLINE vec swap_blocks(vec v, int size) {
-    return size == 1   ? SHUFFLE(v, v, PARTNER, 1)
-           : size == 2 ? SHUFFLE(v, v, PARTNER, 2)
-           : size == 4 ? SHUFFLE(v, v, PARTNER, 4)
-                       : SHUFFLE(v, v, PARTNER, 8);
+    switch (size) {
+    case 1:
+        return SHUFFLE(v, v, PARTNER, 1);
+    case 2:
+        return SHUFFLE(v, v, PARTNER, 2);
+    case 4:
+        return SHUFFLE(v, v, PARTNER, 4);
+    default:
+        return SHUFFLE(v, v, PARTNER, 8);
+    }
 }
 
 /* Every lane gets the sum, or the greatest, of all lanes. */

@@ -36,8 +36,12 @@ INLINE octave octave_of(vec x, double scale, int shift) {
 #define LN2_HIGH BY_PRECISION(0x1.62e4p-1F, 0x1.62e42fee00000p-1)
 #define LN2_LOW BY_PRECISION(0x1.7f7d1cp-20F, 0x1.a39ef35793c76p-33)
 
-/* exp(x) · 2^shift, for x ≤ 0. */
-INLINE vec exp_shifted(vec x, int shift) {
+/* exp(x) · 2^shift = power · (1 + excess), for x ≤ 0. */
+typedef struct {
+    vec power, excess;
+} exponential;
+
+INLINE exponential exp_parts(vec x, int shift) {
     /* (exp(r) - 1 - r) / r² for |r| ≤ ln 2 / 2 */
 #if NNBI_BITS == 32
     static const double c[] = {0.5, 0.1666657667, 0.04166655421, 0.008363232884, 0.001392625083};
@@ -57,7 +61,18 @@ INLINE vec exp_shifted(vec x, int shift) {
     x = greater(splat((real)(-(EXPONENT_BIAS + shift) * LN2)), x);
     octave o = octave_of(x, 1, shift);
     vec r = x - o.n * LN2_HIGH - o.n * LN2_LOW;
-    return o.power * (r * r * polynomial(r, c, COUNT(c)) + r + 1);
+    return (exponential){o.power, r * r * polynomial(r, c, COUNT(c)) + r};
+}
+
+INLINE vec exp_shifted(vec x, int shift) {
+    exponential e = exp_parts(x, shift);
+    return e.power * (e.excess + 1);
+}
+
+/* exp(x) - 1, for x ≤ 0. */
+INLINE vec expm1_negative(vec x) {
+    exponential e = exp_parts(x, 0);
+    return e.power * e.excess + (e.power - 1);
 }
 
 /* For x ≤ 0. */
@@ -151,6 +166,40 @@ INLINE vec scaled_normal_tail(vec x) {
 #endif
     vec t = x / (x + 4);
     return t * polynomial(t, c, COUNT(c)) + (real)0.5;
+}
+
+typedef struct {
+    vec sine, cosine;
+} circle_point;
+
+/* z = n π/2 + r, with π/2 in three parts so that n times the first two is exact; then Taylor's
+ * series for |r| ≤ π/4. The C library takes the rare z that are too large for that. */
+INLINE circle_point sine_and_cosine(vec z) {
+    static const double parts[] = {BY_PRECISION(0x1.92p0, 0x1.921fb544p0),
+                                   BY_PRECISION(0x1.fb4p-12, 0x1.0b4611a6p-34),
+                                   BY_PRECISION(0x1.4442d2p-24, 0x1.3198a2e037073p-69)};
+    static const double odd[] = {
+        -1 / 6.,        1 / 120.,        -1 / 5040.,          1 / 362880.,
+        -1 / 39916800., 1 / 6227020800., -1 / 1307674368000., 1 / 355687428096000.};
+    static const double even[] = {
+        -1 / 2.,       1 / 24.,        -1 / 720.,         1 / 40320.,
+        -1 / 3628800., 1 / 479001600., -1 / 87178291200., 1 / 20922789888000.};
+    const real rounder = (real)(3ULL << (MANTISSA_BITS - 1)), limit = BY_PRECISION(0x1p12F, 0x1p20);
+    vec rounded = z * (real)0.63661977236758134308 + rounder, n = rounded - rounder;
+    vec r = z - n * (real)parts[0] - n * (real)parts[1] - n * (real)parts[2], r2 = r * r;
+    vec s = r * r2 * polynomial(r2, odd, BY_PRECISION(4, 8)) + r;
+    vec c = r2 * polynomial(r2, even, BY_PRECISION(5, 8)) + 1;
+    mask swapped = ((mask)rounded & 1) != 0;
+    bits sign = (bits)rounded >> 1 << (NNBI_BITS - 1);
+    circle_point p = {(vec)((bits)choose(swapped, c, s) ^ sign),
+                      (vec)((bits)choose(swapped, -s, c) ^ sign)};
+    if (__builtin_expect(!all_finite(choose(absolute(z) > limit, splat(INFINITY), splat(0))), 0))
+        for (int i = 0; i < LANES; i++)
+            if (fabs(z[i]) > limit) {
+                p.sine[i] = (real)sin(z[i]);
+                p.cosine[i] = (real)cos(z[i]);
+            }
+    return p;
 }
 
 /* p = softmax(z) down one column of vectors, `stride` apart. Returns Σ exp(z - top), and gives

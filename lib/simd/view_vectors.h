@@ -62,6 +62,32 @@ typedef struct {
     size_t most;   /* columns of a square */
 } form;
 
+/* Calls an inlined kernel with its last two arguments, the view's type and whether units change,
+ * as constants. */
+#define FOR_TYPE_AND_CHANGE(kernel, view, change, ...)                                             \
+    do {                                                                                           \
+        if ((view)->type == NNB_F32 && (change).factor)                                            \
+            kernel(__VA_ARGS__, NNB_F32, true);                                                    \
+        else if ((view)->type == NNB_F32)                                                          \
+            kernel(__VA_ARGS__, NNB_F32, false);                                                   \
+        else if ((change).factor)                                                                  \
+            kernel(__VA_ARGS__, NNB_F64, true);                                                    \
+        else                                                                                       \
+            kernel(__VA_ARGS__, NNB_F64, false);                                                   \
+    } while (0)
+
+/* Calls an inlined kernel with its last argument the narrowest form that holds `count` < LANES
+ * columns. */
+#define FOR_LEFTOVER_COLUMNS(kernel, count, type, changed, ...)                                    \
+    do {                                                                                           \
+        if ((count) > LANES / 2)                                                                   \
+            kernel(__VA_ARGS__, (form){type, changed, LANES - 1});                                 \
+        else if ((count) > BLOCK)                                                                  \
+            kernel(__VA_ARGS__, (form){type, changed, LANES / 2});                                 \
+        else if ((count) > 0)                                                                      \
+            kernel(__VA_ARGS__, (form){type, changed, BLOCK});                                     \
+    } while (0)
+
 /* Units change column by column, unless the view's doubles would lose digits on the way. */
 INLINE bool changes_rows(form f) {
     return f.changed && nnbi_type_size(f.type) > sizeof(real);

@@ -7,20 +7,14 @@
 #include <locale.h>
 #include <math.h>
 #include <setjmp.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
 static jmp_buf failed;
 static row_source source;
 
-void fail_with(int code, const char *format, ...) {
-    char message[2048];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    make_printable(message);
+void quit_with(int code, const char *message) {
+    (void)message;
     longjmp(failed, code);
 }
 

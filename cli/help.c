@@ -1,0 +1,54 @@
+#include "help.h"
+
+#include "choices.h"
+#include "fail.h"
+
+#include <stdio.h>
+
+static const char HELP[] =
+    "Trains and runs multilayer perceptrons on tables.\n"
+    "\n"
+    "usage: nnblas train DATA... -o MODEL [--target COLUMN]\n"
+    "       nnblas predict MODEL [DATA...] [--error-bars]\n"
+    "       nnblas eval MODEL DATA... [--json] [--plot FILE.svg]\n"
+    "       nnblas info MODEL [--json]\n"
+    "       nnblas import STATE_DICT -o MODEL --activation G --output-activation G\n"
+    "       nnblas --version\n"
+    "\n"
+    "examples:\n"
+    "  nnblas train wine.csv --target quality -o wine.safetensors --plot wine.svg\n"
+    "  nnblas train a.csv b.csv --target 1 --classify --hidden 25,10 -o m.safetensors\n"
+    "  nnblas predict wine.safetensors new.csv --error-bars > predicted.csv\n"
+    "  nnblas eval wine.safetensors test.csv --json\n"
+    "\n"
+    "train (a COLUMN is a name or a number from 1, and may be a list):\n"
+    "  --target COLUMN     what to predict; the last column by default\n"
+    "  --ignore COLUMN     leave it out\n"
+    "  --text COLUMN       take it as categories, exactly as written\n"
+    "  --classify          the target's numbers are classes, as text always is\n"
+    "  --hidden 25,10      the hidden layers' widths; 0 for none\n"
+    "  --activation G      of the hidden layers: one, or a list; tanh by default\n"
+    "  --output-activation G, --leaky-slope X, --precision float|double\n"
+    "  --solver NAME, --loss NAME, --seed N, --threads N\n"
+    "  --epochs N, --batch-size N, --learning-rate X, --momentum X\n"
+    "  --lambda X, --weight-decay X\n"
+    "  --validation X      the fraction of rows that decides when to stop\n"
+    "  --holdout X         the fraction that is never trained on, to report quality\n"
+    "  --error-bars        prepare them whatever the solver\n"
+    "  --plot FILE.svg     the learning curve and the held-out results\n"
+    "  -q, --quiet         no progress\n"
+    "\n"
+    "tables (DATA may be - for standard input; the layout is found from the file):\n"
+    "  --separator comma|semicolon|tab|space|pipe, --decimal point|comma\n"
+    "  --header, --no-header, --skip LINES, --encoding NAME (UTF-8 by default)\n"
+    "  --drop-incomplete   leave out rows with an empty or NA cell\n"
+    "\n"
+    "import: --input-offset, --input-scale, --output-offset and --output-scale take lists.\n"
+    "\n";
+
+void show_help(void) {
+    printf("%sactivations: %s\nsolvers: %s\nlosses: %s\n\n", HELP, list_choices(ACTIVATIONS),
+           list_choices(SOLVERS), list_choices(LOSSES));
+    puts("Exit status: 0 done, 1 an error, 2 wrong usage, 130 interrupted. See also: man nnblas");
+    quit(fflush(stdout) != 0 || ferror(stdout));
+}

@@ -1,0 +1,10 @@
+/* The end of the process. */
+#ifndef QUIT_H
+#define QUIT_H
+
+enum { EXIT_ERROR = 1, EXIT_USAGE = 2, EXIT_INTERRUPTED = 130 };
+
+_Noreturn void quit(int code);
+_Noreturn void quit_with(int code, const char *message);
+
+#endif

@@ -1,0 +1,28 @@
+/* What each call that takes options does first and last. */
+#ifndef NNBI_CALL_H
+#define NNBI_CALL_H
+
+#include "fit/training.h"
+
+/* Between these two the thread is in the library's floating-point mode, and BLAS stays on it. */
+nnb_status nnbi_enter_call(nnbi_host *host, nnb_ranks ranks);
+/* Returns the call's status, which a failed sum overrides. */
+nnb_status nnbi_leave_call(nnbi_host *host, nnb_status status);
+/* Runs the progress callback in the host's own settings. True if it says stop. */
+bool nnbi_call_back(nnbi_host *host, const nnb_fit_options *options, const nnb_progress *progress);
+
+/* nnbi_check_options and nnbi_check_trainable, for a model that may be changed. */
+nnb_status nnbi_check_training_call(nnb_fit_options *options, const nnb_model *net);
+/* Refuses ranks whose models, options or trainers' `rows` differ, which would otherwise wait for
+ * each other or drift apart. Collective. */
+nnb_status nnbi_check_ranks_alike(nnbi_host *host, const nnb_model *net,
+                                  const nnb_fit_options *options, size_t rows);
+
+/* The samples that a call's views and checked options stand for, yet to be checked themselves. */
+static inline nnbi_samples nnbi_samples_of(nnb_matrix x, nnb_matrix y,
+                                           const nnb_fit_options *options) {
+    return (nnbi_samples){x, y, options->weights, options->sigma,
+                          .probabilities = nnbi_loss_of(options->loss)->of_probabilities};
+}
+
+#endif

@@ -1,0 +1,48 @@
+/* The options' one table, and the checks that it drives. Settings are options of which none is
+ * automatic any more. */
+#ifndef NNBI_OPTIONS_H
+#define NNBI_OPTIONS_H
+
+#include "fit/field.h"
+#include "solvers/solver.h"
+
+enum {
+    NNBI_CHOICE = 1,       /* an enumeration, whose automatic value is 0 */
+    NNBI_ZERO_IS_OFF = 2,  /* so 0 asks for nothing */
+    NNBI_SAVED = 4,        /* in a checkpoint */
+    NNBI_FIXED = 8,        /* when training is resumed */
+    NNBI_OWN = 16,         /* ranks may differ in it */
+    NNBI_MINIBATCHES = 32, /* only a solver with those can obey it */
+    NNBI_WHOLE_DATA = 64   /* a trainer cannot obey it */
+};
+
+typedef struct {
+    nnbi_field field;
+    const char *range; /* in words */
+    unsigned traits;
+} nnbi_option;
+
+/* Ends with an entry that has no name. */
+extern const nnbi_option nnbi_options[];
+
+/* The most that λ, a rate or a decay may be. */
+#define NNBI_HUGE 1e300
+
+static inline bool nnbi_is_set(double option) {
+    return option != NNB_AUTOMATIC;
+}
+
+bool nnbi_option_is_set(const nnbi_option *option, const nnb_fit_options *options);
+/* The name of an option with that trait that asks for something; NULL if there is none. */
+const char *nnbi_option_asking(const nnb_fit_options *options, unsigned trait);
+
+/* A full copy of the caller's options, which may be NULL or from an older header. */
+nnb_status nnbi_copy_options(nnb_fit_options *options, const nnb_fit_options *given);
+/* Checks each value by itself and against the model, and settles the loss. `resumed` is the
+ * settings of the model's unfinished training, or NULL. */
+nnb_status nnbi_check_options(nnb_fit_options *options, const nnb_model *net,
+                              const nnb_fit_options *resumed);
+/* The options of a call that trains: also refuses a model that cannot be trained as they ask. */
+nnb_status nnbi_check_trainable(const nnb_fit_options *options, const nnb_model *net);
+
+#endif

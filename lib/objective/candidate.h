@@ -1,0 +1,26 @@
+/* A candidate is one answer to a fit: weights, and the terms of the cost that they minimise. */
+#ifndef NNBI_CANDIDATE_H
+#define NNBI_CANDIDATE_H
+
+#include "net/model.h"
+
+typedef struct {
+    void *weights; /* a block */
+    double lambda;
+    double *output_weights; /* multiply each output's loss; NULL is all ones */
+    double cost;            /* J, where a solver left it */
+} nnbi_candidate;
+
+/* A copy with arrays of its own. Check the pool afterwards. */
+nnbi_candidate nnbi_new_candidate(nnbi_pool *pool, const nnb_model *net,
+                                  const nnbi_candidate *from);
+void nnbi_copy_candidate(const nnb_model *net, nnbi_candidate *to, const nnbi_candidate *from);
+
+/* The penalty, (λ/2) Σ Θ² without biases. */
+double nnbi_penalty(const nnb_model *net, const nnbi_candidate *candidate);
+/* Adds to an unrolled vector the penalty's Hessian times `p`, which makes its gradient; or, for
+ * NULL, that Hessian's diagonal. */
+void nnbi_add_penalty(const nnb_model *net, const nnbi_candidate *candidate, const double *p,
+                      double *to);
+
+#endif
