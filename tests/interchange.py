@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save_file, save_model
 from torch import nn
 
 PROGRAM = Path(sys.argv[1]).resolve()
@@ -54,6 +54,14 @@ def check_import(path, net, activations, *scaling):
     np.testing.assert_allclose(predictions(x), expected, atol=2e-5)
 
 
+def check_refusal(path, message):
+    activations = ["--activation", "relu", "--output-activation", "linear"]
+    refusal = subprocess.run(
+        [PROGRAM, "import", path, "-o", "m", *activations], capture_output=True, text=True
+    )
+    assert refusal.returncode == 1 and message in refusal.stderr, refusal
+
+
 def from_pytorch():
     for dtype in (torch.float64, torch.float32, torch.float16, torch.bfloat16):
         hidden = [nn.Tanh(), nn.GELU(), nn.SiLU(), nn.LeakyReLU(), nn.Softplus(), nn.Sigmoid()]
@@ -69,22 +77,7 @@ def from_pytorch():
     save_file(
         nn.Sequential(nn.Linear(2, 3), nn.BatchNorm1d(3), nn.Linear(3, 1)).state_dict(), "state"
     )
-    refusal = subprocess.run(
-        [
-            PROGRAM,
-            "import",
-            "state",
-            "-o",
-            "m",
-            "--activation",
-            "relu",
-            "--output-activation",
-            "linear",
-        ],
-        capture_output=True,
-        text=True,
-    )
-    assert refusal.returncode == 1 and 'tensor "1.' in refusal.stderr
+    check_refusal("state", 'tensor "1.')
     if DATA.is_dir():
         path = DATA / "models/connect4.safetensors"
         net = nn.Sequential(
@@ -92,6 +85,36 @@ def from_pytorch():
         )
         net.load_state_dict({f"{2 * int(k[5]) - 2}{k[6:]}": v for k, v in load_file(path).items()})
         check_import(path, net, "relu")
+
+
+def shared_tensors():
+    def saved(*layers):
+        net = nn.Sequential(*[m for layer in layers for m in (layer, nn.Tanh())][:-1])
+        save_model(net, "state")
+        return net
+
+    def tied(weight, bias=True):
+        layer = nn.Linear(*reversed(weight.shape), bias=bias).double()
+        layer.weight = nn.Parameter(weight)
+        return layer
+
+    first, square, other, last = (
+        nn.Linear(*shape).double() for shape in ((2, 4), (4, 4), (4, 4), (4, 2))
+    )
+    other.bias = square.bias
+    for layers in (
+        (first, square, square, last),
+        (first, square, last, first, square, square, last),
+        (first, square, other, last),
+        (first, last, tied(first.weight)),
+        (first, square, tied(square.weight), last),
+        (first, square, tied(square.weight, bias=False), last),
+    ):
+        check_import("state", saved(*layers), "tanh")
+    # The metadata could not show a transposed tie, so the import relies on this refusal.
+    np.testing.assert_raises(RuntimeError, saved, square, tied(square.weight.t()))
+    save_model(nn.ModuleDict({"net": saved(first, square), "top": square}), "state")
+    check_refusal("state", '"top.weight"')
 
 
 def to_pytorch():
@@ -125,5 +148,6 @@ torch.set_grad_enabled(False)
 with tempfile.TemporaryDirectory() as folder:
     os.chdir(folder)
     from_pytorch()
+    shared_tensors()
     to_pytorch()
 print("Models pass between PyTorch and libnnblas in both directions.\n")

@@ -3,11 +3,17 @@
 
 static const nnb_spec RELU = {.hidden = NNB_RELU, .output = NNB_LINEAR};
 
-/* From "name=2x3 name=2 ...": float tensors, the nth filled with n. */
+/* From "name=2x3 name=2 ...": float tensors, the nth filled with n. The metadata's JSON may come
+ * first. */
 static const char *state_dict(const char *tensors) {
     char header[4096] = "{";
     float data[1024];
     size_t used = 0, length = 1;
+    if (*tensors == '{') {
+        int end = (int)strcspn(tensors, "}") + 1;
+        length = (size_t)snprintf(header, sizeof header, "{'__metadata__':%.*s,", end, tensors);
+        tensors += end + 1;
+    }
     for (int n = 1; *tensors; n++) {
         int name_length = (int)strcspn(tensors, "=");
         char *end, shape[32];
@@ -77,6 +83,46 @@ TEST(what_is_not_understood_is_refused_by_name) {
     REFUSED(nnb_import(&net, temporary_path("own"), &RELU), NNB_BAD_FILE, "needs no import");
 }
 
+/* The metadata is what safetensors' save_model writes: a dropped name, and the name it kept. */
+TEST(shared_tensors_are_restored) {
+    nnb_model *net =
+        imported(state_dict("{'format':'pt','2.weight':'10.weight','2.bias':'10.bias'} "
+                            "10.weight=1x1 10.bias=1 4.weight=1x1"),
+                 &RELU);
+    assert_int_equal(nnb_get_spec(net).n_layers, 4);
+    assert_parameters_near(net, (double[]){2, 1, 0, 3, 2, 1}, 0);
+    net = imported(state_dict("{'2.bias':'0.bias'} 0.weight=1x1 0.bias=1 2.weight=1x1"), &RELU);
+    assert_parameters_near(net, (double[]){2, 1, 2, 3}, 0);
+    net = imported(state_dict("{'4.weight':'0.weight'} 0.weight=1x2 2.weight=2x1 4.bias=1"), &RELU);
+    assert_int_equal(nnb_get_spec(net).n_layers, 4);
+    assert_parameters_near(net, (double[]){0, 1, 1, 0, 0, 2, 2, 3, 1, 1}, 0);
+}
+
+TEST(a_tied_weight_keeps_its_own_bias) {
+    nnb_model *net =
+        imported(state_dict("{'2.weight':'0.weight'} 0.weight=1x1 0.bias=1 2.bias=1"), &RELU);
+    assert_int_equal(nnb_get_spec(net).n_layers, 3);
+    assert_parameters_near(net, (double[]){2, 1, 3, 1}, 0);
+}
+
+TEST(sharing_that_the_file_leaves_open_is_refused_by_name) {
+    const char *const cases[][2] = {
+        {"{'2.weight':'0.weight'} 0.weight=2x2 2.bias=1", "\"2.bias\" is 1 x 1"},
+        {"{'out.weight':'in.weight'} in.weight=2x2 out.bias=2", "\"out.weight\" is ambiguous"},
+        {"{'last.weight':'0.weight'} 0.weight=2x2", "\"last.weight\" shares \"0.weight\""},
+        {"{'last.weight':'0.weight','last.bias':'0.bias'} 0.weight=2x2 0.bias=2", "second name"},
+        {"{'2.weight':'0.weight','2.bias':'0.bias'} 0.weight=3x2 0.bias=3", "\"2.weight\" takes 2"},
+        {"{'2.weight':'a note'} 0.weight=2x2", "\"2.weight\" is named in the metadata"},
+        {"{'0.bias':'a note'} 0.weight=2x2", "\"0.bias\" is named in the metadata"},
+        {"{'2.bias':'0.bias'} 0.weight=2x2 0.bias=2", "\"2.bias\" is not the weight or bias"},
+        {"{'2.weight':'0.bias'} 0.weight=2x2 0.bias=2", "\"2.weight\" is not the weight or bias"},
+        {"{'table':'0.weight'} 0.weight=2x2", "\"table\" is not the weight or bias"},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++)
+        REFUSED(import(cases[i][0], &RELU), NNB_BAD_FILE, cases[i][1]);
+    imported(state_dict("{'0.weight':'a note','weight':'1'} 0.weight=2x2"), &RELU);
+}
+
 TEST(half_precisions_are_widened_exactly) {
     const uint16_t bits[] = {0x3c00, 0xc248, 0x0001, 0x7bff, 0xc049};
     nnb_spec spec = RELU;
@@ -104,6 +150,9 @@ int main(void) {
         cmocka_unit_test(layers_go_in_natural_order_and_biases_are_optional),
         cmocka_unit_test(unlike_names_are_ordered_by_their_shapes_or_refused),
         cmocka_unit_test(what_is_not_understood_is_refused_by_name),
+        cmocka_unit_test(shared_tensors_are_restored),
+        cmocka_unit_test(a_tied_weight_keeps_its_own_bias),
+        cmocka_unit_test(sharing_that_the_file_leaves_open_is_refused_by_name),
         cmocka_unit_test(half_precisions_are_widened_exactly),
         cmocka_unit_test(a_third_partys_file_loads),
     };

@@ -6,6 +6,7 @@
 #include <string.h>
 
 typedef struct {
+    const char *name;           /* the weight's; a shared tensor is stored under another */
     nnbi_tensor *weight, *bias; /* the bias may be NULL */
 } linear;
 
@@ -45,31 +46,81 @@ static int compare_naturally(const char *a, const char *b, bool *unlike) {
 
 static int by_number(const void *left, const void *right) {
     bool unlike = false;
-    return compare_naturally(((const linear *)left)->weight->name,
-                             ((const linear *)right)->weight->name, &unlike);
+    return compare_naturally(((const linear *)left)->name, ((const linear *)right)->name, &unlike);
+}
+
+/* Of tensors that share memory, safetensors' save_model keeps one. The metadata maps each dropped
+ * name to the kept one. It cannot save a transposed view, so the two lie the same way. */
+static nnbi_tensor *find_kept(const nnbi_tensor_file *file, const char *name) {
+    nnbi_tensor *own = nnbi_find_tensor(file, name);
+    const char *kept = json_string_value(json_object_get(file->metadata, name));
+    return own || !kept ? own : nnbi_find_tensor(file, kept);
+}
+
+/* The name of another part of the same layer; NULL if memory ran out. */
+static const char *sibling(nnbi_tensor_file *file, const char *name, ptrdiff_t stem,
+                           const char *part) {
+    size_t size = strlen(part) + 1;
+    char *other = nnbi_take(&file->pool, (size_t)stem + size, 1);
+    if (other) {
+        memcpy(other, name, (size_t)stem);
+        memcpy(other + stem, part, size);
+    }
+    return other;
+}
+
+/* A module that is registered twice (net.2, last) has no tensor of its own under one name, and need
+ * not be used twice. Names of one family are taken for places in the chain. */
+static nnb_status check_second_use(const linear *layer, const char *bias_name) {
+    bool unlike = false;
+    if (layer->bias)
+        compare_naturally(bias_name, layer->bias->name, &unlike);
+    else
+        compare_naturally(layer->name, layer->weight->name, &unlike);
+    if (unlike)
+        return NNBI_FAIL(NNB_BAD_FILE,
+                         "\"%.100s\" shares \"%.100s\", and may be a second use of that layer or "
+                         "only a second name; save a copy of each layer that is used",
+                         layer->name, layer->weight->name);
+    return NNB_OK;
+}
+
+/* Takes a tensor's name, stored or dropped. A weight adds its layer, and a bias must have one. */
+static nnb_status add_name(nnbi_tensor_file *file, const char *name, linear *layers,
+                           size_t *depth) {
+    ptrdiff_t bias_stem = stem_length(name, "bias");
+    const char *weight_name = bias_stem < 0 ? name : sibling(file, name, bias_stem, "weight");
+    NNBI_TRY(file->pool.status);
+    nnbi_tensor *weight = find_kept(file, weight_name);
+    ptrdiff_t stem = stem_length(weight_name, "weight");
+    if (stem < 0 || !weight || weight->rank != 2)
+        return NNBI_FAIL(NNB_BAD_FILE,
+                         "tensor \"%.100s\" is not the weight or bias of a Linear layer", name);
+    if (bias_stem >= 0)
+        return NNB_OK;
+    NNBI_TRY(nnbi_check_tensor(weight));
+    const char *bias_name = sibling(file, name, stem, "bias");
+    NNBI_TRY(file->pool.status);
+    linear *layer = &layers[(*depth)++];
+    *layer = (linear){name, weight, find_kept(file, bias_name)};
+    return strcmp(name, weight->name) == 0 ? NNB_OK : check_second_use(layer, bias_name);
 }
 
 static nnb_status find_layers(nnbi_tensor_file *file, linear *layers, size_t *depth) {
-    for (nnbi_tensor *t = file->tensors; t < file->tensors + file->count; t++) {
-        ptrdiff_t stem = stem_length(t->name, "weight");
-        if (stem < 0 || t->rank != 2)
+    for (size_t i = 0; i < file->count; i++)
+        NNBI_TRY(add_name(file, file->tensors[i].name, layers, depth));
+    const char *name;
+    json_t *value;
+    json_object_foreach((json_t *)file->metadata, name, value) {
+        if (nnbi_find_tensor(file, name))
             continue;
-        NNBI_TRY(nnbi_check_tensor(t));
-        char *name = nnbi_take(&file->pool, (size_t)stem + sizeof "bias", 1);
-        NNBI_TRY(file->pool.status);
-        memcpy(name, t->name, (size_t)stem);
-        memcpy(name + stem, "bias", sizeof "bias");
-        linear *layer = &layers[(*depth)++];
-        *layer = (linear){t, nnbi_find_tensor(file, name)};
-        t->used = true;
-        if (layer->bias)
-            layer->bias->used = true;
-    }
-    for (const nnbi_tensor *t = file->tensors; t < file->tensors + file->count; t++)
-        if (!t->used)
+        if (find_kept(file, name))
+            NNBI_TRY(add_name(file, name, layers, depth));
+        else if (stem_length(name, "weight") > 0 || stem_length(name, "bias") > 0)
             return NNBI_FAIL(NNB_BAD_FILE,
-                             "tensor \"%.100s\" is not the weight or bias of a Linear layer",
-                             t->name);
+                             "tensor \"%.100s\" is named in the metadata, but is not in the file",
+                             name);
+    }
     return *depth ? NNB_OK : NNBI_FAIL(NNB_BAD_FILE, "it holds no tensors");
 }
 
@@ -80,7 +131,7 @@ static bool follows(const linear *before, const linear *after) {
 /* Whether two names of one family (fc1, fc2) give an order, and it is a before b. */
 static bool numbered_before(const linear *a, const linear *b) {
     bool unlike = false;
-    return compare_naturally(a->weight->name, b->weight->name, &unlike) < 0 && !unlike;
+    return compare_naturally(a->name, b->name, &unlike) < 0 && !unlike;
 }
 
 /* Names of several families (fc1, fc2, out) leave the order to the shapes, so all chains that
@@ -119,15 +170,13 @@ static nnb_status ambiguous(const linear *a, const linear *b) {
     return NNBI_FAIL(NNB_BAD_FILE,
                      "the order of \"%.100s\" and \"%.100s\" is ambiguous; number the layers, as "
                      "nn.Sequential does",
-                     a->weight->name, b->weight->name);
+                     a->name, b->name);
 }
 
 static nnb_status order_layers(linear *layers, size_t depth) {
     size_t stranger = 1;
     for (bool unlike = false; stranger < depth; stranger++)
-        if (compare_naturally(layers[0].weight->name, layers[stranger].weight->name, &unlike) ==
-                0 ||
-            unlike)
+        if (compare_naturally(layers[0].name, layers[stranger].name, &unlike) == 0 || unlike)
             break;
     if (stranger == depth) {
         qsort(layers, depth, sizeof *layers, by_number);
@@ -142,14 +191,14 @@ static nnb_status order_layers(linear *layers, size_t depth) {
     memcpy(search.trial, layers, depth * sizeof *layers);
     extend_chain(&search, 0);
     for (size_t l = 0; search.chains == 2 && l < depth; l++)
-        if (search.found[0][l].weight != search.found[1][l].weight)
+        if (search.found[0][l].name != search.found[1][l].name)
             return ambiguous(&search.found[0][l], &search.found[1][l]);
     if (search.steps >= SEARCH_STEPS)
         return ambiguous(&layers[0], &layers[stranger]);
     if (search.chains == 0)
         return NNBI_FAIL(NNB_BAD_FILE,
                          "no order of \"%.100s\", \"%.100s\" and the rest makes a chain",
-                         layers[0].weight->name, layers[stranger].weight->name);
+                         layers[0].name, layers[stranger].name);
     memcpy(layers, search.found[0], depth * sizeof *layers);
     return NNB_OK;
 }
@@ -166,7 +215,7 @@ static nnb_status complete_spec(nnb_spec *spec, const linear *layers, size_t dep
         const nnbi_tensor *weight = layers[l].weight;
         if (l > 0 && !follows(&layers[l - 1], &layers[l]))
             return NNBI_FAIL(NNB_BAD_FILE, "\"%.100s\" takes %zu inputs, but \"%.100s\" gives %zu",
-                             weight->name, weight->shape[1], layers[l - 1].weight->name, widths[l]);
+                             layers[l].name, weight->shape[1], layers[l - 1].name, widths[l]);
         widths[l + 1] = weight->shape[0];
         any_double |= nnbi_tensor_element_size(weight) == 8;
         if (l > 0)
@@ -191,8 +240,9 @@ static nnb_status read_state_dict(nnb_model **net, nnbi_tensor_file *file, const
     NNBI_REQUIRE(spec);
     if (json_object_get(file->metadata, "nnblas"))
         return NNBI_FAIL(NNB_BAD_FILE, "it is already a libnnblas model, and needs no import");
-    linear *layers = nnbi_take(&file->pool, file->count, sizeof *layers);
-    size_t *widths = nnbi_take(&file->pool, file->count + 1, sizeof *widths), depth = 0;
+    size_t names = file->count + json_object_size(file->metadata);
+    linear *layers = nnbi_take(&file->pool, names, sizeof *layers);
+    size_t *widths = nnbi_take(&file->pool, names + 1, sizeof *widths), depth = 0;
     NNBI_TRY(file->pool.status);
     NNBI_TRY(find_layers(file, layers, &depth));
     NNBI_TRY(order_layers(layers, depth));
