@@ -173,6 +173,17 @@ class Layouts(Command):
                 self.predicted(text.encode(encoding), "--encoding", encoding), expected
             )
 
+    def test_a_last_letter_that_could_take_an_accent_is_read(self):
+        for encoding, word in (("cp1255", "אב"), ("cp1258", "ab"), ("tcvn", "ab")):
+            with self.subTest(encoding):
+                self.train("word,y\n" + f"{word[0]},1\n{word},2\n" * 3)
+                for last in (word, word[0]):
+                    text = f"word\n{word}\n{last}"
+                    content = text.encode("ascii" if text.isascii() else encoding)
+                    self.assertEqual(
+                        self.predicted(content, "--encoding", encoding), self.predicted(text)
+                    )
+
     def test_numbers_are_read_and_written_exactly(self):
         header = b'{"weight":{"dtype":"F64","shape":[1,1],"data_offsets":[0,8]}}'
         self.write(struct.pack("<Q", len(header)) + header + struct.pack("<d", 1), "state")

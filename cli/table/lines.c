@@ -50,9 +50,12 @@ static void refill(line_reader *r) {
     if (iconv(r->decoder, &in, &r->raw_count, &out, &room) == (size_t)-1)
         r->undecodable = errno == EILSEQ || (errno == EINVAL && got == 0);
     memmove(r->raw, in, r->raw_count);
+    bool drained = got == 0 && r->raw_count == 0;
+    if (drained) /* some decoders hold a letter back, in case an accent follows */
+        iconv(r->decoder, NULL, NULL, &out, &room);
     char *zero = memchr(r->text + from, '\0', (size_t)(out - r->text) - from);
     r->undecodable |= zero != NULL;
-    r->ended = got == 0 && r->raw_count == 0 && !r->undecodable;
+    r->ended = drained && !r->undecodable;
     r->start = 0;
     r->end = (size_t)((zero ? zero : out) - r->text);
     unify_line_ends(r, from);
