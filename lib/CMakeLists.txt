@@ -14,7 +14,8 @@ endfunction()
 
 nnblas_objects(nnblas_plain ${plain_sources})
 target_include_directories(nnblas_plain SYSTEM PRIVATE ${nnblas_dependency_includes})
-target_compile_definitions(nnblas_plain PRIVATE $<$<BOOL:${NNBLAS_IS_OPENBLAS}>:NNBI_OPENBLAS>)
+target_compile_definitions(nnblas_plain PRIVATE $<$<BOOL:${NNBLAS_IS_OPENBLAS}>:NNBI_OPENBLAS>
+                           $<$<BOOL:${NNBLAS_IS_MKL}>:NNBI_MKL>)
 target_compile_options(nnblas_plain PRIVATE -ffp-contract=off)
 target_link_libraries(nnblas_plain PRIVATE OpenMP::OpenMP_C)
 

@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 source scripts/common.sh
 
 IN_CI=(lint sanitizers clang blas packaging)
-ON_DEMAND=(coverage fuzz emulated huge)
+ON_DEMAND=(coverage fuzz emulated huge openblas mkl)
 JOBS=$(nproc)
 CLANG_PACKAGES=(clang libomp-dev libclang-rt-dev)
 LIBRARY_ONLY=(-DNNBLAS_FORTRAN=OFF -DNNBLAS_CLI=OFF -DNNBLAS_EXAMPLES=OFF -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON)
@@ -35,7 +35,7 @@ check_layers() {
             exit 1
         fi
     done
-    if grep -rnE '#include <(cblas|lapacke)' lib cli | grep -v '^lib/blas/'; then
+    if grep -rnE '#include <(cblas|lapacke|mkl)' lib cli | grep -v '^lib/blas/'; then
         say "only lib/blas may include CBLAS or LAPACKE"
         exit 1
     fi
@@ -84,6 +84,21 @@ check_blas() {
     build_variant blis "${LIBRARY_ONLY[@]}" -DNNBLAS_BLAS=blis
     run_tests
 }
+
+# on_conda_blas NAME PACKAGE LIBRARY: the tests on a library from conda-forge, and on no other BLAS.
+on_conda_blas() {
+    require_environment "$CACHE/$1" "$2"
+    build_variant "$1" "${LIBRARY_ONLY[@]}" -DNNBLAS_BLAS="$CACHE/$1/lib/$3"
+    if ldd "$variant/lib/libnnblas.so" | grep -E '^\s*lib(\w*blas|lapack|mkl)' | grep -vF "=> $CACHE/$1/"; then
+        say "only $3 from $CACHE/$1 may be linked"
+        exit 1
+    fi
+    run_tests -L library
+}
+
+check_openblas() { on_conda_blas openblas openblas libopenblas.so; }
+
+check_mkl() { on_conda_blas mkl mkl-devel libmkl_rt.so; }
 
 check_packaging() {
     require_packages pkg-config git dpkg-dev file

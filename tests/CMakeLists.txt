@@ -69,6 +69,11 @@ if(Python3_FOUND AND NOT sanitized)
            ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR} ${CMAKE_C_COMPILER}
            $<$<BOOL:${NNBLAS_FORTRAN}>:${CMAKE_Fortran_COMPILER}> COMMAND_EXPAND_LISTS)
 endif()
+if(Python3_FOUND AND NOT sanitized AND NOT CMAKE_CROSSCOMPILING)
+  add_test(NAME configure COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/test_configure.py)
+  set_tests_properties(configure PROPERTIES ENVIRONMENT
+    "CMAKE=${CMAKE_COMMAND};CC=${CMAKE_C_COMPILER};CMAKE_GENERATOR=${CMAKE_GENERATOR};CACHE=${CMAKE_BINARY_DIR}/CMakeCache.txt")
+endif()
 if(NNBLAS_EXAMPLES)
   add_test(NAME example_gates COMMAND gates)
   set_tests_properties(example_gates PROPERTIES PASS_REGULAR_EXPRESSION "1  1   1   0    1")

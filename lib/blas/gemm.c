@@ -2,8 +2,7 @@
 #include "base/sizes.h"
 #include "base/view.h"
 #include "blas/blas.h"
-
-#include <cblas.h>
+#include "blas/interface.h"
 
 /* OpenBLAS's limits. Its AVX-512 kernels take m·n·k ≤ SMALL_VOLUME without packing, nearer the FMA
  * peak than their packed path; A·Bᵀ only for m·n ≤ SMALL_DOT_AREA and k ≥ NNBI_LEAST_DOT. Any

@@ -1,9 +1,7 @@
 /* Symmetric and triangular matrices. A row-major lower triangle is a column-major upper one, which
  * lets LAPACKE work in place. */
 #include "blas/blas.h"
-
-#include <cblas.h>
-#include <lapacke.h>
+#include "blas/interface.h"
 
 void nnbi_add_gram_rows(double *h, size_t stride, size_t first, size_t count, const double *j,
                         size_t k, size_t j_stride) {

@@ -1,15 +1,12 @@
 /* Which BLAS is linked, and keeping its threads out of the way of ours. */
 #include "blas/blas.h"
+#include "blas/interface.h"
 #include "simd/kernels.h"
 
 #include <omp.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
-
-#ifdef NNBI_OPENBLAS
-#include <cblas.h>
-#endif
 
 static nnbi_blas_traits traits = {"another CBLAS", "unknown", false, true};
 static pthread_once_t identified = PTHREAD_ONCE_INIT;
