@@ -121,7 +121,8 @@ int main(int argc, char **argv) {
         double burnt[2] = {0};
         worst = 0;
         for (int i = 0; i < cells; i++) {
-            worst = fmax(worst, fabs(replaced[i].u - original[i].u));
+            double error = fabs(replaced[i].u - original[i].u);
+            worst = isnan(error) ? INFINITY : fmax(worst, error);
             burnt[0] += original[i].u / cells;
             burnt[1] += replaced[i].u / cells;
         }
