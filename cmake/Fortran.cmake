@@ -7,10 +7,10 @@ set_target_properties(nnblas_fortran PROPERTIES EXPORT_NAME fortran
                       Fortran_MODULE_DIRECTORY ${module_directory})
 # Threads call it at once, so no local variable may be static; and its helpers are to be inlined.
 target_compile_options(nnblas_fortran PRIVATE
-  "$<$<Fortran_COMPILER_ID:GNU>:-frecursive;-fstack-arrays;-fno-semantic-interposition;-finline-limit=2000>")
+  "$<$<Fortran_COMPILER_ID:GNU>:-frecursive;-fno-semantic-interposition;-finline-limit=2000>")
 # A view is written field by field, and a vector load to pass it on would wait for those stores.
 if(CMAKE_Fortran_COMPILER_ID STREQUAL GNU AND avx2 IN_LIST instruction_sets)
-  target_compile_options(nnblas_fortran PRIVATE -mgeneral-regs-only)
+  target_compile_options(nnblas_fortran PRIVATE -mno-sse)
 endif()
 target_include_directories(nnblas_fortran PUBLIC $<BUILD_INTERFACE:${module_directory}>
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/nnblas>)

@@ -1,31 +1,36 @@
 ! libnnblas for Fortran. nnblas.h states each function's contract.
 !
 ! Functions return a status, NNB_OK on success, and nnb_last_error() gives the cause of a failure.
-! Arrays are real32 or real64 (classes, weights and inputs to a fit may be integers) and are shaped
-! x(features, n), or x(n, features) with layout=NNB_SAMPLES_FIRST. An array of rank 1 is one value a
-! sample where one is wanted, and otherwise one sample. Classes count from 0, as in C.
+! Arrays are real32, real64, int32 or int64 in any mix, and are shaped x(features, n), or
+! x(n, features) with layout=NNB_SAMPLES_FIRST. An array of rank 1 is one value a sample where one
+! is wanted, and otherwise one sample. Classes count from 0, as in C.
+!
+! Declare every array argument `type(*), target` and give it to `view` or `numbers`. gfortran 12
+! passes wrong addresses or shapes to class(*) and `contiguous` arguments, and to typed ones it
+! passes some components wrongly in a way that cannot be detected.
 module nnblas
   use, intrinsic :: iso_c_binding
+  use, intrinsic :: iso_fortran_env, only: compiler_version
   implicit none
   private
 
-  integer(c_int), parameter, public :: NNB_OK = 0, NNB_BAD_ARGUMENT = 1, NNB_BAD_DATA = 2, &
+  integer, parameter, public :: NNB_OK = 0, NNB_BAD_ARGUMENT = 1, NNB_BAD_DATA = 2, &
     NNB_TOO_LARGE = 3, NNB_NO_MEMORY = 4, NNB_IO_ERROR = 5, NNB_BAD_FILE = 6, &
     NNB_UNAVAILABLE = 7, NNB_DIVERGED = 8
-  integer(c_int), parameter, public :: NNB_F32 = 1, NNB_F64 = 2, NNB_I32 = 3, NNB_I64 = 4
-  integer(c_int), parameter, public :: NNB_DEFAULT_ACTIVATION = 0, NNB_LINEAR = 1, &
+  integer, parameter, public :: NNB_F32 = 1, NNB_F64 = 2, NNB_I32 = 3, NNB_I64 = 4
+  integer, parameter, public :: NNB_DEFAULT_ACTIVATION = 0, NNB_LINEAR = 1, &
     NNB_SIGMOID = 2, NNB_TANH = 3, NNB_RELU = 4, NNB_LEAKY_RELU = 5, NNB_SOFTPLUS = 6, &
     NNB_SILU = 7, NNB_GELU = 8, NNB_STEP = 9, NNB_SOFTMAX = 10
-  integer(c_int), parameter, public :: NNB_INPUTS = 0, NNB_OUTPUTS = 1
-  integer(c_int), parameter, public :: NNB_CURVE = 0, NNB_OBSERVATION = 1
-  integer(c_int), parameter, public :: NNB_AUTO = 0, NNB_SGD = 1, NNB_ADAM = 2, NNB_LBFGS = 3, &
+  integer, parameter, public :: NNB_INPUTS = 0, NNB_OUTPUTS = 1
+  integer, parameter, public :: NNB_CURVE = 0, NNB_OBSERVATION = 1
+  integer, parameter, public :: NNB_AUTO = 0, NNB_SGD = 1, NNB_ADAM = 2, NNB_LBFGS = 3, &
     NNB_LM = 4
-  integer(c_int), parameter, public :: NNB_DEFAULT_LOSS = 0, NNB_CROSS_ENTROPY = 1, &
+  integer, parameter, public :: NNB_DEFAULT_LOSS = 0, NNB_CROSS_ENTROPY = 1, &
     NNB_SQUARED = 2, NNB_HUBER = 3
-  integer(c_int), parameter, public :: NNB_DEFAULT_SCHEDULE = 0, NNB_CONSTANT = 1, NNB_COSINE = 2
-  integer(c_int), parameter, public :: NNB_STOP_EPOCHS = 0, NNB_STOP_CONVERGED = 1, &
+  integer, parameter, public :: NNB_DEFAULT_SCHEDULE = 0, NNB_CONSTANT = 1, NNB_COSINE = 2
+  integer, parameter, public :: NNB_STOP_EPOCHS = 0, NNB_STOP_CONVERGED = 1, &
     NNB_STOP_VALIDATION = 2, NNB_STOP_CALLBACK = 3, NNB_STOP_DIVERGED = 4
-  integer(c_int), parameter, public :: NNB_AUTOMATIC = -1
+  integer, parameter, public :: NNB_AUTOMATIC = -1
   integer, parameter, public :: NNB_FEATURES_FIRST = 1, NNB_SAMPLES_FIRST = 2
 
   type, bind(c), public :: nnb_matrix
@@ -84,46 +89,65 @@ module nnblas
     integer(c_int64_t) :: reserved(8)
   end type
 
+  ! Where this compiler's C descriptors hold the fields whose place the standard leaves open.
+  type :: descriptor_format
+    integer :: extent_word = 0, stride_word = 0 ! of the first dimension; each dimension takes three words
+    integer :: type_byte = 0
+    integer(c_int8_t) :: codes(NNB_F32:NNB_I64) = 0
+  end type
+
   ! Assignment copies the handle, not the model. Free each model once.
   type, public :: nnb_model
     type(c_ptr) :: handle = c_null_ptr
     integer :: inputs = 0, outputs = 0
+    type(descriptor_format), private :: format = descriptor_format()
   end type
 
   type, public :: nnb_workspace
     type(c_ptr) :: handle = c_null_ptr
   end type
 
-  ! An array's dimensions. Those that it lacks are 1, and a single one is the first.
-  type :: extents
+  ! The caller's array. Strides count elements, and dimensions that it lacks have extent 1.
+  type :: array
+    integer(c_intptr_t) :: address
+    integer(c_int) :: element ! 0, which every C call refuses, if the array cannot be used
     integer :: rank
-    integer(c_size_t) :: first, between, last
+    integer(c_ptrdiff_t) :: extent(3), stride(3)
   end type
+
+  ! gfortran's own descriptors are read directly: converting them would add 10% to a one-row call.
+  logical, parameter :: gfortran = index(compiler_version(), 'GCC') == 1
+
+  type, bind(c) :: gfortran_dimension
+    integer(c_ptrdiff_t) :: stride, lower, upper
+  end type
+
+  type, bind(c) :: gfortran_descriptor
+    integer(c_intptr_t) :: address, offset, bytes
+    integer(c_int) :: version
+    integer(c_int8_t) :: rank, type
+    integer(c_short) :: attribute
+    integer(c_ptrdiff_t) :: span
+    type(gfortran_dimension) :: dimensions(3)
+  end type
+
+  integer, parameter :: element_bytes(0:NNB_I64) = [1, 4, 8, 4, 8]
+  integer, parameter :: word_bytes = storage_size(0_c_intptr_t)/8, descriptor_words = 32
 
   public :: nnb_last_error, nnb_create, nnb_free, nnb_workspace_create, nnb_workspace_free, &
     nnb_set_scaling, nnb_fit, nnb_predict, nnb_predict_invariant, nnb_predict_classes, &
     nnb_predict_std, nnb_outside_range, nnb_jacobian, nnb_save, nnb_save_checkpoint, nnb_load, &
     nnb_import
 
-  ! The calls that a simulation makes for each cell have a procedure for each kind, which saves
-  ! looking up the arrays' types.
-  interface nnb_predict
-    module procedure predict_real32, predict_real64
-  end interface
-
-  interface nnb_predict_invariant
-    module procedure invariant_real32, invariant_real64
-  end interface
-
-  interface nnb_predict_classes
-    module procedure classes_real32, classes_real64
-  end interface
-
-  interface nnb_jacobian
-    module procedure jacobian_real32, jacobian_real64
-  end interface
-
   interface
+    ! C receives the descriptor of `a`, so that is what is copied.
+    subroutine copy_descriptor(words, a, bytes) bind(c, name='memcpy')
+      import
+      integer(c_intptr_t), intent(inout) :: words(*)
+      type(*), intent(in), target :: a(..)
+      integer(c_size_t), value :: bytes
+    end subroutine
+
     integer(c_int) function c_predict(net, x, y, workspace) bind(c, name='nnb_predict')
       import
       type(c_ptr), value :: net, workspace
@@ -245,34 +269,169 @@ contains
 
   ! ---- From arrays to views ----
 
-  ! Cheaper than shape(), whose result is an array of unknown length.
-  type(extents) function extents_of(a) result(e)
-    type(*), intent(in) :: a(..)
-    integer :: i
-    e = extents(rank(a), 1, 1, 1)
-    if (e%rank > 0) e%first = size(a, 1, c_size_t)
-    if (e%rank > 1) e%last = size(a, e%rank, c_size_t)
-    do i = 2, e%rank - 1
-      e%between = e%between*size(a, i, c_size_t)
+  type(array) function array_of(a, net) result(s)
+    type(*), intent(in), target :: a(..)
+    type(nnb_model), intent(in) :: net
+    interface
+      type(array) function given_array(a)
+        import
+        type(*), intent(in), target :: a(..)
+      end function
+    end interface
+    procedure(given_array), pointer :: reader
+
+    if (gfortran) then
+      call c_f_procpointer(c_funloc(from_gfortran), reader)
+      s = reader(a)
+    else
+      s = from_c_descriptor(a, net%format)
+    end if
+  end function
+
+  ! Called with an array, it gets the descriptor. Reading by `transfer` is safe from aliasing rules.
+  type(array) function from_gfortran(d) result(s)
+    type(gfortran_descriptor), intent(in), target :: d
+    integer(c_int8_t), parameter :: codes(NNB_F32:NNB_I64) = int([3, 3, 1, 1], c_int8_t)
+    integer(c_ptrdiff_t) :: span
+
+    s = start_array(transfer(d%address, d%address), int(transfer(d%rank, d%rank)), &
+                    transfer(d%bytes, d%bytes), transfer(d%type, d%type), codes)
+    call count_elements(s, transfer(d%span, span), span)
+    if (s%rank >= 1) call read_dimension(1)
+    if (s%rank >= 2) call read_dimension(2)
+    if (s%rank >= 3) call read_dimension(3)
+  contains
+    subroutine read_dimension(i)
+      integer, value :: i
+      associate (along => d%dimensions(i))
+        call set_dimension(s, i, transfer(along%upper, span) - transfer(along%lower, span) + 1, &
+                           transfer(along%stride, span)*span)
+      end associate
+    end subroutine
+  end function
+
+  ! `known` is the format that a model keeps, to save finding it in each call.
+  type(array) function from_c_descriptor(a, known) result(s)
+    type(*), intent(in), target :: a(..)
+    type(descriptor_format), intent(in) :: known
+    type(descriptor_format) :: format
+    integer(c_intptr_t) :: words(descriptor_words)
+    integer(c_ptrdiff_t) :: stride
+    integer :: i, last
+
+    format = known
+    if (format%type_byte == 0) format = find_format()
+    last = max(format%extent_word, format%stride_word) + 3*(min(rank(a), 3) - 1)
+    call copy_descriptor(words, a, int(last*word_bytes, c_size_t))
+    s = start_array(words(1), rank(a), words(2), byte_of(a, format%type_byte), format%codes)
+    do i = 1, min(s%rank, 3)
+      call count_elements(s, words(format%stride_word + 3*(i - 1)), stride)
+      call set_dimension(s, i, words(format%extent_word + 3*(i - 1)), stride)
     end do
   end function
 
-  ! A view of a contiguous array. The samples are its last dimension, or its first if the layout
-  ! says so, and the other dimensions are joined. `width` is the number of columns that is wanted.
-  type(nnb_matrix) function dense_view(data, element, e, width, layout) result(m)
-    type(c_ptr), value :: data
-    integer(c_int), value :: element
-    type(extents), intent(in) :: e
+  ! Finds the fields by looking at the descriptors of known arrays.
+  type(descriptor_format) function find_format() result(format)
+    integer(c_int32_t), target :: known(101, 2)
+    integer(c_intptr_t) :: words(descriptor_words)
+    integer :: i
+
+    known = 0
+    do i = 4, descriptor_words
+      call copy_descriptor(words, known, int(i*word_bytes, c_size_t))
+      if (words(i) == size(known, 1)) format%extent_word = i
+      if (words(i) == c_sizeof(known)/2) exit
+    end do
+    format%stride_word = i - 3
+    do i = 2*word_bytes + 1, format%stride_word*word_bytes
+      if (byte_of([0.0_c_float], i) /= byte_of([0_c_int32_t], i)) exit
+    end do
+    format%type_byte = i
+    format%codes = [byte_of([0.0_c_float], i), byte_of([0.0_c_double], i), &
+                    byte_of([0_c_int32_t], i), byte_of([0_c_int64_t], i)]
+  end function
+
+  integer(c_int8_t) function byte_of(a, i)
+    type(*), intent(in), target :: a(..)
+    integer, intent(in) :: i
+    integer(c_intptr_t) :: words(descriptor_words)
+    integer(c_int8_t) :: bytes(word_bytes)
+    words = 0
+    call copy_descriptor(words, a, int(i, c_size_t))
+    bytes = transfer(words((i - 1)/word_bytes + 1), bytes)
+    byte_of = bytes(mod(i - 1, word_bytes) + 1)
+  end function
+
+  ! The element is the one with this size and type code.
+  type(array) function start_array(address, rank, bytes, code, codes) result(s)
+    integer(c_intptr_t), value :: address, bytes
+    integer, value :: rank
+    integer(c_int8_t), intent(in) :: code, codes(NNB_F32:NNB_I64)
+    s = array(address, 0, rank, 1, 1)
+    if (rank > 3) return
+    if (bytes == 8) then
+      if (code == codes(NNB_F64)) s%element = NNB_F64
+      if (code == codes(NNB_I64)) s%element = NNB_I64
+    else if (bytes == 4) then
+      if (code == codes(NNB_F32)) s%element = NNB_F32
+      if (code == codes(NNB_I32)) s%element = NNB_I32
+    end if
+  end function
+
+  ! A distance that is no whole number of elements makes the array unusable.
+  subroutine count_elements(s, bytes, count)
+    type(array), intent(inout) :: s
+    integer(c_ptrdiff_t), value :: bytes
+    integer(c_ptrdiff_t), intent(out) :: count
+    integer :: shift
+    shift = merge(2, 3, btest(s%element, 0)) ! NNB_F32 and NNB_I32 are odd
+    count = shifta(bytes, shift)
+    if (shiftl(count, shift) /= bytes) s%element = 0
+  end subroutine
+
+  subroutine set_dimension(s, i, extent, stride)
+    type(array), intent(inout) :: s
+    integer, value :: i
+    integer(c_ptrdiff_t), value :: extent, stride
+    s%extent(i) = extent
+    s%stride(i) = stride
+    if (extent >= 0) return
+    s%extent(i) = 0
+    if (extent == -1 .and. i == s%rank) s%element = 0 ! assumed size
+  end subroutine
+
+  ! The samples are the array's last dimension, or its first if the layout says so. The other
+  ! dimensions are joined, if one stride describes them. `width` is the number of columns wanted.
+  type(nnb_matrix) function matrix_of(s, width, layout) result(m)
+    type(array), intent(in) :: s
     integer, value :: width
     integer, intent(in), optional :: layout
-    integer(c_size_t) :: rows, cols
-    logical :: by_column
 
-    by_column = merge(samples_first(layout), width == 1, e%rank > 1)
-    rows = merge(e%first, e%last, by_column)
-    cols = merge(e%last, e%first, by_column)*e%between
-    m = nnb_matrix(data, element, rows, cols, merge(1_c_size_t, cols, by_column), &
-                   merge(rows, 1_c_size_t, by_column), 0)
+    if (merge(samples_first(layout), width == 1, s%rank > 1)) then
+      m = joined(s, 1, 2, 3)
+    else if (s%rank < 3) then
+      m = joined(s, 2, 1, 3)
+    else
+      m = joined(s, 3, 1, 2)
+    end if
+  end function
+
+  type(nnb_matrix) function joined(s, samples, inner, outer) result(m)
+    type(array), intent(in) :: s
+    integer, value :: samples, inner, outer
+    m = nnb_matrix(transfer(s%address, c_null_ptr), s%element, s%extent(samples), &
+                   s%extent(inner)*s%extent(outer), s%stride(samples), s%stride(inner), 0)
+    if (s%extent(outer) <= 1) return
+    if (s%extent(inner) == 1) m%col_stride = s%stride(outer)
+    if (s%stride(outer) /= s%extent(inner)*m%col_stride) m%type = 0
+  end function
+
+  type(nnb_matrix) function view(net, a, width, layout)
+    type(nnb_model), intent(in) :: net
+    type(*), intent(in), target :: a(..)
+    integer, value :: width
+    integer, intent(in), optional :: layout
+    view = matrix_of(array_of(a, net), width, layout)
   end function
 
   logical function samples_first(layout)
@@ -281,79 +440,56 @@ contains
     if (present(layout)) samples_first = layout == NNB_SAMPLES_FIRST
   end function
 
-  type(nnb_matrix) function view_real32(a, width, layout) result(m)
-    real(c_float), intent(in), target, contiguous :: a(..)
-    integer, value :: width
-    integer, intent(in), optional :: layout
-    m = dense_view(c_loc(a), NNB_F32, extents_of(a), width, layout)
+  ! The address of element (i, j, k).
+  type(c_ptr) function address_of(s, i, j, k)
+    type(array), intent(in) :: s
+    integer(c_ptrdiff_t), value :: i, j, k
+    address_of = transfer(s%address + element_bytes(s%element)*((i - 1)*s%stride(1) + &
+                          (j - 1)*s%stride(2) + (k - 1)*s%stride(3)), c_null_ptr)
   end function
 
-  type(nnb_matrix) function view_real64(a, width, layout) result(m)
-    real(c_double), intent(in), target, contiguous :: a(..)
-    integer, value :: width
-    integer, intent(in), optional :: layout
-    m = dense_view(c_loc(a), NNB_F64, extents_of(a), width, layout)
-  end function
+  ! The values of a scalar or a list; none if it cannot be used, or holds reals and must be whole.
+  function numbers(a, whole) result(values)
+    type(*), intent(in), target :: a(..)
+    logical, intent(in) :: whole
+    real(c_double), allocatable :: values(:)
+    real(c_float), pointer :: f32
+    real(c_double), pointer :: f64
+    integer(c_int32_t), pointer :: i32
+    integer(c_int64_t), pointer :: i64
+    integer(c_ptrdiff_t) :: i
+    type(array) :: s
+    type(c_ptr) :: item
 
-  type(nnb_matrix) function view_int32(a, width, layout) result(m)
-    integer(c_int32_t), intent(in), target, contiguous :: a(..)
-    integer, value :: width
-    integer, intent(in), optional :: layout
-    m = dense_view(c_loc(a), NNB_I32, extents_of(a), width, layout)
-  end function
-
-  ! The address and type code of one element; the code is 0 for a type that C lacks.
-  subroutine locate(item, address, element)
-    class(*), intent(in), target :: item
-    integer(c_intptr_t), intent(out) :: address
-    integer(c_int), intent(out) :: element
-    address = 0
-    element = 0
-    select type (item)
-    type is (real(c_float))
-      address = transfer(c_loc(item), address)
-      element = NNB_F32
-    type is (real(c_double))
-      address = transfer(c_loc(item), address)
-      element = NNB_F64
-    type is (integer(c_int32_t))
-      address = transfer(c_loc(item), address)
-      element = NNB_I32
-    type is (integer(c_int64_t))
-      address = transfer(c_loc(item), address)
-      element = NNB_I64
-    end select
-  end subroutine
-
-  ! A view of an array of rank 1 or 2, of any type and strides. No matrix if it is absent.
-  type(nnb_matrix) function view(a, width, layout) result(m)
-    class(*), intent(in), target, optional :: a(..)
-    integer, value :: width
-    integer, intent(in), optional :: layout
-    integer(c_intptr_t) :: first, next(2), strides(2)
-    integer(c_int) :: element
-
-    if (.not. present(a)) return
-    first = 0
-    next = 0
-    element = merge(NNB_F64, 0, rank(a) == 1 .or. rank(a) == 2)
-    if (size(a) > 0) then
-      select rank (a)
-      rank (1)
-        call locate(a(1), first, element)
-        call locate(a(min(2, size(a))), next(1), element)
-        next(2) = next(1)
-      rank (2)
-        call locate(a(1, 1), first, element)
-        call locate(a(min(2, size(a, 1)), 1), next(1), element)
-        call locate(a(1, min(2, size(a, 2))), next(2), element)
+    s = array_of(a, nnb_model())
+    if (s%rank > 1 .or. s%element < merge(NNB_I32, NNB_F32, whole)) s%extent = 0
+    allocate (values(s%extent(1)))
+    do i = 1, s%extent(1)
+      item = address_of(s, i, 1_c_ptrdiff_t, 1_c_ptrdiff_t)
+      select case (s%element)
+      case (NNB_F32); call c_f_pointer(item, f32); values(i) = f32
+      case (NNB_F64); call c_f_pointer(item, f64); values(i) = f64
+      case (NNB_I32); call c_f_pointer(item, i32); values(i) = i32
+      case (NNB_I64); call c_f_pointer(item, i64); values(i) = real(i64, c_double)
       end select
-    end if
-    m = dense_view(transfer(first, c_null_ptr), element, extents_of(a), width, layout)
-    strides = (next - first) / merge(4, 8, element == NNB_F32 .or. element == NNB_I32)
-    m%row_stride = strides(merge(1, 2, samples_first(layout)))
-    m%col_stride = strides(merge(2, 1, samples_first(layout)))
+    end do
   end function
+
+  ! Copies contiguous elements, given as 4-byte pieces, into an array.
+  subroutine scatter(pieces, s)
+    integer(c_int32_t), intent(in) :: pieces(:, :, :, :)
+    type(array), intent(in) :: s
+    integer(c_int32_t), pointer :: item(:)
+    integer(c_ptrdiff_t) :: i, j, k
+    do k = 1, s%extent(3)
+      do j = 1, s%extent(2)
+        do i = 1, s%extent(1)
+          call c_f_pointer(address_of(s, i, j, k), item, [size(pieces, 1)])
+          item = pieces(:, i, j, k)
+        end do
+      end do
+    end do
+  end subroutine
 
   type(c_ptr) function handle_of(workspace)
     type(nnb_workspace), intent(in), optional :: workspace
@@ -382,47 +518,44 @@ contains
     spec = c_get_spec(handle)
     call c_f_pointer(spec%widths, widths, [spec%n_layers])
     net = nnb_model(handle, int(widths(1)), int(widths(size(widths))))
+    if (.not. gfortran) net%format = find_format()
   end subroutine
 
-  ! `hidden` is one activation, or an array with one for each hidden layer.
-  type(nnb_spec) function spec_of(hidden, output, precision) result(spec)
-    integer(c_int), intent(in), target, contiguous, optional :: hidden(..)
-    integer(c_int), intent(in), optional :: output, precision
-    integer(c_int), pointer :: only
-    if (present(output)) spec%output = output
-    if (present(precision)) spec%type = precision
+  ! `hidden` is one activation, or an array with one for each hidden layer. The spec points into
+  ! `list`, which ends in an unknown activation so that it is never empty.
+  subroutine make_spec(spec, list, hidden, output, precision)
+    type(nnb_spec), intent(out) :: spec
+    integer(c_int), allocatable, target, intent(out) :: list(:)
+    type(*), intent(in), target, optional :: hidden(..)
+    integer, intent(in), optional :: output, precision
+    if (present(output)) spec%output = int(output, c_int)
+    if (present(precision)) spec%type = int(precision, c_int)
     if (.not. present(hidden)) return
+    list = [int(numbers(hidden, whole=.true.), c_int), -1_c_int]
     if (rank(hidden) == 0) then
-      call c_f_pointer(c_loc(hidden), only)
-      spec%hidden = only
+      spec%hidden = list(1)
     else
-      spec%hidden_activations = c_loc(hidden)
-      spec%n_layers = size(hidden) + 2
+      spec%hidden_activations = c_loc(list)
+      spec%n_layers = size(list) + 1
     end if
-  end function
+  end subroutine
 
   ! The defaults are tanh hidden layers, a linear output, NNB_F64 and seed 0.
   integer function nnb_create(net, widths, hidden, output, precision, seed) result(status)
     type(nnb_model), intent(inout) :: net
-    integer, intent(in) :: widths(:)
-    integer(c_int), intent(in), target, contiguous, optional :: hidden(..)
-    integer(c_int), intent(in), optional :: output, precision
-    integer, intent(in), optional :: seed
-    integer(c_size_t), target :: c_widths(size(widths) + 1)
-    integer(c_int), target :: each(size(widths) + 1)
-    integer(c_int), pointer :: given(:)
+    type(*), intent(in), target :: widths(:)
+    type(*), intent(in), target, optional :: hidden(..)
+    integer, intent(in), optional :: output, precision, seed
+    integer(c_size_t), allocatable, target :: c_widths(:)
+    integer(c_int), allocatable, target :: list(:)
     type(nnb_spec) :: spec
     type(c_ptr) :: handle
 
-    spec = spec_of(hidden, output, precision)
-    if (spec%n_layers > 0) then ! a list of the wrong length is refused as unknown activations
-      call c_f_pointer(spec%hidden_activations, given, [spec%n_layers - 2])
-      each = -1
-      if (spec%n_layers == size(widths)) each(:size(given)) = given
-      spec%hidden_activations = c_loc(each)
-    end if
-    c_widths = [max(widths, 0), 0]
-    spec%n_layers = size(widths)
+    call make_spec(spec, list, hidden, output, precision)
+    allocate (c_widths, source=[int(max(numbers(widths, whole=.true.), 0.0_c_double), c_size_t), &
+                                0_c_size_t])
+    if (spec%n_layers > 0 .and. spec%n_layers /= size(c_widths) - 1) list(1) = -1 ! wrong length
+    spec%n_layers = size(c_widths) - 1
     spec%widths = c_loc(c_widths)
     if (.not. present(precision)) spec%type = NNB_F64
     if (present(seed)) spec%seed = seed
@@ -451,15 +584,19 @@ contains
   ! Arrays of the wrong length are refused, as a scale of 0.
   integer function nnb_set_scaling(net, side, offset, scale) result(status)
     type(nnb_model), intent(inout) :: net
-    integer(c_int), intent(in) :: side
-    real(c_double), intent(in) :: offset(:), scale(:)
-    real(c_double) :: zeros(merge(net%inputs, net%outputs, side == NNB_INPUTS))
-    zeros = 0
-    if (size(offset) == size(zeros) .and. size(scale) == size(zeros)) then
-      status = c_set_scaling(net%handle, side, offset, scale)
-    else
-      status = c_set_scaling(net%handle, side, zeros, zeros)
+    integer, intent(in) :: side
+    type(*), intent(in), target :: offset(:), scale(:)
+    real(c_double), allocatable :: offsets(:), scales(:)
+    integer :: width
+
+    width = merge(net%inputs, net%outputs, side == NNB_INPUTS)
+    allocate (offsets, source=numbers(offset, whole=.false.))
+    allocate (scales, source=numbers(scale, whole=.false.))
+    if (size(offsets) /= width .or. size(scales) /= width) then
+      offsets = spread(0.0_c_double, 1, width)
+      scales = offsets
     end if
+    status = c_set_scaling(net%handle, int(side, c_int), offsets, scales)
   end function
 
   ! ---- Training ----
@@ -467,11 +604,11 @@ contains
   integer function nnb_fit(net, x, y, options, report, weights, sigma, validation_x, validation_y, &
                            layout) result(status)
     type(nnb_model), intent(inout) :: net
-    class(*), intent(in), target :: x(..), y(..)
+    type(*), intent(in), target :: x(..), y(..)
     type(nnb_fit_options), intent(in), optional :: options
     type(nnb_fit_report), intent(inout), optional :: report
-    class(*), intent(in), target, optional :: weights(..), sigma(..)
-    class(*), intent(in), target, optional :: validation_x(..), validation_y(..)
+    type(*), intent(in), target, optional :: weights(..), sigma(..)
+    type(*), intent(in), target, optional :: validation_x(..), validation_y(..)
     integer, intent(in), optional :: layout
     type(nnb_fit_options) :: full
 
@@ -479,136 +616,103 @@ contains
                            weights=nnb_matrix(), sigma=nnb_matrix(), ranks=nnb_ranks())
     if (present(options)) full = options
     full%size = c_sizeof(full)
-    if (present(weights)) full%weights = view(weights, 1, layout)
-    if (present(sigma)) full%sigma = view(sigma, 1, layout)
-    if (present(validation_x)) full%validation_x = view(validation_x, net%inputs, layout)
-    if (present(validation_y)) full%validation_y = view(validation_y, 1, layout)
-    status = c_fit(net%handle, view(x, net%inputs, layout), view(y, 1, layout), full, report)
+    if (present(weights)) full%weights = view(net, weights, 1, layout)
+    if (present(sigma)) full%sigma = view(net, sigma, 1, layout)
+    if (present(validation_x)) full%validation_x = view(net, validation_x, net%inputs, layout)
+    if (present(validation_y)) full%validation_y = view(net, validation_y, 1, layout)
+    status = c_fit(net%handle, view(net, x, net%inputs, layout), view(net, y, 1, layout), full, &
+                   report)
   end function
 
   ! ---- Prediction ----
 
-  integer function predict_real32(net, x, y, workspace, layout) result(status)
+  integer function nnb_predict(net, x, y, workspace, layout) result(status)
     type(nnb_model), intent(in) :: net
-    real(c_float), intent(in), target, contiguous :: x(..)
-    real(c_float), intent(inout), target, contiguous :: y(..)
+    type(*), intent(in), target :: x(..)
+    type(*), intent(inout), target :: y(..)
     type(nnb_workspace), intent(in), optional :: workspace
     integer, intent(in), optional :: layout
-    status = c_predict(net%handle, view_real32(x, net%inputs, layout), &
-                       view_real32(y, net%outputs, layout), handle_of(workspace))
+    status = c_predict(net%handle, view(net, x, net%inputs, layout), &
+                       view(net, y, net%outputs, layout), handle_of(workspace))
   end function
 
-  integer function predict_real64(net, x, y, workspace, layout) result(status)
+  integer function nnb_predict_invariant(net, x, y, workspace, layout) result(status)
     type(nnb_model), intent(in) :: net
-    real(c_double), intent(in), target, contiguous :: x(..)
-    real(c_double), intent(inout), target, contiguous :: y(..)
+    type(*), intent(in), target :: x(..)
+    type(*), intent(inout), target :: y(..)
     type(nnb_workspace), intent(in), optional :: workspace
     integer, intent(in), optional :: layout
-    status = c_predict(net%handle, view_real64(x, net%inputs, layout), &
-                       view_real64(y, net%outputs, layout), handle_of(workspace))
+    status = c_predict_invariant(net%handle, view(net, x, net%inputs, layout), &
+                                 view(net, y, net%outputs, layout), handle_of(workspace))
   end function
 
-  integer function invariant_real32(net, x, y, workspace, layout) result(status)
+  integer function nnb_predict_classes(net, x, classes, workspace, layout) result(status)
     type(nnb_model), intent(in) :: net
-    real(c_float), intent(in), target, contiguous :: x(..)
-    real(c_float), intent(inout), target, contiguous :: y(..)
+    type(*), intent(in), target :: x(..)
+    type(*), intent(inout), target :: classes(..)
     type(nnb_workspace), intent(in), optional :: workspace
     integer, intent(in), optional :: layout
-    status = c_predict_invariant(net%handle, view_real32(x, net%inputs, layout), &
-                                 view_real32(y, net%outputs, layout), handle_of(workspace))
-  end function
-
-  integer function invariant_real64(net, x, y, workspace, layout) result(status)
-    type(nnb_model), intent(in) :: net
-    real(c_double), intent(in), target, contiguous :: x(..)
-    real(c_double), intent(inout), target, contiguous :: y(..)
-    type(nnb_workspace), intent(in), optional :: workspace
-    integer, intent(in), optional :: layout
-    status = c_predict_invariant(net%handle, view_real64(x, net%inputs, layout), &
-                                 view_real64(y, net%outputs, layout), handle_of(workspace))
-  end function
-
-  integer function classes_real32(net, x, classes, workspace, layout) result(status)
-    type(nnb_model), intent(in) :: net
-    real(c_float), intent(in), target, contiguous :: x(..)
-    integer(c_int32_t), intent(inout), target, contiguous :: classes(..)
-    type(nnb_workspace), intent(in), optional :: workspace
-    integer, intent(in), optional :: layout
-    status = c_predict_classes(net%handle, view_real32(x, net%inputs, layout), &
-                               view_int32(classes, 1, layout), handle_of(workspace))
-  end function
-
-  integer function classes_real64(net, x, classes, workspace, layout) result(status)
-    type(nnb_model), intent(in) :: net
-    real(c_double), intent(in), target, contiguous :: x(..)
-    integer(c_int32_t), intent(inout), target, contiguous :: classes(..)
-    type(nnb_workspace), intent(in), optional :: workspace
-    integer, intent(in), optional :: layout
-    status = c_predict_classes(net%handle, view_real64(x, net%inputs, layout), &
-                               view_int32(classes, 1, layout), handle_of(workspace))
+    status = c_predict_classes(net%handle, view(net, x, net%inputs, layout), &
+                               view(net, classes, 1, layout), handle_of(workspace))
   end function
 
   integer function nnb_predict_std(net, x, y, std, kind, workspace, layout) result(status)
     type(nnb_model), intent(in) :: net
-    class(*), intent(in), target :: x(..)
-    class(*), intent(inout), target :: y(..), std(..)
-    integer(c_int), intent(in) :: kind
+    type(*), intent(in), target :: x(..)
+    type(*), intent(inout), target :: y(..), std(..)
+    integer, intent(in) :: kind
     type(nnb_workspace), intent(in), optional :: workspace
     integer, intent(in), optional :: layout
-    status = c_predict_std(net%handle, view(x, net%inputs, layout), view(y, net%outputs, layout), &
-                           view(std, net%outputs, layout), kind, handle_of(workspace))
+    status = c_predict_std(net%handle, view(net, x, net%inputs, layout), &
+                           view(net, y, net%outputs, layout), view(net, std, net%outputs, layout), &
+                           int(kind, c_int), handle_of(workspace))
   end function
 
   integer function nnb_outside_range(net, x, outside, layout) result(status)
     type(nnb_model), intent(in) :: net
-    class(*), intent(in), target :: x(..)
-    class(*), intent(inout), target :: outside(..)
+    type(*), intent(in), target :: x(..)
+    type(*), intent(inout), target :: outside(..)
     integer, intent(in), optional :: layout
-    status = c_outside_range(net%handle, view(x, net%inputs, layout), view(outside, 1, layout))
+    status = c_outside_range(net%handle, view(net, x, net%inputs, layout), &
+                             view(net, outside, 1, layout))
   end function
 
   ! jacobian(i, k, sample) is dy(k)/dx(i); with NNB_SAMPLES_FIRST, jacobian(sample, i, k). For one
   ! sample given as x(:), it is jacobian(i, k).
-  integer function jacobian_real32(net, x, y, jacobian, workspace, layout) result(status)
+  integer function nnb_jacobian(net, x, y, jacobian, workspace, layout) result(status)
     type(nnb_model), intent(in) :: net
-    real(c_float), intent(in), target, contiguous :: x(..)
-    real(c_float), intent(inout), target, contiguous :: y(..), jacobian(..)
+    type(*), intent(in), target :: x(..)
+    type(*), intent(inout), target :: y(..), jacobian(..)
     type(nnb_workspace), intent(in), optional :: workspace
     integer, intent(in), optional :: layout
-    status = jacobian_of_views(net, view_real32(x, net%inputs, layout), &
-                               view_real32(y, net%outputs, layout), c_loc(jacobian), &
-                               extents_of(jacobian), workspace, layout)
-  end function
+    integer(c_int32_t), allocatable, target :: pieces(:, :, :, :)
+    type(array) :: s, dense
+    type(nnb_matrix) :: inputs, slopes
+    integer :: order, no_memory
 
-  integer function jacobian_real64(net, x, y, jacobian, workspace, layout) result(status)
-    type(nnb_model), intent(in) :: net
-    real(c_double), intent(in), target, contiguous :: x(..)
-    real(c_double), intent(inout), target, contiguous :: y(..), jacobian(..)
-    type(nnb_workspace), intent(in), optional :: workspace
-    integer, intent(in), optional :: layout
-    status = jacobian_of_views(net, view_real64(x, net%inputs, layout), &
-                               view_real64(y, net%outputs, layout), c_loc(jacobian), &
-                               extents_of(jacobian), workspace, layout)
-  end function
-
-  integer function jacobian_of_views(net, x, y, data, e, workspace, layout) result(status)
-    type(nnb_model), intent(in) :: net
-    type(nnb_matrix), intent(in) :: x, y
-    type(c_ptr), value :: data
-    type(extents), intent(in) :: e
-    type(nnb_workspace), intent(in), optional :: workspace
-    integer, intent(in), optional :: layout
-    type(nnb_matrix) :: jacobian
-    integer(c_size_t) :: inputs
-
-    jacobian = dense_view(data, x%type, e, net%inputs*net%outputs, layout)
-    if (e%rank == 2 .and. x%rows == 1 .and. e%first == net%inputs) then
-      jacobian = dense_view(data, x%type, extents(1, e%first*e%last, 1, 1), 0)
-    else if (e%rank == 3) then ! (outputs, inputs) has the right size, but is refused
-      inputs = merge(e%between, e%first, samples_first(layout))
-      if (inputs /= net%inputs) jacobian%cols = inputs
+    inputs = view(net, x, net%inputs, layout)
+    s = array_of(jacobian, net)
+    order = merge(NNB_SAMPLES_FIRST, NNB_FEATURES_FIRST, samples_first(layout))
+    if (s%rank == 2 .and. inputs%rows == 1 .and. s%extent(1) == net%inputs) then
+      s%rank = 3
+      order = NNB_FEATURES_FIRST
     end if
-    status = c_jacobian(net%handle, x, y, jacobian, handle_of(workspace))
+    slopes = matrix_of(s, net%inputs*net%outputs, order)
+    if (s%rank == 3 .and. s%extent(order) /= net%inputs) then
+      slopes%type = s%element ! (outputs, inputs) has the right size, but is refused
+      slopes%cols = s%extent(order)
+    else if (slopes%type /= s%element) then ! no view describes this section, so it is copied
+      allocate (pieces(element_bytes(s%element)/4, s%extent(1), s%extent(2), s%extent(3)), &
+                stat=no_memory)
+      dense = s
+      dense%address = 0
+      if (no_memory == 0 .and. all(s%extent > 0)) dense%address = transfer(c_loc(pieces), s%address)
+      dense%stride = [1_c_ptrdiff_t, s%extent(1), s%extent(1)*s%extent(2)]
+      slopes = matrix_of(dense, 0, order)
+    end if
+    status = c_jacobian(net%handle, inputs, view(net, y, net%outputs, layout), slopes, &
+                        handle_of(workspace))
+    if (allocated(pieces) .and. status == NNB_OK) call scatter(pieces, s)
   end function
 
   ! ---- Files. Trailing blanks of a path are dropped. ----
@@ -636,11 +740,14 @@ contains
   integer function nnb_import(net, path, hidden, output, precision) result(status)
     type(nnb_model), intent(inout) :: net
     character(*), intent(in) :: path
-    integer(c_int), intent(in), target, contiguous :: hidden(..)
-    integer(c_int), intent(in) :: output
-    integer(c_int), intent(in), optional :: precision
+    type(*), intent(in), target :: hidden(..)
+    integer, intent(in) :: output
+    integer, intent(in), optional :: precision
+    integer(c_int), allocatable, target :: list(:)
+    type(nnb_spec) :: spec
     type(c_ptr) :: handle
-    status = c_import(handle, trim(path)//c_null_char, spec_of(hidden, output, precision))
+    call make_spec(spec, list, hidden, output, precision)
+    status = c_import(handle, trim(path)//c_null_char, spec)
     call adopt(net, handle)
   end function
 

@@ -18,6 +18,7 @@ program test_fortran
   call layouts_and_sections()
   call classification()
   call refusals()
+  call single_samples()
   print '(a)', 'Fortran: all checks passed'
 
 contains
@@ -120,19 +121,55 @@ contains
 
   subroutine refusals()
     type(nnb_model) :: net
-    real(real64) :: h(3, n), wrong_way(3, 2, n)
+    real(real64) :: h(3, n), wrong_way(3, 2, n), rank_4(3, 1, 1, n)
     call expect(nnb_predict(net, x, h) == NNB_BAD_ARGUMENT, 'no model')
     call expect(nnb_create(net, [2, 3, 3, 1], hidden=[NNB_RELU]) == NNB_BAD_ARGUMENT, 'short list')
     call ok(nnb_create(net, [2, 3]))
     call expect(nnb_fit(net, transpose(x), transpose(y)) == NNB_BAD_ARGUMENT, 'never guessed')
     call expect(nnb_last_error() == 'x has 60 columns; the model takes 2', 'the message')
     call expect(nnb_fit(net, x > 0, y) == NNB_BAD_ARGUMENT, 'logicals')
+    call expect(nnb_predict(net, cmplx(x, kind=real32), h) == NNB_BAD_ARGUMENT, 'complex')
+    call expect(nnb_predict(net, x, rank_4) == NNB_BAD_ARGUMENT, 'rank 4')
+    call expect(with_assumed_size(net, x, h) == NNB_BAD_ARGUMENT, 'assumed size')
+    call expect(overlapping(net, h) == NNB_BAD_ARGUMENT, 'an overlap, hidden by a copy')
+    call expect(nnb_create(net, [2.0, 3.0]) == NNB_BAD_ARGUMENT, 'real widths')
+    call expect(nnb_create(net, [2, 3, 1], 2.0) == NNB_BAD_ARGUMENT, 'a real activation')
     call expect(nnb_jacobian(net, x, h, wrong_way) == NNB_BAD_ARGUMENT, 'a transposed Jacobian')
     call expect(nnb_load(net, 'no such file') == NNB_IO_ERROR .and. net%inputs == 2, 'load')
     call expect(nnb_import(net, path, NNB_RELU, NNB_LINEAR) == NNB_BAD_FILE, 'import')
     call expect(nnb_save_checkpoint(net, path) == NNB_UNAVAILABLE, 'checkpoint')
     call expect(nnb_set_scaling(net, NNB_INPUTS, [0d0], [1d0]) /= NNB_OK, 'short scaling')
     call ok(nnb_set_scaling(net, NNB_INPUTS, [0d0, 1d0], [1d0, 2d0]))
+    call nnb_free(net)
+  end subroutine
+
+  integer function with_assumed_size(net, a, b) result(status)
+    type(nnb_model), intent(in) :: net
+    real(real64) :: a(2, *), b(3, *)
+    status = nnb_predict(net, a, b)
+  end function
+
+  integer function overlapping(net, a) result(status)
+    type(nnb_model), intent(in) :: net
+    real(real64), target :: a(:, :)
+    real(real64), pointer :: same(:, :)
+    same => a(:2, :)
+    status = nnb_predict(net, same, a)
+  end function
+
+  ! One sample's Jacobian is a matrix in both layouts, and may be a section.
+  subroutine single_samples()
+    type(nnb_model) :: net
+    real(real64) :: one(3), plain(2, 3), padded(4, 5)
+    integer :: layout
+    call ok(nnb_create(net, [2, 8, 3], seed=1))
+    call ok(nnb_jacobian(net, x(:, 7), one, plain))
+    do layout = NNB_FEATURES_FIRST, NNB_SAMPLES_FIRST
+      padded = 0
+      call ok(nnb_jacobian(net, x(:, 7), one, padded(2:3, 4:2:-1), layout=layout))
+      padded(2:3, 4:2:-1) = padded(2:3, 4:2:-1) - plain
+      call expect(maxval(abs(padded)) < 1d-12, 'one Jacobian in a section')
+    end do
     call nnb_free(net)
   end subroutine
 
