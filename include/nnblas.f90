@@ -91,7 +91,7 @@ module nnblas
 
   ! Where this compiler's C descriptors hold the fields whose place the standard leaves open.
   type :: descriptor_format
-    integer :: extent_word = 0, stride_word = 0 ! of the first dimension; each dimension takes three words
+    integer :: extent_word = 0, stride_word = 0 ! of the first dimension; each takes three words
     integer :: type_byte = 0
     integer(c_int8_t) :: codes(NNB_F32:NNB_I64) = 0
   end type
