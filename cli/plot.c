@@ -91,7 +91,9 @@ static double y_of(axis a, double value) {
 /* Grid lines at round numbers. */
 static void ticks(FILE *svg, axis a, bool upward) {
     double rough = (a.high - a.low) / 5, unit = pow(10, floor(log10(rough)));
-    double step = unit * (rough > 5 * unit ? 10 : rough > 2 * unit ? 5 : 2);
+    double step = unit * (rough > 2 * unit ? 5 : 2);
+    if (rough > 5 * unit)
+        step = 10 * unit;
     int digits = (int)fmax(6, log10(fmax(fabs(a.low), fabs(a.high)) / unit) + 2);
     for (int i = 0; i < 12 && (ceil(a.low / step) + i) * step <= a.high; i++) {
         double value = (ceil(a.low / step) + i) * step + 0.0;
@@ -157,7 +159,7 @@ static void draw_scatter(FILE *svg, size_t panel, const quality *q, size_t k, co
 /* A cell's shade is its share of the actual class. */
 static void draw_confusion(FILE *svg, size_t panel, const quality *q, const char *rows) {
     char *const *names = q->schema->fields[q->schema->inputs].categories.texts;
-    size_t classes = !q->confusion ? 0 : q->classes < DRAWN_CLASSES ? q->classes : DRAWN_CLASSES;
+    size_t classes = q->confusion ? (size_t)fmin((double)q->classes, DRAWN_CLASSES) : 0;
     double cell = SIDE / (double)(classes ? classes : 1);
     begin_panel(svg, panel,
                 format_text("Accuracy %.1f%% on %zu %s", 100.0 * (double)q->right / (double)q->rows,

@@ -20,7 +20,8 @@ module nnblas
   integer, parameter, public :: NNB_F32 = 1, NNB_F64 = 2, NNB_I32 = 3, NNB_I64 = 4
   integer, parameter, public :: NNB_DEFAULT_ACTIVATION = 0, NNB_LINEAR = 1, &
     NNB_SIGMOID = 2, NNB_TANH = 3, NNB_RELU = 4, NNB_LEAKY_RELU = 5, NNB_SOFTPLUS = 6, &
-    NNB_SILU = 7, NNB_GELU = 8, NNB_STEP = 9, NNB_SOFTMAX = 10
+    NNB_SILU = 7, NNB_GELU = 8, NNB_STEP = 9, NNB_SOFTMAX = 10, NNB_ELU = 11, NNB_SINE = 12, &
+    NNB_GELU_TANH = 13, NNB_LOG_SOFTMAX = 14
   integer, parameter, public :: NNB_INPUTS = 0, NNB_OUTPUTS = 1
   integer, parameter, public :: NNB_CURVE = 0, NNB_OBSERVATION = 1
   integer, parameter, public :: NNB_AUTO = 0, NNB_SGD = 1, NNB_ADAM = 2, NNB_LBFGS = 3, &
@@ -48,7 +49,8 @@ module nnblas
     integer(c_int) :: hidden = 0, output = 0
     integer(c_int64_t) :: seed = 0
     type(c_ptr) :: hidden_activations = c_null_ptr
-    integer(c_int64_t) :: reserved(4) = 0
+    real(c_double) :: leaky_slope = 0
+    integer(c_int64_t) :: reserved(3) = 0
   end type
 
   type, bind(c), public :: nnb_progress
@@ -523,11 +525,13 @@ contains
 
   ! `hidden` is one activation, or an array with one for each hidden layer. The spec points into
   ! `list`, which ends in an unknown activation so that it is never empty.
-  subroutine make_spec(spec, list, hidden, output, precision)
+  subroutine make_spec(spec, list, hidden, output, precision, leaky_slope)
     type(nnb_spec), intent(out) :: spec
     integer(c_int), allocatable, target, intent(out) :: list(:)
     type(*), intent(in), target, optional :: hidden(..)
     integer, intent(in), optional :: output, precision
+    real(c_double), intent(in), optional :: leaky_slope
+    if (present(leaky_slope)) spec%leaky_slope = leaky_slope
     if (present(output)) spec%output = int(output, c_int)
     if (present(precision)) spec%type = int(precision, c_int)
     if (.not. present(hidden)) return
@@ -541,17 +545,19 @@ contains
   end subroutine
 
   ! The defaults are tanh hidden layers, a linear output, NNB_F64 and seed 0.
-  integer function nnb_create(net, widths, hidden, output, precision, seed) result(status)
+  integer function nnb_create(net, widths, hidden, output, precision, seed, leaky_slope) &
+    result(status)
     type(nnb_model), intent(inout) :: net
     type(*), intent(in), target :: widths(:)
     type(*), intent(in), target, optional :: hidden(..)
     integer, intent(in), optional :: output, precision, seed
+    real(c_double), intent(in), optional :: leaky_slope
     integer(c_size_t), allocatable, target :: c_widths(:)
     integer(c_int), allocatable, target :: list(:)
     type(nnb_spec) :: spec
     type(c_ptr) :: handle
 
-    call make_spec(spec, list, hidden, output, precision)
+    call make_spec(spec, list, hidden, output, precision, leaky_slope)
     allocate (c_widths, source=[int(max(numbers(widths, whole=.true.), 0.0_c_double), c_size_t), &
                                 0_c_size_t])
     if (spec%n_layers > 0 .and. spec%n_layers /= size(c_widths) - 1) list(1) = -1 ! wrong length
@@ -737,16 +743,17 @@ contains
     call adopt(net, handle)
   end function
 
-  integer function nnb_import(net, path, hidden, output, precision) result(status)
+  integer function nnb_import(net, path, hidden, output, precision, leaky_slope) result(status)
     type(nnb_model), intent(inout) :: net
     character(*), intent(in) :: path
     type(*), intent(in), target :: hidden(..)
     integer, intent(in) :: output
     integer, intent(in), optional :: precision
+    real(c_double), intent(in), optional :: leaky_slope
     integer(c_int), allocatable, target :: list(:)
     type(nnb_spec) :: spec
     type(c_ptr) :: handle
-    call make_spec(spec, list, hidden, output, precision)
+    call make_spec(spec, list, hidden, output, precision, leaky_slope)
     status = c_import(handle, trim(path)//c_null_char, spec)
     call adopt(net, handle)
   end function

@@ -25,26 +25,11 @@ run_tests() {
 
 sources() { git ls-files --cached --others --exclude-standard "$@"; }
 
-# Each folder of lib/ includes only those before it, and only blas/ includes CBLAS or LAPACKE.
-check_layers() {
-    local folder allowed=""
-    for folder in base simd blas net train io; do
-        allowed+="${allowed:+|}$folder"
-        if grep -n '#include "' "lib/$folder"/* | grep -vE "#include \"($allowed)/"; then
-            say "lib/$folder may include only $allowed"
-            exit 1
-        fi
-    done
-    if grep -rnE '#include <(cblas|lapacke|mkl)' lib cli | grep -v '^lib/blas/'; then
-        say "only lib/blas may include CBLAS or LAPACKE"
-        exit 1
-    fi
-}
-
 check_lint() {
     require_packages clang-format clang-tidy "${CLANG_PACKAGES[@]}" libfann-dev git
     require_environment "$CACHE/lint" ruff mypy numpy
-    check_layers
+    build all
+    scripts/check_structure.sh "$BUILD"
     sources '*.c' '*.h' '*.cpp' | xargs clang-format --dry-run -Werror
     "$CACHE/lint/bin/ruff" check .
     "$CACHE/lint/bin/ruff" format --check .
@@ -54,11 +39,13 @@ check_lint() {
 }
 
 check_sanitizers() {
-    build_variant asan -DNNBLAS_FORTRAN=OFF -DCMAKE_BUILD_TYPE=None \
+    build_variant asan -DNNBLAS_ASSERTIONS=ON -DNNBLAS_FORTRAN=OFF -DCMAKE_BUILD_TYPE=None \
         -DCMAKE_C_FLAGS="-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
+    nm -D "$variant/lib/libnnblas.so" | grep __assert_fail >/dev/null
     run_tests
     variant=$BUILD-tsan
-    quietly cmake -S . -B "$variant" "${LIBRARY_ONLY[@]}" -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O1 -g1 -fsanitize=thread"
+    quietly cmake -S . -B "$variant" "${LIBRARY_ONLY[@]}" -DNNBLAS_ASSERTIONS=ON -DCMAKE_BUILD_TYPE=None \
+        -DCMAKE_C_FLAGS="-O1 -g1 -fsanitize=thread"
     quietly cmake --build "$variant" -j "$JOBS" --target test_guest
     setarch -R "$variant/tests/test_guest" eight_threads_share_a_model # it needs a fixed address space
 }
@@ -66,7 +53,7 @@ check_sanitizers() {
 check_clang() {
     require_packages "${CLANG_PACKAGES[@]}"
     build_variant clang -DCMAKE_C_COMPILER=clang
-    run_tests
+    run_tests -E 'fortran_forms|configure' # which do not depend on the C compiler
 }
 
 # Debian's three OpenBLAS builds, and BLIS, which also takes the path for kernels that pack.
@@ -117,7 +104,7 @@ check_coverage() {
 check_fuzz() {
     require_packages "${CLANG_PACKAGES[@]}"
     variant=$BUILD-fuzz
-    quietly cmake -S . -B "$variant" -DCMAKE_C_COMPILER=clang -DNNBLAS_FORTRAN=OFF -DNNBLAS_FUZZ=ON -DCMAKE_BUILD_TYPE=None \
+    quietly cmake -S . -B "$variant" -DCMAKE_C_COMPILER=clang -DNNBLAS_FORTRAN=OFF -DNNBLAS_FUZZ=ON -DNNBLAS_ASSERTIONS=ON -DCMAKE_BUILD_TYPE=None \
         -DCMAKE_C_FLAGS="-O1 -g -fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow -fno-sanitize-recover=all"
     quietly cmake --build "$variant" -j "$JOBS" --target fuzz_model fuzz_table
     python3 tests/fuzz/make_seeds.py "$variant/corpus"

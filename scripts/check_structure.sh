@@ -27,7 +27,7 @@ for folder in base simd blas net data objective solvers fit io; do
     { grep -n '#include "' "lib/$folder"/* | grep -vE "#include \"($allowed)/" || true; } |
         refuse "lib/$folder may include only $allowed"
 done
-{ grep -rnE '#include <(mkl_)?(cblas|lapacke)' lib cli | grep -v '^lib/blas/' || true; } |
+{ grep -rnE '#include <(cblas|lapacke|mkl)' lib cli | grep -v '^lib/blas/' || true; } |
     refuse "only lib/blas may include CBLAS or LAPACKE"
 { grep -rnE '(->|\.)layout\b' lib | grep -v '^lib/net/layer' || true; } |
     refuse "only lib/net/layer* may know how a layer's weights lie"

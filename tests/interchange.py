@@ -74,6 +74,13 @@ def from_pytorch():
         save_file(net.state_dict(), "state")
         names = "tanh,gelu,silu,leaky_relu,softplus,sigmoid"
         check_import("state", net, names, "--input-offset", "1,1", "--input-scale", "2,2")
+    hidden = [nn.ELU(), nn.GELU("tanh"), nn.LeakyReLU(0.3)]
+    net = nn.Sequential(*[m for g in hidden for m in (nn.Linear(2, 2), g)], nn.Linear(2, 3))
+    save_file(net.state_dict(), "state")
+    scaling = ["--input-offset", "1,1", "--input-scale", "2,2", "--leaky-slope", "0.3"]
+    check_import("state", net, "elu,gelu_tanh,leaky_relu", *scaling)
+    x = torch.randn(50, 2, dtype=torch.float64)
+    np.testing.assert_allclose(predictions(x), documented["load"]("model")(x).numpy(), atol=2e-5)
     save_file(
         nn.Sequential(nn.Linear(2, 3), nn.BatchNorm1d(3), nn.Linear(3, 1)).state_dict(), "state"
     )
@@ -131,7 +138,7 @@ def to_pytorch():
             "--hidden",
             "6,5",
             "--activation",
-            "gelu,tanh",
+            "gelu,sine",
             "--epochs",
             "5",
             "--precision",

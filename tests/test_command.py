@@ -1,5 +1,6 @@
 """The nnblas command, as a user runs it. NNBLAS names the program."""
 
+import contextlib
 import csv
 import io
 import json
@@ -7,6 +8,7 @@ import math
 import os
 import pty
 import random
+import resource
 import signal
 import struct
 import subprocess
@@ -35,6 +37,16 @@ def changed(row, column, text):
     rows = [list(r) for r in ROWS]
     rows[row][column] = text
     return table(rows)
+
+
+@contextlib.contextmanager
+def edited_metadata(path):
+    content = Path(path).read_bytes()
+    end = 8 + struct.unpack("<Q", content[:8])[0]
+    header = json.loads(content[8:end])
+    yield header["__metadata__"]
+    text = json.dumps(header).encode()
+    Path(path).write_bytes(struct.pack("<Q", len(text)) + text + content[end:])
 
 
 class Command(unittest.TestCase):
@@ -281,6 +293,38 @@ class Refusals(Command):
 
 
 class Results(Command):
+    def test_a_note_does_not_move_the_columns(self):
+        rows = [[r[3], r[0], r[2]] for r in ROWS]
+        self.train(table(rows, header=None), "--target", "1")
+        before = self.ok("eval", "model", "data.csv")
+        for version, note in (("2", "calibrated in May"), ("1", "numbered columns: tii")):
+            with edited_metadata("model") as metadata:
+                metadata.update(nnblas=version, note=json.dumps([note]))
+                if version == "1":
+                    del metadata["column_layout"]
+            self.assertEqual(self.ok("eval", "model", "data.csv"), before)
+
+    def test_it_exits_under_a_limit_on_memory(self):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_AS, (150 << 20, 150 << 20))
+
+        def limited(*arguments):
+            two = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
+            options = {"capture_output": True, "text": True, "timeout": 30, "env": two}
+            return subprocess.run([PROGRAM, *arguments], preexec_fn=limit, **options)
+
+        if "(pthread)" not in limited("--version").stdout:  # a sanitizer, or another BLAS
+            self.skipTest("the program does not start within the limit")
+        done = limited("train", self.write(table()), "-o", "model")
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("out of memory", done.stderr)
+
+    def test_the_help_and_the_flags_know_the_librarys_names(self):
+        self.assertIn("gelu_tanh, log_softmax", self.ok("--help"))
+        flags = ["--target", "colour", "--output-activation", "log_softmax"]
+        self.train(table(), *flags, "--activation", "leaky_relu", "--leaky-slope", "0.2")
+        self.assertAlmostEqual(sum(map(float, self.predicted(table())[1][1:])), 1)
+
     def test_regression_figures_follow_from_the_predictions(self):
         report = self.ok(
             "train", self.write(table()), "-o", "model", "--target", "yield,1", "--hidden", "3"

@@ -53,7 +53,10 @@ nnb_status nnbi_check_view(const nnb_matrix *m, const char *name, size_t rows, s
     if (m->flags & NNB_OUT_OF_RANGE)
         return NNBI_FAIL(NNB_BAD_ARGUMENT, "%s is a block that lies outside its matrix", name);
     if (m->type < NNB_F32 || m->type > NNB_I64)
-        return NNBI_FAIL(NNB_BAD_ARGUMENT, "%s has no element type; make it with nnb_rows", name);
+        return NNBI_FAIL(NNB_BAD_ARGUMENT,
+                         "%s has no element type: it is not a view from nnb_rows, or is a Fortran "
+                         "array of a type or form that cannot be used",
+                         name);
     if (m->cols != cols)
         return NNBI_FAIL(NNB_BAD_ARGUMENT, "%s has %zu columns; the model takes %zu", name, m->cols,
                          cols);

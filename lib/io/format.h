@@ -8,10 +8,12 @@
 
 #define NNBI_FORMAT_VERSION "2"
 #define NNBI_LAMBDA_TENSOR "nnblas.lambda"
-#define NNBI_SLOPE_TENSOR "nnblas.leaky_slope"
 #define NNBI_ROOT_TENSOR "nnblas.posterior.root"
 #define NNBI_RANGE_TENSOR "nnblas.input_lowest"
 #define NNBI_TRAINING_PREFIX "nnblas.training."
+/* What changes a prediction lacks the prefix, so that PyTorch code that does not know it fails on
+ * an unexpected key, and gives no wrong numbers. */
+#define NNBI_SLOPE_TENSOR "leaky_slope"
 
 extern const char *const nnbi_label_keys[NNBI_LABEL_KINDS];
 /* By nnb_side: present if the caller set that side's scaling before any training. */
