@@ -25,7 +25,7 @@ module nnblas
   integer, parameter, public :: NNB_INPUTS = 0, NNB_OUTPUTS = 1
   integer, parameter, public :: NNB_CURVE = 0, NNB_OBSERVATION = 1
   integer, parameter, public :: NNB_AUTO = 0, NNB_SGD = 1, NNB_ADAM = 2, NNB_LBFGS = 3, &
-    NNB_LM = 4
+    NNB_LM = 4, NNB_SOAP = 5
   integer, parameter, public :: NNB_DEFAULT_LOSS = 0, NNB_CROSS_ENTROPY = 1, &
     NNB_SQUARED = 2, NNB_HUBER = 3
   integer, parameter, public :: NNB_DEFAULT_SCHEDULE = 0, NNB_CONSTANT = 1, NNB_COSINE = 2

@@ -225,7 +225,8 @@ typedef enum nnb_solver {
     NNB_SGD = 1,  /* batch, stochastic or minibatch gradient descent, by batch_size */
     NNB_ADAM = 2,
     NNB_LBFGS = 3,
-    NNB_LM = 4 /* Levenberg-Marquardt; Gauss-Newton for a cross-entropy */
+    NNB_LM = 4,  /* Levenberg-Marquardt; Gauss-Newton for a cross-entropy */
+    NNB_SOAP = 5 /* Adam in the eigenbasis of each layer's gradients: far fewer steps */
 } nnb_solver;
 
 typedef enum nnb_loss {
@@ -255,7 +256,7 @@ typedef enum nnb_stop {
 
 typedef struct nnb_progress {
     int64_t epoch, epochs;  /* done, and the most that this run will take */
-    double loss;            /* J; for SGD and Adam, its mean over the epoch's steps */
+    double loss;            /* J; for minibatches, its mean over the epoch's steps */
     double validation_loss; /* the mean loss of the held-out rows; NaN if there are none */
     int trial;              /* nonzero in the runs that only choose λ or a starting point */
 } nnb_progress;
@@ -293,7 +294,7 @@ typedef struct nnb_fit_options {
     int error_bars;                        /* prepare nnb_predict_std; squared loss only */
     int threads;  /* at most: work that is too small for them takes fewer */
     int64_t seed; /* of the shuffle and the split */
-    /* SGD and Adam only */
+    /* SGD, Adam and SOAP only */
     int64_t batch_size; /* over all ranks; the number of rows or more is full-batch descent */
     double learning_rate;
     double momentum;     /* Adam's β₁ */
@@ -338,7 +339,7 @@ NNB_API nnb_status nnb_fit(nnb_model *net, nnb_matrix x, nnb_matrix y,
 NNB_API nnb_status nnb_cost(const nnb_model *net, nnb_matrix x, nnb_matrix y,
                             const nnb_fit_options *options, double *cost, double *gradient);
 
-/* SGD or Adam on minibatches that the caller brings. It trains the model in place. */
+/* SGD, Adam or SOAP on minibatches that the caller brings. It trains the model in place. */
 typedef struct nnb_trainer nnb_trainer;
 
 /* Makes a trainer, which the caller frees before the model. A fresh model takes its scaling from
@@ -360,8 +361,8 @@ NNB_API void nnb_trainer_free(nnb_trainer *trainer);
 
 /* Writes the model. If the save fails or is killed, a file that was there stays whole. */
 NNB_API nnb_status nnb_save(const nnb_model *net, const char *path);
-/* nnb_save, with what `resume` needs. The model must have unfinished SGD or Adam training: inside
- * a progress callback, after a callback stopped the fit, or from a trainer. */
+/* nnb_save, with what `resume` needs. The model must have unfinished training by minibatches:
+ * inside a progress callback, after a callback stopped the fit, or from a trainer. */
 NNB_API nnb_status nnb_save_checkpoint(const nnb_model *net, const char *path);
 /* Sets *size to the length of the model's file and, unless buffer is NULL, writes it there.
  * A capacity below that length is refused. */

@@ -14,7 +14,7 @@ function(test_program name source)
 endfunction()
 
 # The label "library" marks the tests that other compilers, BLAS builds and processors repeat.
-foreach(name activations forward gradient textbook scaling bad_input training solvers defaults model_file
+foreach(name activations forward gradient textbook scaling bad_input training soap solvers defaults model_file
              import guest allocation sequences threads)
   test_program(test_${name} test_${name}.c)
   add_test(NAME ${name} COMMAND test_${name})
@@ -24,7 +24,7 @@ target_link_libraries(test_guest PRIVATE OpenMP::OpenMP_C ${CMAKE_DL_LIBS})
 # The static library comes first, so that its calls are the ones that are wrapped.
 set_property(TARGET test_allocation PROPERTY LINK_LIBRARIES
              "$<LINK_LIBRARY:WHOLE_ARCHIVE,nnblas_static>" test_support ${NNBLAS_JANSSON_LIBRARY})
-target_link_options(test_allocation PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=free)
+target_link_options(test_allocation PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=free,--wrap=madvise)
 set_property(TARGET test_threads PROPERTY LINK_LIBRARIES
              "$<LINK_LIBRARY:WHOLE_ARCHIVE,nnblas_static>" test_support OpenMP::OpenMP_C ${CMAKE_DL_LIBS})
 target_link_options(test_threads PRIVATE

@@ -40,6 +40,14 @@ void __wrap_free(void *memory) {
     live -= memory != NULL;
     __real_free(memory);
 }
+
+/* The largest blocks are mapped, and each is then given advice. */
+int __wrap_madvise(void *memory, size_t size, int advice);
+int __wrap_madvise(void *memory, size_t size, int advice) {
+    (void)memory, (void)advice;
+    requested += size;
+    return 0;
+}
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
 static nnb_matrix x, y, out, jacobian;
@@ -158,11 +166,11 @@ TEST(each_failed_allocation_is_clean) {
     options.error_bars = 1;
     options.progress = stop_at_epoch;
     options.user = &(int64_t){1};
-    for (options.solver = NNB_LM; options.solver >= NNB_SGD; options.solver--) {
+    for (options.solver = NNB_SOAP; options.solver >= NNB_SGD; options.solver--) {
         fail_each(fresh, fit);
         fail_each(trained, fit);
     }
-    options.solver = NNB_ADAM;
+    options.solver = NNB_SOAP;
     OK(fit(trained));
     options.resume = 1;
     fail_each(trained, fit);
@@ -185,12 +193,16 @@ TEST(steps_and_calls_with_a_workspace_allocate_nothing) {
     OK(nnb_outside_range(net, x, out));
     assert_int_equal(made, before);
 
-    nnb_trainer *trainer;
-    OK(nnb_trainer_create(&trainer, net, x, y, 0, NULL));
-    before = made;
-    OK(nnb_trainer_step(trainer, x, y, NNB_NONE, NULL));
-    assert_int_equal(made, before);
-    nnb_trainer_free(trainer);
+    for (int soap = 0; soap < 2; soap++) {
+        nnb_trainer *trainer;
+        options = plain_descent(soap ? NNB_SOAP : NNB_ADAM, NNB_AUTOMATIC, 300, 0.01);
+        options.scale = NNB_AUTOMATIC;
+        OK(nnb_trainer_create(&trainer, net, x, y, 0, &options));
+        before = made;
+        OK(nnb_trainer_step(trainer, x, y, NNB_NONE, NULL));
+        assert_int_equal(made, before);
+        nnb_trainer_free(trainer);
+    }
 
     long allocations[2];
     for (int i = 0; i < 2; i++) {

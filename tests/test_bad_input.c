@@ -210,7 +210,11 @@ TEST(options_are_obeyed_or_refused) {
     OK(nnb_set_parameters(net, parameters_of(net)));
     REFUSES_OPTIONS(o.scale = 1, NNB_BAD_ARGUMENT, "meaning");
     net = network("2-100-100-1", NNB_TANH, NNB_LINEAR);
-    REFUSES_OPTIONS(o.solver = NNB_LM, NNB_TOO_LARGE, "10501 parameters would need 1.8 GB");
+    REFUSES_OPTIONS(o.error_bars = 1, NNB_TOO_LARGE, "10501 parameters would need 1.8 GB");
+    nnb_fit_options lm = NNB_FIT_DEFAULTS;
+    lm.solver = NNB_LM;
+    REFUSED(unchanged_by_fit(net, dense(8193, 2, 0, 1), dense(8193, 1, 0, 1), &lm), NNB_TOO_LARGE,
+            "not 10501 and 8193");
     net = network("2-1", NNB_TANH, NNB_SIGMOID);
     REFUSES_OPTIONS(o.sigma = y, NNB_BAD_ARGUMENT, "sigma is for");
     scale_randomly(net, NNB_OUTPUTS);

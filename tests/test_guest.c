@@ -19,7 +19,8 @@ static nnb_model *exercise(const nnb_model *start, nnb_matrix x, nnb_matrix y) {
     options.epochs = 2;
     options.threads = 2;
     options.lambda = 0.1;
-    for (options.solver = NNB_SGD; options.solver <= NNB_LM; options.solver++)
+    options.error_bars = 1;
+    for (options.solver = NNB_SGD; options.solver <= NNB_SOAP; options.solver++)
         OK(nnb_fit(net, x, y, &options, NULL));
     nnb_matrix far = dense(x.rows, x.cols, -1e30, 1e30), out = dense(x.rows, y.cols, 0, 0);
     for (size_t rows = 1; rows <= x.rows; rows += x.rows - 1) {

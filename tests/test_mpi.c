@@ -157,13 +157,28 @@ TEST(bad_input_on_one_rank_fails_on_all) {
     assert_true(identical(net, before));
 }
 
+TEST(soap_and_lm_on_few_rows_match_one_process) {
+    nnb_matrix x = dense(40, 3, -1, 1), y = smooth_targets(x, 2, 0.1);
+    /* The first factors are singular, so rounding chooses some of their eigenvectors. */
+    matches_one_process(network("3-5-2", NNB_TANH, NNB_LINEAR), x, y,
+                        plain_descent(NNB_SOAP, 40, 40, 0.01), 0.05);
+    nnb_fit_options options = NNB_FIT_DEFAULTS;
+    options.solver = NNB_LM;
+    options.epochs = 5;
+    options.lambda = 0.1;
+    matches_one_process(network("3-20-2", NNB_TANH, NNB_LINEAR), x, y, options,
+                        1e-9 + 2000 * epsilon);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(full_batch_fits_match_one_process),
         cmocka_unit_test(a_large_network_matches_one_process),
+        cmocka_unit_test(soap_and_lm_on_few_rows_match_one_process),
         cmocka_unit_test(a_broadcast_fresh_model_gets_global_automatic_choices),
         cmocka_unit_test(minibatches_costs_and_trainers_span_the_ranks),
         cmocka_unit_test(bad_input_on_one_rank_fails_on_all),
+
     };
     MPI_Init(&argc, &argv);
     ranks = nnb_mpi_ranks(MPI_COMM_WORLD);

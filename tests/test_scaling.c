@@ -67,7 +67,7 @@ TEST(double_data_is_scaled_before_it_is_narrowed) {
 TEST(weights_are_repeat_counts) {
     const double a_b_c[] = {1, 5, 2, -3, 4, 7, 100, 200, 300},
                  a_a_b[] = {1, 5, 2, 1, 5, 2, -3, 4, 7};
-    for (nnb_solver solver = NNB_SGD; solver <= NNB_LM; solver++) {
+    for (nnb_solver solver = NNB_SGD; solver <= NNB_SOAP; solver++) {
         nnb_model *weighted = network("2-3-1", NNB_TANH, NNB_LINEAR),
                   *repeated = clone_of(weighted);
         nnb_fit_options options = NNB_FIT_DEFAULTS;

@@ -93,7 +93,7 @@ TEST(a_callback_cannot_change_the_model) {
     meddler m = {.x = dense(30, 2, 4, 6), .y = dense(30, 1, -1, 1)};
     nnb_fit_options options = NNB_FIT_DEFAULTS;
     options.epochs = 3;
-    for (options.solver = NNB_SGD; options.solver <= NNB_LM; options.solver++) {
+    for (options.solver = NNB_SGD; options.solver <= NNB_SOAP; options.solver++) {
         m.net = network("2-3-1", NNB_TANH, NNB_LINEAR);
         OK(nnb_trainer_create(&m.trainer, m.net, m.x, m.y, 0, NULL));
         nnb_model *unwatched = clone_of(m.net), *doomed;
@@ -127,7 +127,8 @@ TEST(a_fit_goes_on_from_the_models_lambda) {
     options.lambda = 0.25;
     OK(nnb_fit(net, x, y, &options, NULL));
     options.lambda = NNB_AUTOMATIC;
-    for (options.solver = NNB_SGD; options.solver <= NNB_LM; options.solver++) {
+    options.epochs = 1; /* before LM's evidence can move it */
+    for (options.solver = NNB_SGD; options.solver <= NNB_SOAP; options.solver++) {
         OK(nnb_fit(reloaded(net), x, y, &options, &report));
         NEAR(report.lambda, 0.25, 0);
     }

@@ -228,7 +228,7 @@ TEST(auto_goes_by_size_loss_and_options) {
     nnb_fit_options options = NNB_FIT_DEFAULTS;
     assert_int_equal(chosen("2-20-1", NNB_LINEAR, 1000, options), NNB_LM);
     assert_int_equal(chosen("2-20-1", NNB_SIGMOID, 1000, options), NNB_LBFGS);
-    assert_int_equal(chosen("2-100-100-1", NNB_LINEAR, 10, options), NNB_LBFGS);
+    assert_int_equal(chosen("2-100-100-1", NNB_LINEAR, 10, options), NNB_LM);
     assert_int_equal(chosen("2-100-100-1", NNB_LINEAR, 10000, options), NNB_ADAM);
     nnb_model *kinked = network("1-5-1", NNB_RELU, NNB_LINEAR);
     nnb_fit_report report;
@@ -251,6 +251,37 @@ TEST(threads_do_not_change_an_lm_fit) {
     assert_parameters_near(nets[1], parameters_of(nets[0]), 1e-9 + epsilon);
 }
 
+/* Four copies of each row, or a weight of four: the same cost, held in the two forms. */
+TEST(lm_takes_the_same_steps_with_fewer_residuals_than_parameters) {
+    for (int trial = 0; trial < 4; trial++) {
+        nnb_model *net = network("3-6-5-2", NNB_TANH, trial % 2 ? NNB_SIGMOID : NNB_LINEAR),
+                  *padded = clone_of(net);
+        nnb_matrix x = dense(12, 3, -1, 1), y = dense(12, 2, 0, 1);
+        nnb_matrix many_x = dense(48, 3, 0, 0), many_y = dense(48, 2, 0, 0);
+        for (size_t i = 0; i < 48 * 3; i++) {
+            put(many_x, i / 3, i % 3, element(x, i / 3 % 12, i % 3));
+            put(many_y, i / 3, i % 3 % 2, element(y, i / 3 % 12, i % 3 % 2));
+        }
+        nnb_fit_options options = with_solver(NNB_LM, trial < 2 ? 0.1 : 1e-3);
+        nnb_fit_report few, many;
+        options.epochs = 4;
+        options.error_bars = 0;
+        OK(nnb_fit(padded, many_x, many_y, &options, &many));
+        options.weights = dense(12, 1, 4, 4);
+        OK(nnb_fit(net, x, y, &options, &few));
+        assert_parameters_near(net, parameters_of(padded), 1e-6 + 100 * epsilon);
+    }
+}
+
+TEST(lm_on_many_rows_finds_many_digits_from_a_sample_of_them) {
+    nnb_matrix x = dense(20000, 1, -1, 1), y = smooth_targets(x, 1, 0);
+    nnb_model *net = network("1-10-1", NNB_TANH, NNB_LINEAR);
+    nnb_fit_options options = with_solver(NNB_LM, 0);
+    options.epochs = 40;
+    OK(nnb_fit(net, x, y, &options, NULL));
+    NEAR(rms_difference(predictions(net, x), y), 0, 1e-5);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_loss_ends_at_a_stationary_point),
@@ -265,6 +296,8 @@ int main(void) {
         cmocka_unit_test(degenerate_problems_end_in_a_good_fit),
         cmocka_unit_test(auto_goes_by_size_loss_and_options),
         cmocka_unit_test(threads_do_not_change_an_lm_fit),
+        cmocka_unit_test(lm_takes_the_same_steps_with_fewer_residuals_than_parameters),
+        cmocka_unit_test(lm_on_many_rows_finds_many_digits_from_a_sample_of_them),
     };
     return run_variants(tests, COUNT(tests));
 }

@@ -112,12 +112,12 @@ TEST(fits_and_predictions_use_the_hosts_threads) {
         skip();
     nnb_matrix x = dense(2000, 20, -1, 1), y = smooth_targets(x, 2, 0.1);
     omp_set_num_threads(2);
-    for (nnb_solver solver = NNB_SGD; solver <= NNB_LM; solver++) {
+    for (nnb_solver solver = NNB_SGD; solver <= NNB_SOAP; solver++) {
         nnb_fit_options options = NNB_FIT_DEFAULTS;
         nnb_fit_report report;
         options.solver = solver;
         options.epochs = 1;
-        options.batch_size = solver <= NNB_ADAM ? 1000 : NNB_AUTOMATIC;
+        options.batch_size = solver == NNB_LBFGS || solver == NNB_LM ? NNB_AUTOMATIC : 1000;
         calls_off_main_thread = 0;
         OK(nnb_fit(double_network(20, 30), x, y, &options, &report));
         assert_true(report.threads == 2 && calls_off_main_thread > 0);

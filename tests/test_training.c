@@ -66,7 +66,7 @@ TEST(early_stopping_restores_the_best_weights) {
     options.lambda = 0;
     options.patience = 7;
     options.progress = note_lowest;
-    for (options.solver = NNB_ADAM; options.solver <= NNB_LM; options.solver++) {
+    for (options.solver = NNB_ADAM; options.solver <= NNB_SOAP; options.solver++) {
         nnb_model *net = network("2-30-1", NNB_TANH, NNB_LINEAR);
         nnb_progress lowest = {.validation_loss = INFINITY};
         nnb_fit_report report;
@@ -87,7 +87,7 @@ TEST(a_tolerance_or_the_callback_ends_a_fit) {
     OK(nnb_fit(network("2-1", NNB_TANH, NNB_LINEAR), x, y, &options, &report));
     assert_true(report.stop == NNB_STOP_CONVERGED && report.epochs < 1000 &&
                 isnan(report.validation_loss));
-    for (nnb_solver solver = NNB_AUTO; solver <= NNB_LM; solver++) {
+    for (nnb_solver solver = NNB_AUTO; solver <= NNB_SOAP; solver++) {
         options = (nnb_fit_options)NNB_FIT_DEFAULTS;
         options.solver = solver;
         options.progress = stop_at_epoch;
@@ -118,15 +118,15 @@ static int save_at_five(const nnb_progress *progress, void *user) {
 
 TEST(a_resumed_fit_gives_the_same_bits) {
     nnb_matrix x = dense(100, 3, -1, 1), y = smooth_targets(x, 2, 0.5);
-    for (int trial = 0; trial < 4; trial++) {
+    for (int trial = 0; trial < 6; trial++) {
         nnb_fit_options options = NNB_FIT_DEFAULTS, resume = options;
-        options.solver = trial % 2 ? NNB_SGD : NNB_ADAM;
+        options.solver = (nnb_solver[]){NNB_SGD, NNB_ADAM, NNB_SOAP}[trial % 3];
         options.epochs = 10;
         options.batch_size = 16;
         options.momentum = 0.9;
         options.learning_rate = 0.2; /* high, so that the best epoch is not the last */
         options.schedule = NNB_COSINE;
-        options.validation_fraction = trial < 2 ? 0.2 : 0;
+        options.validation_fraction = trial < 3 ? 0.2 : 0;
         periodic whole = {network("3-20-2", NNB_TANH, NNB_LINEAR), NULL};
         nnb_model *stopped = clone_of(whole.training);
         options.progress = save_at_five;
@@ -154,10 +154,10 @@ TEST(a_resumed_fit_gives_the_same_bits) {
     }
 }
 
-TEST(a_trainer_takes_the_steps_of_a_fit) {
+static void compare_trainer_with_fit(nnb_solver solver) {
     nnb_matrix x = dense(90, 3, 5, 7), y = smooth_targets(x, 2, 0.1);
     nnb_model *fitted = network("3-20-2", NNB_TANH, NNB_LINEAR), *stepped = clone_of(fitted);
-    nnb_fit_options options = plain_descent(NNB_ADAM, 4, 30, 0.01);
+    nnb_fit_options options = plain_descent(solver, 4, 30, 0.01);
     options.scale = 1;
     options.lambda = 0.1;
     options.schedule = NNB_COSINE;
@@ -181,6 +181,11 @@ TEST(a_trainer_takes_the_steps_of_a_fit) {
     REFUSED(nnb_trainer_step(trainer, x, y, NNB_NONE, NULL), NNB_BAD_ARGUMENT,
             "schedule has ended");
     nnb_trainer_free(trainer);
+}
+
+TEST(a_trainer_takes_the_steps_of_a_fit) {
+    compare_trainer_with_fit(NNB_ADAM);
+    compare_trainer_with_fit(NNB_SOAP);
 }
 
 TEST(a_trainer_goes_on_after_a_loss_that_overflows) {
@@ -254,6 +259,21 @@ TEST(a_trainer_refuses_what_it_cannot_do) {
     nnb_trainer_free(trainer);
 }
 
+TEST(a_shuffled_fit_gives_the_same_bits_in_either_layout) {
+    nnb_matrix x = dense(300, 21, -1, 1), y = smooth_targets(x, 5, 0.1);
+    nnb_matrix by_columns[] = {nnb_transposed(dense(21, 300, 0, 0)),
+                               nnb_transposed(dense(5, 300, 0, 0))};
+    for (size_t side = 0; side < 2; side++)
+        for (size_t i = 0; i < 300 * by_columns[side].cols; i++)
+            put(by_columns[side], i % 300, i / 300, element(side ? y : x, i % 300, i / 300));
+    nnb_model *net = network("21-9-5", NNB_TANH, NNB_LINEAR), *other = clone_of(net);
+    nnb_fit_options options = plain_descent(NNB_ADAM, 3, 32, 0.01);
+    options.shuffle = 1;
+    OK(nnb_fit(net, x, y, &options, NULL));
+    OK(nnb_fit(other, by_columns[0], by_columns[1], &options, NULL));
+    assert_parameters_near(net, parameters_of(other), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_seed_decides_the_bits),
@@ -266,6 +286,7 @@ int main(void) {
         cmocka_unit_test(a_trainer_goes_on_after_a_loss_that_overflows),
         cmocka_unit_test(a_weight_that_would_overflow_keeps_its_value),
         cmocka_unit_test(a_trainer_refuses_what_it_cannot_do),
+        cmocka_unit_test(a_shuffled_fit_gives_the_same_bits_in_either_layout),
     };
     return run_variants(tests, COUNT(tests));
 }

@@ -19,6 +19,7 @@ from pathlib import Path
 from request import Request
 
 OURS = "libnnblas"
+CORES = {1: "one core", 2: "two cores"}
 STEPS = {
     "speech": Request("step", "float32", (24, 25, 4), "sigmoid", "softmax", 32, 32 * 256),
     "digits": Request("step", "float32", (400, 25, 10), "sigmoid", "softmax", 100, 100 * 100),
@@ -28,11 +29,21 @@ STEPS = {
 }
 SCALAR = replace(STEPS["surrogate"], widths=(32, 64, 64, 1))
 
+SPECTRUM = replace(STEPS["fashion"], widths=(3000, 100, 10))
+# ONNX Runtime has no such switch, and sits these tables out.
+HELD_TO_AVX2 = {
+    "OPENBLAS_CORETYPE": "Haswell",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+}
+
 Timings = dict[str, dict[str, float]]  # seconds, by workload and contender
 
 
 class Contender:
-    def __init__(self, name: str, command: list[str], cores: int) -> None:
+    def __init__(self, name: str, command: list[str], cores: int, avx2: bool) -> None:
         self.name, self.cores = name, cores
         cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
         limits = {f"{library}_NUM_THREADS": str(cores) for library in ("OMP", "OPENBLAS", "MKL")}
@@ -41,11 +52,13 @@ class Contender:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
-            env=os.environ | limits,
+            env=os.environ | limits | (HELD_TO_AVX2 if avx2 else {}),
         )
 
     def time(self, request: Request) -> float:
         assert self.process.stdin and self.process.stdout
+        if self.name == OURS:  # which has nothing rougher than float
+            request = replace(request, task=request.task.removesuffix("-rough"))
         self.process.send_signal(signal.SIGCONT)
         print(request.line(), file=self.process.stdin, flush=True)
         answer = self.process.stdout.readline()
@@ -55,27 +68,27 @@ class Contender:
         return float(answer)
 
 
-def start_contenders(build: Path, mkl_python: str) -> list[Contender]:
+def start_contenders(build: Path, mkl_python: str, avx2: bool) -> list[Contender]:
     script = str(Path(__file__).with_name("contender.py"))
     peers = [
         ("PyTorch", sys.executable, "torch"),
         ("PyTorch", mkl_python, "torch"),
         ("JAX", sys.executable, "jax"),
         ("scikit-learn", sys.executable, "sklearn"),
-        ("ONNX Runtime", sys.executable, "onnx"),
+        *([] if avx2 else [("ONNX Runtime", sys.executable, "onnx")]),
     ]
-    contenders = [Contender(OURS, [str(build / "bench/contender-ours")], n) for n in (1, 2)]
+    commands = [(OURS, [str(build / "bench/contender-ours"), *["avx2"] * avx2], n) for n in (1, 2)]
     for name, python, module in peers:
-        contenders += [Contender(name, [python, script, module, str(n)], n) for n in (1, 2)]
-    contenders += [
-        Contender("FANN", [str(build / f"bench/contender-fann{b}")], 1) for b in (32, 64)
-    ]
-    return contenders
+        commands += [(name, [python, script, module, str(n)], n) for n in (1, 2)]
+    commands += [("FANN", [str(build / f"bench/contender-fann{b}")], 1) for b in (32, 64)]
+    return [Contender(*command, avx2) for command in commands]
 
 
 def race(contenders: list[Contender], request: Request, rounds: int) -> dict[Contender, float]:
     """Each one's best time. Those that are far behind after two rounds run no more."""
     best: dict[Contender, float] = {}
+    if request.task.endswith("-rough"):
+        contenders = [c for c in contenders if c.name in (OURS, "PyTorch", "ONNX Runtime")]
     for done in range(rounds):
         for contender in contenders:
             seconds = contender.time(request)
@@ -122,19 +135,19 @@ def print_table(title: str, timings: Timings) -> None:
     print(flush=True)
 
 
-def print_own_figures(ours: Contender, rounds: int) -> None:
-    print(
-        "| Adam step, float, one core | " + " | ".join(STEPS) + " |\n|---|" + "---:|" * len(STEPS)
-    )
-    shares, overheads = [], []
-    for request in STEPS.values():
-        tasks = [replace(request, task=task) for task in ("peak", "step", "step-shuffled")]
-        runs = [[ours.time(task) for task in tasks] for _ in range(rounds)]
-        peak, plain, shuffled = map(min, zip(*runs, strict=True))
-        shares.append(f"{peak / plain:.0%}")
-        overheads.append(f"{shuffled / plain - 1:+.0%}")
-    print("| share of the FMA peak | " + " | ".join(shares) + " |")
-    print("| with shuffling and scaling | " + " | ".join(overheads) + " |\n")
+def print_own_figures(ours: list[Contender], rounds: int) -> None:
+    print("| Adam step, float | " + " | ".join(STEPS) + " |\n|---|" + "---:|" * len(STEPS))
+    for contender in ours:
+        shares, overheads = [], []
+        for request in STEPS.values():
+            tasks = [replace(request, task=task) for task in ("peak", "step", "step-shuffled")]
+            runs = [[contender.time(task) for task in tasks] for _ in range(rounds)]
+            peak, plain, shuffled = map(min, zip(*runs, strict=True))
+            shares.append(f"{peak / contender.cores / plain:.0%}")
+            overheads.append(f"{shuffled / plain - 1:+.0%}")
+        print(f"| share of the FMA peak of {CORES[contender.cores]} | " + " | ".join(shares) + " |")
+        print("| with shuffling and scaling | " + " | ".join(overheads) + " |")
+    print()
 
 
 def events() -> list[tuple[str, dict[str, Request], tuple[int, ...]]]:
@@ -148,13 +161,21 @@ def events() -> list[tuple[str, dict[str, Request], tuple[int, ...]]]:
         }
 
     differentiated = {"surrogate": STEPS["surrogate"], "32-64-64-1": SCALAR}
+    predicted = STEPS | {"spectrum": SPECTRUM}
+    large = {name: STEPS[name] for name in ("fashion", "wide")}
     return [
         ("Adam step, float", each("step", "float32", 0), (1, 2)),
         ("Adam step, double", each("step", "float64", 0), (1, 2)),
-        ("4,096 predictions, float", each("predict", "float32", 4096), (1, 2)),
-        ("4,096 predictions, double", each("predict", "float64", 4096), (1, 2)),
+        ("4,096 predictions, float", each("predict", "float32", 4096, predicted), (1, 2)),
+        ("4,096 predictions, double", each("predict", "float64", 4096, predicted), (1, 2)),
         ("One prediction, float", each("predict", "float32", 1), (1,)),
         ("4,096 Jacobians, float", each("jacobian", "float32", 4096, differentiated), (1, 2)),
+        ("Adam step, peers in bfloat16", each("step-rough", "float32", 0, large), (1,)),
+        (
+            "4,096 predictions, peers in bfloat16 or int8",
+            each("predict-rough", "float32", 4096, large),
+            (1,),
+        ),
     ]
 
 
@@ -166,9 +187,10 @@ def main() -> None:
     )
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--only", default="", help="the tables whose title holds this text")
+    parser.add_argument("--avx2", action="store_true", help="hold everyone to AVX2")
     parser.add_argument("--json", type=Path, help="also write the timings here")
     arguments = parser.parse_args()
-    contenders = start_contenders(arguments.build, arguments.mkl_python)
+    contenders = start_contenders(arguments.build, arguments.mkl_python, arguments.avx2)
     tables: dict[str, Timings] = {}
     try:
         for title, requests, core_counts in events():
@@ -177,11 +199,11 @@ def main() -> None:
             entered = [c for c in contenders if c.cores in core_counts]
             races = {name: race(entered, r, arguments.rounds) for name, r in requests.items()}
             for cores in core_counts:
-                full_title = f"{title}, {('one core', 'two cores')[cores - 1]}"
+                full_title = f"{title}, {CORES[cores]}"
                 tables[full_title] = {name: on_cores(best, cores) for name, best in races.items()}
                 print_table(full_title, tables[full_title])
         if arguments.only in "Adam step, float":
-            print_own_figures(contenders[0], arguments.rounds)
+            print_own_figures(contenders[:2], arguments.rounds)
     finally:
         for contender in contenders:
             contender.process.kill()

@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-int main(void) {
+/* The argument, if any, is the instruction set to keep to. */
+int main(int argc, char **argv) {
+    check(nnb_set_instruction_set(argc > 1 ? argv[1] : NULL));
     char type[32], widths[128], hidden[32], output[32], batch[32], rows[32];
     request r = {0};
     while (scanf("%31s %31s %127s %31s %31s %31s %31s", r.task, type, widths, hidden, output, batch,

@@ -36,7 +36,7 @@ def main() -> None:
             last, calls = request, peer.ways(request, int(sys.argv[2]))
             for call in calls:
                 call()
-        units = request.rows // request.batch if request.task == "step" else 1
+        units = request.rows // request.batch if request.task.startswith("step") else 1
         print(min(map(best_time, calls), default=math.nan) / units, flush=True)
 
 

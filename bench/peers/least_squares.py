@@ -13,6 +13,8 @@ from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
+import ours
+from functions import friedman, rmse, waves
 from request import Array
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 from scipy.linalg.blas import dsyrk
@@ -96,6 +98,27 @@ def with_scipy(problem: Problem, p: Array) -> None:
     least_squares(problem.residuals, p, problem.jacobian, ftol=1e-15, xtol=1e-15, gtol=1e-15)
 
 
+def extreme_shapes() -> None:
+    rng = np.random.default_rng(1)
+    wide = rng.uniform(size=(100, 20_000))
+    print(
+        "| LM, default options | Rows | Iterations | Seconds | Test RMSE |\n|---|---:|---:|---:|---:|"
+    )
+    for widths, x, formula in (
+        ("5-32-32-1", rng.uniform(size=(200, 5)), friedman),
+        ("20000-25-1", wide, friedman),
+        ("2-20-20-1", rng.uniform(size=(39_000, 2)), waves),
+        ("2-20-20-1", rng.uniform(size=(1_000_000, 2)), waves),
+    ):
+        test = rng.uniform(size=(1000, x.shape[1]))
+        fit = ours.fit(x, formula(*x.T), test, widths=widths, solver="lm")
+        error = rmse(fit.predictions, formula(*test.T))
+        print(
+            f"| {widths} | {len(x):,} | {fit.report['epochs']} | {fit.seconds:.1f} | {error:.1e} |"
+        )
+    print()
+
+
 def main() -> None:
     times: dict[str, list[float]] = {
         "libnnblas": [],
@@ -117,6 +140,7 @@ def main() -> None:
         median = statistics.median(series)
         print(f"| {name} | {median:.2f} | {median / statistics.median(times['libnnblas']):.1f} |")
     print()
+    extreme_shapes()
 
 
 if __name__ == "__main__":

@@ -1,9 +1,13 @@
 """ONNX Runtime, with I/O binding. It only predicts."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import numpy as np
 import onnxruntime
-from onnx import helper, numpy_helper
+from onnx import helper, load_from_string, numpy_helper
 from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as MissingKernel
+from onnxruntime.quantization import quantize_dynamic
 from request import Call, Request
 
 
@@ -32,16 +36,26 @@ def serialised_model(request: Request) -> bytes:
     return bytes(model.SerializeToString())
 
 
+def in_int8(model: bytes) -> bytes:
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "int8.onnx")
+        quantize_dynamic(load_from_string(model), path)
+        return path.read_bytes()
+
+
 def ways(request: Request, threads: int) -> list[Call]:
-    if request.task != "predict":
+    if not request.task.startswith("predict"):
         return []
+    model = serialised_model(request)
+    if request.task == "predict-rough":
+        model = in_int8(model)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4
     if request.dtype == "float64":  # its fused Gemm has no kernel for double
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
     try:
-        session = onnxruntime.InferenceSession(serialised_model(request), options)
+        session = onnxruntime.InferenceSession(model, options)
     except MissingKernel:
         return []
     x = onnxruntime.OrtValue.ortvalue_from_numpy(request.data()[0])

@@ -14,14 +14,18 @@ def ways(request: Request, threads: int) -> list[Call]:
     warnings.simplefilter("ignore")
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)
-    torch.set_grad_enabled(request.task == "step")
+    stepping, rough = request.task.startswith("step"), request.task.endswith("-rough")
+    torch.set_grad_enabled(stepping)
     modules = []
     for inputs, outputs in pairwise(request.widths):
         modules += [nn.Linear(inputs, outputs), ACTIVATIONS[request.hidden]()]
     net = nn.Sequential(*modules[:-1]).to(getattr(torch, request.dtype))
     x, y = map(torch.from_numpy, request.data())
 
-    if request.task == "step":
+    if rough:
+        net, x = net.bfloat16(), x.bfloat16()
+
+    if stepping:
         optimiser = torch.optim.Adam(net.parameters(), lr=1e-3, fused=True)
         loss = nn.CrossEntropyLoss() if request.classifies else nn.MSELoss()
         batches = list(zip(x.split(request.batch), y.split(request.batch), strict=True))

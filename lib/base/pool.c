@@ -1,15 +1,40 @@
+#define _DEFAULT_SOURCE // NOLINT: for MAP_ANONYMOUS and madvise
 #include "base/pool.h"
 
 #include "base/error.h"
 #include "base/sizes.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 /* The start of an allocation. */
 typedef struct nnbi_pool_block {
     struct nnbi_pool_block *older;
     size_t bytes;
 } block;
+
+/* From this size a block is mapped, and asks for huge pages: the faults of small ones cost a short
+ * fit of a large network a tenth of its time. The host's heap is no place for that request. */
+enum { MAPPED_BYTES = 4 << 20 };
+
+static block *obtain(size_t bytes, bool zeroed) {
+    if (bytes < MAPPED_BYTES)
+        return zeroed ? calloc(1, bytes) : malloc(bytes);
+    void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED)
+        return NULL;
+#ifdef MADV_HUGEPAGE
+    madvise(pages, bytes, MADV_HUGEPAGE);
+#endif
+    return pages;
+}
+
+static void release(block *b) {
+    if (b->bytes < MAPPED_BYTES)
+        free(b);
+    else
+        munmap(b, b->bytes);
+}
 
 static void *allocate(nnbi_pool *pool, size_t count, size_t size, bool zeroed) {
     if (pool->status != NNB_OK)
@@ -19,7 +44,7 @@ static void *allocate(nnbi_pool *pool, size_t count, size_t size, bool zeroed) {
         pool->status = NNBI_FAIL(NNB_TOO_LARGE, "the size of a buffer overflows");
         return NULL;
     }
-    block *b = zeroed ? calloc(1, bytes) : malloc(bytes);
+    block *b = obtain(bytes, zeroed);
     if (!b) {
         pool->status = NNBI_FAIL(NNB_NO_MEMORY, "out of memory for %zu bytes", bytes);
         return NULL;
@@ -43,7 +68,7 @@ void nnbi_free_pool(nnbi_pool *pool) {
     *pool = (nnbi_pool){0};
     while (b) {
         block *older = b->older;
-        free(b);
+        release(b);
         b = older;
     }
 }

@@ -168,12 +168,23 @@ double nnbi_largest(nnb_type type) {
 }
 
 /* In square blocks, so that a transposing copy stays in cache. */
-void nnbi_copy_view(const nnb_matrix *to, const nnb_matrix *from) {
+static inline __attribute__((always_inline)) void copy_as(nnb_matrix t, nnb_type to_type,
+                                                          nnb_matrix f, nnb_type from_type) {
     enum { BLOCK = 16 };
-    const nnb_matrix t = *to, f = *from;
+    t.type = to_type;
+    f.type = from_type;
     for (size_t row = 0; row < f.rows; row += BLOCK)
         for (size_t col = 0; col < f.cols; col += BLOCK)
             for (size_t i = row; i < nnbi_min(row + BLOCK, f.rows); i++)
                 for (size_t j = col; j < nnbi_min(col + BLOCK, f.cols); j++)
                     nnbi_set(&t, i, j, nnbi_get(&f, i, j));
+}
+
+void nnbi_copy_view(const nnb_matrix *to, const nnb_matrix *from) {
+    if (to->type == NNB_F64 && from->type == NNB_F64)
+        copy_as(*to, NNB_F64, *from, NNB_F64);
+    else if (to->type == NNB_F32 && from->type == NNB_F32)
+        copy_as(*to, NNB_F32, *from, NNB_F32);
+    else
+        copy_as(*to, to->type, *from, from->type);
 }

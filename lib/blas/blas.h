@@ -49,13 +49,20 @@ typedef struct {
 
 void nnbi_gemm(const nnbi_product *product);
 
+/* Elements of work for nnbi_eigenvectors. */
+size_t nnbi_eigenvector_work(size_t n);
+/* Replaces a symmetric n × n matrix, `stride` wide, by its eigenvectors: one a row, in the order of
+ * their eigenvalues. False if they were not found. */
+bool nnbi_eigenvectors(nnb_type type, void *a, size_t n, size_t stride, void *work);
+
 /* The rest is double, on the lower triangle of n × n matrices that are `stride` wide. */
 
 /* Rows first .. first + count of H += J Jᵀ, for J of n × k, `j_stride` wide. */
 void nnbi_add_gram_rows(double *h, size_t stride, size_t first, size_t count, const double *j,
                         size_t k, size_t j_stride);
-/* y = H x. */
-void nnbi_symmetric_times(double *y, const double *h, const double *x, size_t n, size_t stride);
+/* G = Xᵀ X, for X of k × n, `x_stride` wide. */
+void nnbi_gram_of_columns(double *g, size_t stride, size_t n, const double *x, size_t k,
+                          size_t x_stride);
 /* H = L Lᵀ in place. False if H is not positive definite. */
 bool nnbi_cholesky(double *h, size_t n, size_t stride);
 /* x = (L Lᵀ)⁻¹ x. */

@@ -12,8 +12,8 @@ enum {
     SMALL_VOLUME = 1000000,
     SMALL_DOT_AREA = 1200,
     PANEL_DEPTH = 1024,
-    DOT_ROWS = 36, /* near the root of the area */
-    DOT_DEPTH = 1024
+    DOT_BYTES = 1 << 15,
+    FEWEST_DOT_ROWS = 8
 };
 
 /* Terms at a time in our own kernel, so that B stays in the nearest caches. */
@@ -27,7 +27,8 @@ static const void *corner(const nnbi_operand *x, size_t row, size_t col, size_t 
     return nnbi_at(x->data, x->transposed ? col * x->stride + row : row * x->stride + col, size);
 }
 
-static void call_blas(const nnbi_product *p, block at, block extent) {
+static inline __attribute__((always_inline)) void call_blas(const nnbi_product *p, block at,
+                                                            block extent) {
     size_t size = nnbi_type_size(p->type);
     enum CBLAS_TRANSPOSE ta = p->a.transposed ? CblasTrans : CblasNoTrans;
     enum CBLAS_TRANSPOSE tb = p->b.transposed ? CblasTrans : CblasNoTrans;
@@ -73,12 +74,22 @@ static block fit_panel(const nnbi_product *p) {
     return b;
 }
 
-/* The kernel takes four rows of each operand at a time. */
+/* The kernel takes four rows of each operand at a time. B's stay in the nearest cache, while as
+ * many of A's as possible pass over them. */
 static block fit_dot_products(const nnbi_product *p) {
-    size_t m = p->m <= DOT_ROWS ? p->m : nnbi_divide_up(even_piece(p->m, DOT_ROWS), 4) * 4;
-    size_t k = nnbi_pad(even_piece(p->k, DOT_DEPTH), sizeof(float));
+    size_t size = nnbi_type_size(p->type);
+    size_t k = nnbi_pad(even_piece(p->k, DOT_BYTES / FEWEST_DOT_ROWS / size), sizeof(float));
     size_t area = nnbi_min(SMALL_DOT_AREA, SMALL_VOLUME / (k + NNBI_LEAST_DOT));
-    return (block){m, area / m / 4 * 4, k};
+    size_t m = nnbi_divide_up(even_piece(p->m, area / FEWEST_DOT_ROWS / 4 * 4), 4) * 4;
+    return (block){m, nnbi_min(area / m, DOT_BYTES / (k * size)) / 4 * 4, k};
+}
+
+/* Spares the smallest products the divisions above. */
+static bool is_one_block(const nnbi_product *p) {
+    if (p->b.transposed)
+        return p->k >= NNBI_LEAST_DOT && p->m * p->n <= SMALL_DOT_AREA &&
+               p->k * p->n * sizeof(double) <= DOT_BYTES && p->m * p->n * p->k <= SMALL_VOLUME;
+    return p->n * nnbi_type_size(p->type) <= 2 * NNBI_PANEL_BYTES && p->m * p->k <= SMALL_DOT_AREA;
 }
 
 /* A panel of B stays in cache while the rows of A pass over it. */
@@ -103,6 +114,8 @@ void nnbi_gemm(const nnbi_product *p) {
     NNBI_ASSERT(p->c != p->a.data && p->c != p->b.data);
     if (p->chains > 0) {
         call_own_kernel(p, origin, whole);
+    } else if (small && is_one_block(p)) {
+        call_blas(p, origin, whole);
     } else if (small && !p->b.transposed) {
         call_in_blocks(call_blas, p, fit_panel(p));
     } else if (small && p->k >= NNBI_LEAST_DOT) {

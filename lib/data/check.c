@@ -22,7 +22,7 @@ static names names_with(const char *prefix) {
 static nnb_status check_classes(const nnb_matrix *y, const char *name, size_t classes) {
     for (size_t i = 0; i < y->rows; i++) {
         double class = nnbi_get(y, i, 0);
-        if (class < 0 || class >= (double)classes || class != (double)(size_t) class)
+        if (!(class >= 0 && class < (double)classes) || class != (double)(size_t) class)
             return NNBI_FAIL(NNB_BAD_DATA,
                              "%s has class %.10g at row %zu (from 0); the classes are the whole "
                              "numbers from 0 to %zu",
@@ -116,4 +116,40 @@ nnb_status nnbi_check_scaled(const nnbi_samples *samples, const nnbi_survey *sur
                              const nnb_model *net, const char *prefix) {
     NNBI_TRY(check_side(samples, survey, net, NNB_INPUTS, prefix));
     return samples->classes ? NNB_OK : check_side(samples, survey, net, NNB_OUTPUTS, prefix);
+}
+
+void nnbi_ranges_init(nnbi_ranges *ranges, nnbi_pool *pool, const nnb_model *net) {
+    for (nnb_side side = NNB_INPUTS; side <= NNB_OUTPUTS; side++) {
+        size_t width = nnbi_side_width(net, side);
+        ranges->lowest[side] = nnbi_allocate(pool, nnbi_pad(width, sizeof(float)), sizeof(double));
+        ranges->highest[side] = nnbi_allocate(pool, nnbi_pad(width, sizeof(float)), sizeof(double));
+        for (size_t j = 0; pool->status == NNB_OK && j < width; j++) {
+            ranges->lowest[side][j] = INFINITY;
+            ranges->highest[side][j] = -INFINITY;
+        }
+    }
+}
+
+void nnbi_widen_ranges(const nnbi_ranges *ranges, const nnbi_survey *survey,
+                       const nnbi_samples *samples) {
+    for (nnb_side side = NNB_INPUTS; side <= (samples->classes ? NNB_INPUTS : NNB_OUTPUTS); side++)
+        for (size_t j = 0; j < nnbi_side_view(samples, side)->cols; j++) {
+            const nnbi_summary *seen = &survey->columns[side];
+            if (seen->lowest[j] < ranges->lowest[side][j])
+                ranges->lowest[side][j] = seen->lowest[j];
+            if (seen->highest[j] > ranges->highest[side][j])
+                ranges->highest[side][j] = seen->highest[j];
+        }
+}
+
+bool nnbi_is_within(nnbi_samples *samples, const nnbi_ranges *ranges, const nnb_model *net) {
+    static const names plain = {"x", "y"};
+    const nnbi_kernels *kernels = nnbi_kernels_for(NNB_F64);
+    if (nnbi_given(&samples->weights) || check_shapes(samples, net, &plain) != NNB_OK ||
+        !kernels->is_within(&samples->x, ranges->lowest[NNB_INPUTS], ranges->highest[NNB_INPUTS]))
+        return false;
+    if (samples->classes)
+        return check_classes(&samples->y, plain.y, net->outputs) == NNB_OK;
+    return kernels->is_within(&samples->y, ranges->lowest[NNB_OUTPUTS],
+                              ranges->highest[NNB_OUTPUTS]);
 }

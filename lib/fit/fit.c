@@ -60,10 +60,11 @@ static void keep_best(nnbi_fit *fit, nnbi_candidate *candidate, const nnbi_run *
 static nnb_status add_error_bars(nnbi_fit *fit, nnbi_candidate *candidate,
                                  double *effective_parameters) {
     nnb_status status = nnbi_add_posterior(fit->result);
-    if (status == NNB_OK && !fit->objective.curvature) {
-        status = nnbi_objective_with_curvature(fit);
+    const nnbi_curvature *curvature = fit->objective.curvature;
+    if (status == NNB_OK && !(curvature && curvature->n == fit->result->parameters))
+        status = nnbi_objective_with_curvature(fit, NNBI_PARAMETER_FORM);
+    if (!curvature)
         candidate->weights = fit->objective.net->state.weights;
-    }
     NNBI_TRY(nnbi_agree(&fit->host, status));
     nnbi_state *state = &fit->result->state;
     status = nnbi_make_posterior(&fit->objective, candidate, fit->held_out_noise, state->posterior,

@@ -3,6 +3,7 @@
 #define NNBI_FIT_H
 
 #include "fit/call.h"
+#include "objective/curvature.h"
 
 typedef struct {
     nnbi_pool pool;
@@ -34,7 +35,7 @@ static inline bool nnbi_cut_short(const nnbi_stage *stage) {
 /* prepare.c: checks the call, plans, splits and scales, and allocates for the solver. */
 nnb_status nnbi_prepare(nnbi_fit *fit, nnb_matrix x, nnb_matrix y);
 /* Makes the fit's objective one in double, with a curvature. Not collective. */
-nnb_status nnbi_objective_with_curvature(nnbi_fit *fit);
+nnb_status nnbi_objective_with_curvature(nnbi_fit *fit, nnbi_curvature_choice choice);
 
 /* monitor.c: runs the solver on those samples. A trial starts from its first epoch, and any other
  * stage goes on from where it stands. */

@@ -2,13 +2,14 @@
 
 #include "base/error.h"
 #include "base/random.h"
+#include "objective/curvature.h"
 
 #include <float.h>
 #include <math.h>
 #include <string.h>
 
 /* Multiply-adds that keep an iteration to a fraction of a second on one core. */
-static const double LM_WORK = 1e10, LBFGS_WORK = 3e7;
+static const double LM_WORK = 5e9, LBFGS_WORK = 3e7, POSTERIOR_WORK = 1e10;
 
 static void settle(double *option, double automatic) {
     if (!nnbi_is_set(*option))
@@ -21,8 +22,13 @@ static void settle_count(int64_t *option, double automatic) {
 }
 
 static bool is_small_for_lm(const nnb_model *net, double rows) {
+    enum { PASSES = 16 }; /* an iteration's, in forward passes */
+    return nnbi_curvature_work(net, rows) + PASSES * rows * (double)net->parameters <= LM_WORK;
+}
+
+static bool has_cheap_posterior(const nnb_model *net, double rows) {
     double p = (double)net->parameters;
-    return p * p * (rows * (double)net->outputs + p) <= LM_WORK;
+    return p * p * (rows * (double)net->outputs + p) <= POSTERIOR_WORK;
 }
 
 static nnb_solver choose_solver(const nnb_model *net, const nnb_fit_options *o, double rows) {
@@ -42,12 +48,15 @@ bool nnbi_wants_error_bars(const nnbi_training *plan, const nnb_model *net,
     const nnbi_solver *solver = nnbi_solver_of(plan->settings.solver);
     if (nnbi_is_set(options->error_bars) || !nnbi_loss_of(options->loss)->least_squares)
         return options->error_bars == 1;
-    return solver->curvature || (!solver->minibatches && options->solver == NNB_AUTO &&
-                                 is_small_for_lm(net, plan->progress.rows));
+    if (solver->curvature && (double)net->parameters <=
+                                 fmin(plan->progress.rows * (double)net->outputs, NNBI_DENSE_LIMIT))
+        return true;
+    return (solver->curvature || (!solver->minibatches && options->solver == NNB_AUTO)) &&
+           has_cheap_posterior(net, plan->progress.rows);
 }
 
 static nnb_status check_solver(const nnb_model *net, const nnb_fit_options *o,
-                               const nnbi_solver *solver) {
+                               const nnbi_solver *solver, double rows) {
     const char *for_minibatches = nnbi_option_asking(o, NNBI_MINIBATCHES);
     if (!solver->minibatches && for_minibatches)
         return NNBI_FAIL(NNB_BAD_ARGUMENT, "%s is for solvers that take minibatches, not %s",
@@ -55,13 +64,17 @@ static nnb_status check_solver(const nnb_model *net, const nnb_fit_options *o,
     if (solver->curvature && !nnbi_loss_of(o->loss)->variance)
         return NNBI_FAIL(NNB_BAD_ARGUMENT, "NNB_LM has no %s loss; use NNB_LBFGS",
                          nnb_loss_name(o->loss));
-    double p = (double)net->parameters;
-    if ((solver->curvature || o->error_bars == 1) && p > NNBI_DENSE_LIMIT)
+    double p = (double)net->parameters, residuals = rows * (double)net->outputs;
+    if (solver->curvature && fmin(p, residuals) > NNBI_DENSE_LIMIT)
         return NNBI_FAIL(NNB_TOO_LARGE,
-                         "%s for %zu parameters would need %.1f GB of memory, and the limit is %d "
-                         "parameters; use NNB_LBFGS or NNB_ADAM without error bars",
-                         solver->curvature ? "NNB_LM" : "error bars", net->parameters,
-                         2 * p * p * sizeof(double) / 1e9, NNBI_DENSE_LIMIT);
+                         "NNB_LM takes at most %d parameters or residuals, whichever are fewer, "
+                         "not %.0f and %.0f; use NNB_SOAP",
+                         NNBI_DENSE_LIMIT, p, residuals);
+    if (o->error_bars == 1 && p > NNBI_DENSE_LIMIT)
+        return NNBI_FAIL(NNB_TOO_LARGE,
+                         "error bars for %zu parameters would need %.1f GB of memory, and the "
+                         "limit is %d parameters",
+                         net->parameters, 2 * p * p * sizeof(double) / 1e9, NNBI_DENSE_LIMIT);
     return NNB_OK;
 }
 
@@ -86,7 +99,9 @@ static void plan_minibatches(nnb_fit_options *s, const nnb_model *net, double ro
     bool open_ended = s->epochs == NNB_AUTOMATIC;
     if (s->schedule == NNB_DEFAULT_SCHEDULE)
         s->schedule = nnbi_is_set(s->learning_rate) ? NNB_CONSTANT : NNB_COSINE;
-    settle_count(&s->batch_size, rows < MANY_ROWS ? SMALL_BATCH : LARGE_BATCH);
+    /* Rotations cost the same at any batch size, so SOAP spreads them over more rows. */
+    settle_count(&s->batch_size,
+                 (solver->rotated ? 2 : 1) * (rows < MANY_ROWS ? SMALL_BATCH : LARGE_BATCH));
     settle(&s->learning_rate,
            solver->relative_rate * clamp(0.03 / sqrt((double)net->widest), 1e-3, 1e-2));
     settle(&s->momentum, solver->momentum);
@@ -128,7 +143,7 @@ nnb_status nnbi_plan(nnbi_training *plan, const nnb_model *net, const nnb_fit_op
     if (s->solver == NNB_AUTO)
         s->solver = choose_solver(net, options, rows);
     const nnbi_solver *solver = nnbi_solver_of(s->solver);
-    NNBI_TRY(check_solver(net, options, solver));
+    NNBI_TRY(check_solver(net, options, solver, rows));
     if (s->seed == NNB_AUTOMATIC)
         s->seed = (int64_t)(nnbi_stream(net->seed, net->state.fits + 1) >> 1);
     if (solver->minibatches)
@@ -156,5 +171,5 @@ nnb_status nnbi_plan_resumption(nnbi_training *plan, const nnb_model *net,
                              f->name, nnbi_get_field(f, options),
                              nnbi_get_field(f, &resumed->settings));
     }
-    return check_solver(net, options, nnbi_solver_of(plan->settings.solver));
+    return check_solver(net, options, nnbi_solver_of(plan->settings.solver), plan->progress.rows);
 }

@@ -4,7 +4,6 @@
 #include "data/split.h"
 #include "fit/fit.h"
 #include "fit/plan.h"
-#include "objective/curvature.h"
 
 #include <math.h>
 
@@ -138,23 +137,23 @@ static nnb_status scale(nnbi_fit *fit, given_data *data) {
     return NNB_OK;
 }
 
-nnb_status nnbi_objective_with_curvature(nnbi_fit *fit) {
+nnb_status nnbi_objective_with_curvature(nnbi_fit *fit, nnbi_curvature_choice choice) {
     nnbi_objective *objective = &fit->objective;
-    if (fit->result->type != NNB_F64)
+    if (fit->result->type != NNB_F64 && !fit->in_double)
         NNBI_TRY(nnbi_copy_model(&fit->in_double, fit->result, NNB_F64));
     size_t rows = fit->samples.rows.count;
     *objective = nnbi_new_objective(&fit->pool, fit->in_double ? fit->in_double : fit->result,
                                     &fit->options, &fit->host, rows, true);
     objective->samples = &fit->samples;
     objective->stored_type = fit->result->type;
-    nnbi_add_curvature(objective, &fit->pool, fit->options.threads, rows);
+    nnbi_add_curvature(objective, &fit->pool, fit->options.threads, choice);
     return fit->pool.status;
 }
 
 static nnb_status make_objective(nnbi_fit *fit, const nnb_fit_options *settings) {
     const nnbi_samples *samples = &fit->samples;
     if (fit->solver->curvature)
-        return nnbi_objective_with_curvature(fit);
+        return nnbi_objective_with_curvature(fit, NNBI_SMALLER_FORM);
     double share =
         fit->solver->minibatches ? fmin((double)settings->batch_size / samples->all_rows, 1) : 1;
     fit->objective = nnbi_new_objective(&fit->pool, fit->result, settings, &fit->host,

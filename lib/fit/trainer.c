@@ -12,9 +12,11 @@ struct nnb_trainer {
     nnbi_pool pool;
     nnb_model *net;
     uint64_t revision; /* of the model whose unfinished training this drives */
+    bool rotated;      /* by SOAP, which needs BLAS for any number of rows */
     nnbi_host host;
     nnbi_objective objective;
     nnbi_survey survey;
+    nnbi_ranges passed; /* of the values that earlier minibatches showed to be sound */
 };
 
 /* The name of an option that needs the whole data, or epochs of it; NULL if none is set. */
@@ -89,10 +91,12 @@ static nnb_status prepare(creation *c, nnb_model *net, size_t rows) {
         return NNB_NO_MEMORY;
     size_t batch = (size_t)c->result->state.unfinished->settings.batch_size;
     t->net = net;
+    t->rotated = c->result->state.unfinished->optimiser.soap != NULL;
     t->host.ranks = o->ranks;
     t->objective = nnbi_new_objective(&t->pool, net, o, &t->host,
                                       batch / (size_t)(o->ranks.sum ? o->ranks.size : 1), true);
     nnbi_survey_init(&t->survey, &t->pool, net);
+    nnbi_ranges_init(&t->passed, &t->pool, net);
     NNBI_TRY(t->pool.status);
     c->sample = nnbi_samples_of(c->sample.x, c->sample.y, o);
     return nnbi_check_samples(&c->sample, &t->survey, net, "sample_");
@@ -147,7 +151,7 @@ nnb_status nnb_trainer_create(nnb_trainer **trainer, nnb_model *net, nnb_matrix 
     return status;
 }
 
-static nnb_status check_step(nnb_trainer *t, nnbi_samples *batch) {
+static nnb_status check_step(nnb_trainer *t, nnbi_samples *batch, bool *familiar) {
     NNBI_TRY(nnbi_check_changeable(t->net));
     if (t->revision != t->net->revision)
         return NNBI_FAIL(NNB_BAD_ARGUMENT,
@@ -158,12 +162,18 @@ static nnb_status check_step(nnb_trainer *t, nnbi_samples *batch) {
         seen >= training->progress.rows * (double)training->settings.epochs)
         return NNBI_FAIL(NNB_BAD_ARGUMENT, "the cosine schedule has ended, after %.0f rows", seen);
     batch->probabilities = nnbi_loss_of(training->settings.loss)->of_probabilities;
+    if (nnbi_steps_by_rows(&t->objective.pass, batch->x.rows))
+        *familiar = nnbi_is_within(batch, &t->passed, t->net);
+    if (*familiar)
+        return NNB_OK;
     NNBI_TRY(nnbi_check_samples(batch, &t->survey, t->net, ""));
     return nnbi_check_scaled(batch, &t->survey, t->net, "");
 }
 
 static nnb_status step(nnb_trainer *t, nnbi_samples *batch, double *loss) {
-    NNBI_TRY(nnbi_agree(&t->host, check_step(t, batch)));
+    bool familiar =
+        false; /* so a few rows need no survey, which would cost as much as their step */
+    NNBI_TRY(nnbi_agree(&t->host, check_step(t, batch, &familiar)));
     nnbi_weigh_samples(batch, &t->host);
     if (!(batch->total_weight > 0))
         return NNBI_FAIL(NNB_BAD_DATA, "the minibatch has no rows, or none with a weight");
@@ -181,7 +191,10 @@ static nnb_status step(nnb_trainer *t, nnbi_samples *batch, double *loss) {
     if (!isfinite(result.loss))
         return NNBI_FAIL(NNB_DIVERGED, "training diverged in step %lld; the weights are finite",
                          (long long)training->optimiser.steps + 1);
-    nnbi_remember_range(t->net, &t->survey);
+    if (!familiar) {
+        nnbi_remember_range(t->net, &t->survey);
+        nnbi_widen_ranges(&t->passed, &t->survey, batch);
+    }
     training->optimiser.rows_seen += batch->all_rows;
     if (loss)
         *loss = result.loss / result.total_weight;
@@ -191,9 +204,15 @@ static nnb_status step(nnb_trainer *t, nnbi_samples *batch, double *loss) {
 nnb_status nnb_trainer_step(nnb_trainer *trainer, nnb_matrix x, nnb_matrix y, nnb_matrix weights,
                             double *loss) {
     NNBI_REQUIRE(trainer);
+    nnbi_samples batch = {.x = x, .y = y, .weights = weights};
+    if (nnbi_steps_by_rows(&trainer->objective.pass, x.rows) && !trainer->rotated) {
+        nnbi_float_mode host = nnbi_enter_float_mode();
+        nnb_status status = step(trainer, &batch, loss);
+        nnbi_set_float_mode(host);
+        return status;
+    }
     NNBI_TRY(nnbi_enter_call(&trainer->host, trainer->host.ranks));
-    nnb_status status = step(trainer, &(nnbi_samples){.x = x, .y = y, .weights = weights}, loss);
-    return nnbi_leave_call(&trainer->host, status);
+    return nnbi_leave_call(&trainer->host, step(trainer, &batch, loss));
 }
 
 void nnb_trainer_free(nnb_trainer *trainer) {

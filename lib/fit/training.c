@@ -2,8 +2,11 @@
 
 #include "base/assert.h"
 #include "base/error.h"
+#include "solvers/soap.h"
 
 #include <float.h>
+#include <math.h>
+#include <stdio.h>
 
 static nnbi_update_kind update_kind(const nnb_fit_options *settings) {
     if (nnbi_solver_of(settings->solver)->adaptive)
@@ -26,6 +29,12 @@ nnb_status nnbi_new_training(nnbi_training **training, const nnb_model *net,
         optimiser->first_moment = nnbi_allocate_block(&made->pool, net);
     if (optimiser->kind == NNBI_ADAPTIVE)
         optimiser->second_moment = nnbi_allocate_block(&made->pool, net);
+    if (nnbi_solver_of(made->settings.solver)->rotated) {
+        double batch = (double)made->settings.batch_size;
+        optimiser->soap =
+            nnbi_new_soap(&made->pool, net,
+                          made->progress.for_trainer ? batch : fmin(batch, made->progress.rows));
+    }
     if (keeps_best) {
         made->best = nnbi_allocate_block(&made->pool, net);
         made->current = nnbi_allocate_block(&made->pool, net);
@@ -33,23 +42,60 @@ nnb_status nnbi_new_training(nnbi_training **training, const nnb_model *net,
     return made->pool.status;
 }
 
-void nnbi_list_blocks(const nnbi_training *training,
-                      nnbi_named_block blocks[NNBI_TRAINING_BLOCKS]) {
-    blocks[0] = (nnbi_named_block){"first_moment", training->optimiser.first_moment};
-    blocks[1] = (nnbi_named_block){"second_moment", training->optimiser.second_moment};
-    blocks[2] = (nnbi_named_block){"current", training->current};
-    blocks[3] = (nnbi_named_block){"best", training->best};
+/* Layers are numbered 0, 2, 4 ..., as the weights are. */
+static nnbi_named_array named(const char *what, size_t layer, const char *part, size_t rank,
+                              nnb_matrix view) {
+    nnbi_named_array array = {.rank = rank, .view = view};
+    (void)snprintf(array.name, sizeof array.name, "%s.%zu.%s", what, 2 * layer, part);
+    return array;
+}
+
+static nnbi_named_array *list_side(nnbi_named_array *next, const nnb_model *net, size_t layer,
+                                   const nnbi_soap_side *side, nnb_side which) {
+    const char *part = which == NNB_INPUTS ? "inputs" : "outputs";
+    if (side->size == 0)
+        return next;
+    nnb_matrix view = {
+        side->factor, net->type, side->size, side->size, (ptrdiff_t)side->stride, 1, 0};
+    *next++ = named("factor", layer, part, 2, view);
+    view.data = side->eigenvectors;
+    *next++ = named("eigenvectors", layer, part, 2, view);
+    return next;
+}
+
+size_t nnbi_list_arrays(const nnbi_training *training, const nnb_model *net, size_t layer,
+                        nnbi_named_array arrays[NNBI_LAYER_ARRAYS]) {
+    static const char *const names[] = {"first_moment", "second_moment", "current", "best"};
+    const nnbi_optimiser *optimiser = &training->optimiser;
+    const void *const blocks[] = {optimiser->first_moment, optimiser->second_moment,
+                                  training->current, training->best};
+    nnbi_named_array *next = arrays;
+    for (size_t i = 0; i < sizeof blocks / sizeof *blocks; i++) {
+        if (!blocks[i])
+            continue;
+        nnbi_layer_views views = nnbi_view_layer(&net->layers[layer], blocks[i], net->type);
+        *next++ = named(names[i], layer, "weight", 2, views.weights);
+        *next++ = named(names[i], layer, "bias", 1, views.biases);
+    }
+    for (nnb_side side = NNB_INPUTS; optimiser->soap && side <= NNB_OUTPUTS; side++) {
+        const nnbi_soap_layer *sides = &optimiser->soap->layers[layer];
+        next = list_side(next, net, layer,
+                         nnbi_side_of_lines(&net->layers[layer]) == side ? &sides->lines
+                                                                         : &sides->columns,
+                         side);
+    }
+    return (size_t)(next - arrays);
 }
 
 nnb_status nnbi_copy_training(nnbi_training **training, const nnb_model *net,
                               const nnbi_training *from) {
     NNBI_TRY(nnbi_new_training(training, net, from, from->best != NULL));
-    nnbi_named_block to[NNBI_TRAINING_BLOCKS], sources[NNBI_TRAINING_BLOCKS];
-    nnbi_list_blocks(*training, to);
-    nnbi_list_blocks(from, sources);
-    for (size_t i = 0; i < NNBI_TRAINING_BLOCKS; i++)
-        if (to[i].block)
-            nnbi_copy_block(net, to[i].block, sources[i].block);
+    for (size_t l = 0; l < net->depth; l++) {
+        nnbi_named_array to[NNBI_LAYER_ARRAYS], sources[NNBI_LAYER_ARRAYS];
+        nnbi_list_arrays(*training, net, l, to);
+        for (size_t i = nnbi_list_arrays(from, net, l, sources); i-- > 0;)
+            nnbi_copy_view(&to[i].view, &sources[i].view);
+    }
     return NNB_OK;
 }
 

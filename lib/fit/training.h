@@ -38,15 +38,19 @@ nnb_status nnbi_new_training(nnbi_training **training, const nnb_model *net,
 nnb_status nnbi_copy_training(nnbi_training **training, const nnb_model *net,
                               const nnbi_training *from);
 
-/* Its blocks, by the names that they have in a file. Those that it lacks are NULL. */
-enum { NNBI_TRAINING_BLOCKS = 4 };
-
+/* One of its arrays, by the name that it has in a file. */
 typedef struct {
-    const char *name;
-    void *block;
-} nnbi_named_block;
+    char name[48];
+    size_t rank; /* 1 for a column */
+    nnb_matrix view;
+} nnbi_named_array;
 
-void nnbi_list_blocks(const nnbi_training *training, nnbi_named_block blocks[NNBI_TRAINING_BLOCKS]);
+/* The most arrays that it has for one layer. */
+enum { NNBI_LAYER_ARRAYS = 12 };
+
+/* Lists them, and returns their number. */
+size_t nnbi_list_arrays(const nnbi_training *training, const nnb_model *net, size_t layer,
+                        nnbi_named_array arrays[NNBI_LAYER_ARRAYS]);
 
 /* Its numbers, as a file holds them. */
 enum { NNBI_MOST_SCALARS = 32 };

@@ -21,16 +21,20 @@ static nnbi_tensor_entry vector(const char *name, const double *values, size_t c
     return named(name, 1, nnb_rows(values, count, 1));
 }
 
-nnbi_tensor_entry nnbi_scalar_entry(const nnbi_scalars *scalars, size_t i) {
-    char name[NNBI_NAME_SIZE];
-    (void)snprintf(name, sizeof name, NNBI_TRAINING_PREFIX "%s", scalars->names[i]);
-    return named(name, 0, nnb_rows(&scalars->values[i], 1, 1));
+static nnbi_tensor_entry of_training(const char *name, size_t rank, nnb_matrix view) {
+    nnbi_tensor_entry entry = {.rank = rank, .view = view};
+    (void)snprintf(entry.name, sizeof entry.name, NNBI_TRAINING_PREFIX "%.60s", name);
+    return entry;
 }
 
-/* Lists a block laid out as the weights are, if there is one; returns the next free entry. */
+nnbi_tensor_entry nnbi_scalar_entry(const nnbi_scalars *scalars, size_t i) {
+    return of_training(scalars->names[i], 0, nnb_rows(&scalars->values[i], 1, 1));
+}
+
+/* Lists a block; returns the next free entry. */
 static nnbi_tensor_entry *list_layers(nnbi_tensor_entry *next, const nnb_model *net,
                                       const char *prefix, const void *block) {
-    for (size_t l = 0; block && l < net->depth; l++) {
+    for (size_t l = 0; l < net->depth; l++) {
         nnbi_layer_views views = nnbi_view_layer(&net->layers[l], block, net->type);
         *next = (nnbi_tensor_entry){.rank = 2, .view = views.weights};
         nnbi_layer_tensor_name(next++->name, prefix, l, "weight");
@@ -44,21 +48,20 @@ static nnbi_tensor_entry *list_training(nnbi_tensor_entry *next, const nnb_model
                                         const nnbi_scalars *scalars) {
     for (size_t i = 0; i < scalars->count; i++)
         *next++ = nnbi_scalar_entry(scalars, i);
-    nnbi_named_block blocks[NNBI_TRAINING_BLOCKS];
-    nnbi_list_blocks(net->state.unfinished, blocks);
-    for (size_t i = 0; i < NNBI_TRAINING_BLOCKS; i++) {
-        char prefix[NNBI_NAME_SIZE / 2];
-        (void)snprintf(prefix, sizeof prefix, NNBI_TRAINING_PREFIX "%s.", blocks[i].name);
-        next = list_layers(next, net, prefix, blocks[i].block);
+    for (size_t l = 0; l < net->depth; l++) {
+        nnbi_named_array arrays[NNBI_LAYER_ARRAYS];
+        for (size_t i = 0, count = nnbi_list_arrays(net->state.unfinished, net, l, arrays);
+             i < count; i++)
+            *next++ = of_training(arrays[i].name, arrays[i].rank, arrays[i].view);
     }
     return next;
 }
 
 nnbi_tensor_entry *nnbi_list_tensors(nnbi_pool *pool, const nnb_model *net,
                                      const nnbi_scalars *scalars, size_t *count) {
-    enum { BLOCKS = 1 + NNBI_TRAINING_BLOCKS, VECTORS = 11 };
-    nnbi_tensor_entry *entries =
-        nnbi_allocate(pool, net->depth * 2 * BLOCKS + VECTORS + NNBI_MOST_SCALARS, sizeof *entries);
+    enum { VECTORS = 11 };
+    nnbi_tensor_entry *entries = nnbi_allocate(
+        pool, net->depth * (2 + NNBI_LAYER_ARRAYS) + VECTORS + NNBI_MOST_SCALARS, sizeof *entries);
     if (!entries)
         return NULL;
     nnbi_tensor_entry *next = list_layers(entries, net, "", net->state.weights);

@@ -111,7 +111,7 @@ static nnb_status find_layers(nnbi_tensor_file *file, linear *layers, size_t *de
         NNBI_TRY(add_name(file, file->tensors[i].name, layers, depth));
     const char *name;
     json_t *value;
-    json_object_foreach((json_t *)file->metadata, name, value) {
+    json_object_foreach ((json_t *)file->metadata, name, value) {
         if (nnbi_find_tensor(file, name))
             continue;
         if (find_kept(file, name))
@@ -250,7 +250,8 @@ static nnb_status read_state_dict(nnb_model **net, nnbi_tensor_file *file, const
     NNBI_TRY(complete_spec(&whole, layers, depth, widths));
     NNBI_TRY(nnbi_create_blank(net, &whole));
     for (size_t l = 0; l < depth; l++) {
-        nnbi_layer_views to = nnbi_view_layer(&(*net)->layers[l], (*net)->state.weights, whole.type);
+        nnbi_layer_views to =
+            nnbi_view_layer(&(*net)->layers[l], (*net)->state.weights, whole.type);
         NNBI_TRY(nnbi_read_tensor(file, layers[l].weight, 2, &to.weights));
         if (layers[l].bias)
             NNBI_TRY(nnbi_read_tensor(file, layers[l].bias, 1, &to.biases));

@@ -69,7 +69,7 @@ static void std_by_tile(const nnbi_query *q, nnb_workspace *workspace, nnbi_rang
     nnbi_predict_tile(tile, true, q->outputs[0].view, rows);
     const double *values = widen(tile, tile->values, 0, scratch->values);
     for (size_t k = 0; k < net->outputs; k++) {
-        nnbi_backward_from(tile, k, false);
+        nnbi_backward_from(tile, k, NULL, false);
         nnbi_parameter_slopes(tile, values,
                               widen(tile, tile->deltas, net->inputs + 1, scratch->deltas),
                               scratch->slopes, tile->lanes);

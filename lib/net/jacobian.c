@@ -1,22 +1,38 @@
 /* Derivatives of the outputs by the inputs. */
 #include "base/error.h"
+#include "net/rows.h"
 #include "net/workspace.h"
 
-/* Stores the deltas of one side of the network, times `factor` and each unit's own. The two are
- * multiplied in double, where neither can overflow a float model's range. */
-static void store_derivatives(const nnbi_tile *tile, nnb_side side, double factor,
-                              const nnb_matrix *to, nnbi_range rows, double *factors) {
+/* The change of units for the derivatives that one sweep gives, from that unit of that side. The
+ * two sides' factors are multiplied in double, where neither can overflow a float model's range. */
+static nnbi_affine change_for(const nnbi_tile *tile, nnb_side from, size_t unit) {
     const nnb_model *net = tile->net;
-    nnbi_affine change = {0};
-    if (net->state.scaling[NNB_INPUTS].active || net->state.scaling[NNB_OUTPUTS].active) {
-        const nnbi_scaling *s = &net->state.scaling[side];
-        for (size_t u = 0; u < nnbi_pad(to->cols, sizeof(float)); u++)
-            factors[u] = factor * (side == NNB_INPUTS ? s->inverse[u] : s->scale[u]);
-        change.factor = factors;
-    }
-    tile->kernels->store_tile(to, rows,
-                              nnbi_units(tile, tile->deltas, side == NNB_INPUTS ? 0 : net->depth),
-                              tile->lanes, change);
+    const nnbi_scaling *in = &net->state.scaling[NNB_INPUTS],
+                       *out = &net->state.scaling[NNB_OUTPUTS];
+    if (!in->active && !out->active)
+        return (nnbi_affine){0};
+    double *factors = tile->row_buffers[0]; /* free between products */
+    const double *others = from == NNB_INPUTS ? out->scale : in->inverse;
+    double own = from == NNB_INPUTS ? in->inverse[unit] : out->scale[unit];
+    for (size_t u = 0; u < nnbi_pad(from == NNB_INPUTS ? net->outputs : net->inputs, sizeof(float));
+         u++)
+        factors[u] = own * others[u];
+    return (nnbi_affine){NULL, factors};
+}
+
+/* The columns of the Jacobian that such a sweep fills. */
+static nnb_matrix columns_for(const nnbi_query *q, nnb_side from, size_t unit) {
+    const nnb_model *net = q->net;
+    if (from == NNB_OUTPUTS)
+        return nnbi_columns(q->outputs[1].view, (nnbi_range){unit * net->inputs, net->inputs});
+    nnb_matrix by_input = nnbi_columns(q->outputs[1].view, (nnbi_range){unit, net->outputs});
+    by_input.col_stride *= (ptrdiff_t)net->inputs;
+    return by_input;
+}
+
+/* A tile's products cost as much for one row as for a vector of them. */
+static bool few_rows(const nnb_matrix *x) {
+    return x->rows <= 2;
 }
 
 /* Multiply-adds for the whole Jacobian of a row. A sweep's first product has only one unit. */
@@ -27,29 +43,39 @@ static size_t sweep_work(const nnb_model *net, nnb_side from) {
 }
 
 static void jacobian_by_tile(const nnbi_query *q, nnb_workspace *workspace, nnbi_range rows) {
+    const nnbi_tile *tile = &workspace->tile;
+    nnb_side from = (nnb_side)q->argument;
+    nnbi_predict_tile(tile, true, q->outputs[0].view, rows);
+    for (size_t unit = 0; unit < nnbi_side_width(q->net, from); unit++) {
+        nnb_matrix columns = columns_for(q, from, unit);
+        if (from == NNB_OUTPUTS)
+            nnbi_backward_from(tile, unit, NULL, true);
+        else
+            nnbi_tangent_from(tile, unit);
+        tile->kernels->store_tile(
+            &columns, rows, nnbi_units(tile, tile->deltas, from == NNB_OUTPUTS ? 0 : q->net->depth),
+            tile->lanes, change_for(tile, from, unit));
+    }
+}
+
+static void jacobian_by_rows(const nnbi_query *q, nnb_workspace *workspace, nnbi_range rows) {
     const nnb_model *net = q->net;
     const nnbi_tile *tile = &workspace->tile;
-    const nnb_matrix *jacobian = q->outputs[1].view;
-    double *factors = tile->row_buffers[0]; /* free between products */
-    nnbi_predict_tile(tile, true, q->outputs[0].view, rows);
-    if (q->argument == NNB_OUTPUTS) {
-        for (size_t k = 0; k < net->outputs; k++) {
-            nnb_matrix of_output =
-                nnb_block(*jacobian, 0, k * net->inputs, jacobian->rows, net->inputs);
-            nnbi_backward_from(tile, k, true);
-            store_derivatives(tile, NNB_INPUTS, net->state.scaling[NNB_OUTPUTS].scale[k],
-                              &of_output, rows, factors);
+    nnb_side from = (nnb_side)q->argument;
+    size_t units = nnbi_side_width(net, from);
+    nnbi_predict_rows(tile, q->x, true, q->outputs[0].view, rows);
+    for (size_t r = 0; r < rows.count; r++)
+        for (size_t first = 0; first < units; first += NNBI_ROW_GROUP) {
+            nnbi_sweeps sweeps = {nnbi_min(NNBI_ROW_GROUP, units - first), r, 0};
+            const void *group = nnbi_rows_derivatives(tile, from, first, sweeps);
+            for (size_t i = 0; i < sweeps.count; i++) {
+                nnb_matrix columns = columns_for(q, from, first + i);
+                tile->kernels->store_row(
+                    &columns, rows.first + r,
+                    nnbi_at(group, i * nnbi_row_spacing(net), net->element_size),
+                    change_for(tile, from, first + i));
+            }
         }
-        return;
-    }
-    for (size_t i = 0; i < net->inputs; i++) {
-        nnb_matrix by_input = nnb_block(*jacobian, 0, i, jacobian->rows, 1);
-        by_input.cols = net->outputs;
-        by_input.col_stride *= (ptrdiff_t)net->inputs;
-        nnbi_tangent_from(tile, i);
-        store_derivatives(tile, NNB_OUTPUTS, net->state.scaling[NNB_INPUTS].inverse[i], &by_input,
-                          rows, factors);
-    }
 }
 
 nnb_status nnb_jacobian(const nnb_model *net, nnb_matrix x, nnb_matrix y, nnb_matrix jacobian,
@@ -67,7 +93,8 @@ nnb_status nnb_jacobian(const nnb_model *net, nnb_matrix x, nnb_matrix y, nnb_ma
             .argument = from,
             .needs = NNBI_DERIVATIVES,
             .passes = 1 + (double)nnbi_side_width(net, from),
-            .answer = jacobian_by_tile},
+            .by_rows = few_rows(&x),
+            .answer = few_rows(&x) ? jacobian_by_rows : jacobian_by_tile},
         workspace);
 }
 
@@ -84,6 +111,24 @@ static void vjp_by_tile(const nnbi_query *q, nnb_workspace *workspace, nnbi_rang
                               nnbi_without_offset(nnbi_into_network(net, NNB_INPUTS)));
 }
 
+static void vjp_by_rows(const nnbi_query *q, nnb_workspace *workspace, nnbi_range rows) {
+    const nnb_model *net = q->net;
+    const nnbi_tile *tile = &workspace->tile;
+    nnbi_sweeps sweeps = {rows.count, 0, 1};
+    size_t spacing = nnbi_row_spacing(net);
+    nnbi_predict_rows(tile, q->x, true, q->outputs[0].view, rows);
+    tile->kernels->load_rows(nnbi_row_group(tile, NNBI_ROW_DELTAS, net->depth), spacing, q->v,
+                             &(nnbi_rows){NULL, rows.first, rows.count},
+                             nnbi_without_offset(nnbi_out_of_network(net)));
+    nnbi_rows_chain_back(tile, net->depth - 1, sweeps);
+    nnbi_rows_backward(tile, sweeps, true);
+    for (size_t r = 0; r < rows.count; r++)
+        tile->kernels->store_row(
+            q->outputs[1].view, rows.first + r,
+            nnbi_at(nnbi_row_group(tile, NNBI_ROW_DELTAS, 0), r * spacing, net->element_size),
+            nnbi_without_offset(nnbi_into_network(net, NNB_INPUTS)));
+}
+
 nnb_status nnb_vjp(const nnb_model *net, nnb_matrix x, nnb_matrix v, nnb_matrix y,
                    nnb_matrix product, nnb_workspace *workspace) {
     NNBI_REQUIRE(net);
@@ -96,6 +141,7 @@ nnb_status nnb_vjp(const nnb_model *net, nnb_matrix x, nnb_matrix v, nnb_matrix 
                       .v = &v,
                       .needs = NNBI_DERIVATIVES,
                       .passes = 2,
-                      .answer = vjp_by_tile},
+                      .by_rows = few_rows(&x),
+                      .answer = few_rows(&x) ? vjp_by_rows : vjp_by_tile},
         workspace);
 }

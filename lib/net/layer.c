@@ -57,6 +57,10 @@ nnbi_update_block nnbi_update_shape(const nnbi_layer *layer, nnbi_range lines) {
     return shape;
 }
 
+nnb_side nnbi_side_of_lines(const nnbi_layer *layer) {
+    return layer->layout.by_output ? NNB_OUTPUTS : NNB_INPUTS;
+}
+
 size_t nnbi_row_granule(const nnbi_layer *layer) {
     return layer->layout.row_inputs > 0 ? DOT_KERNEL_ROWS
                                         : nnbi_per_cache_line(layer->element_size);

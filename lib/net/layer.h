@@ -46,6 +46,8 @@ void nnbi_add_squared_weights(const nnbi_layer *layer, const nnbi_kernels *kerne
                               const void *block, double *sum);
 /* The shape of some lines for the update kernel, and which of their elements are not biases. */
 nnbi_update_block nnbi_update_shape(const nnbi_layer *layer, nnbi_range lines);
+/* What its lines stand for, to name them in a file; its columns are the other side. */
+nnb_side nnbi_side_of_lines(const nnbi_layer *layer);
 /* The multiple of samples at which a first layer's products are best cut. */
 size_t nnbi_row_granule(const nnbi_layer *layer);
 bool nnbi_padding_is_zero(const nnbi_layer *layer, const void *block, nnb_type type);

@@ -51,6 +51,18 @@ void nnbi_layer_gradient(const nnbi_tile *tile, size_t layer, void *block, bool 
     nnbi_gemm(&p);
 }
 
+void nnbi_layer_gradient_of_rows(const nnbi_tile *tile, size_t layer, nnbi_range lines,
+                                 size_t count, void *to) {
+    const nnbi_layer *l = &tile->net->layers[layer];
+    nnbi_row_factor a = {nnbi_row_group(tile, NNBI_ROW_VALUES, layer), l->inputs, true},
+                    delta = {nnbi_row_group(tile, NNBI_ROW_DELTAS, layer + 1), l->outputs, false};
+    bool by_output = l->layout.by_output;
+    tile->kernels->outer_products(&(nnbi_outer_product){by_output ? delta : a,
+                                                        by_output ? a : delta, lines, count,
+                                                        nnbi_row_spacing(tile->net), l->stride},
+                                  to);
+}
+
 void nnbi_factors_init(nnbi_gradient_factors *factors, nnbi_pool *pool, const nnb_model *net,
                        size_t layer, size_t capacity) {
     const nnbi_layer *l = &net->layers[layer];

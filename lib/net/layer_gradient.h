@@ -9,6 +9,10 @@
 void nnbi_layer_gradient(const nnbi_tile *tile, size_t layer, void *block, bool adding,
                          void *scratch);
 
+/* Sets the gradient of some lines, which starts at `to`, from the kept samples of net/rows.h. */
+void nnbi_layer_gradient_of_rows(const nnbi_tile *tile, size_t layer, nnbi_range lines,
+                                 size_t count, void *to);
+
 /* Δ and A of one layer, for a chunk of samples. */
 typedef struct {
     const nnbi_layer *layer;

@@ -119,6 +119,11 @@ void nnbi_layer_forward_rows(const nnbi_tile *tile, size_t layer, size_t count, 
     map_rows(tile, map_of(tile, layer, false, all), count, in, out);
 }
 
+void nnbi_layer_map_rows(const nnbi_tile *tile, size_t layer, bool backward, nnbi_range nonzero,
+                         size_t count, const void *in, void *out) {
+    map_rows(tile, map_of(tile, layer, backward, nonzero), count, in, out);
+}
+
 static bool usable_in_place(const nnb_model *net, const nnb_matrix *x, const nnbi_rows *rows) {
     return x->type == net->type && !rows->index && !net->state.scaling[NNB_INPUTS].active &&
            x->col_stride == 1 && x->row_stride >= (ptrdiff_t)x->cols &&

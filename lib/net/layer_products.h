@@ -18,5 +18,8 @@ void nnbi_layer_backward(const nnbi_tile *tile, size_t layer, nnbi_range nonzero
 /* out = Θ in, biases included, for `count` vectors of the row buffers. */
 void nnbi_layer_forward_rows(const nnbi_tile *tile, size_t layer, size_t count, const void *in,
                              void *out);
+/* The same for Θ without biases, or for Θᵀ; `in` has only the `nonzero` units. */
+void nnbi_layer_map_rows(const nnbi_tile *tile, size_t layer, bool backward, nnbi_range nonzero,
+                         size_t count, const void *in, void *out);
 
 #endif

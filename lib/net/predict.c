@@ -1,41 +1,12 @@
 /* Outputs, classes and the values inside. */
 #include "base/error.h"
-#include "net/layer_products.h"
+#include "net/rows.h"
 #include "net/workspace.h"
 
 #include <math.h>
 
-/* Takes each row through the row kernel; returns the outputs, nnbi_row_spacing apart. The output
- * layer is left as z unless `finished`. */
-static const void *forward_rows(const nnbi_query *q, const nnbi_tile *tile, nnbi_range rows,
-                                bool finished) {
-    const nnb_model *net = q->net;
-    const nnbi_kernels *kernels = tile->kernels;
-    size_t size = net->element_size, spacing = nnbi_row_spacing(net);
-    void *a = tile->row_buffers[0], *z = tile->row_buffers[1];
-    kernels->load_rows(a, spacing, q->x, &(nnbi_rows){NULL, rows.first, rows.count},
-                       nnbi_into_network(net, NNB_INPUTS));
-    for (size_t layer = 0; layer < net->depth; layer++) {
-        const nnbi_layer *l = &net->layers[layer];
-        nnbi_layer_forward_rows(tile, layer, rows.count, a, z);
-        bool activated = l->activation != NNB_LINEAR && (finished || layer + 1 < net->depth);
-        for (size_t r = 0; activated && r < rows.count; r++)
-            kernels->activations[l->activation].apply(&(nnbi_units_tile){
-                nnbi_at(z, r * spacing, size), NULL, l->outputs, 1, net->leaky_slope});
-        void *spent = a;
-        a = z;
-        z = spent;
-    }
-    return a;
-}
-
 static void outputs_by_rows(const nnbi_query *q, nnb_workspace *workspace, nnbi_range rows) {
-    const nnb_model *net = q->net;
-    const void *h = forward_rows(q, &workspace->tile, rows, true);
-    for (size_t r = 0; r < rows.count; r++)
-        workspace->tile.kernels->store_row(q->outputs[0].view, rows.first + r,
-                                           nnbi_at(h, r * nnbi_row_spacing(net), net->element_size),
-                                           nnbi_out_of_network(net));
+    nnbi_predict_rows(&workspace->tile, q->x, false, q->outputs[0].view, rows);
 }
 
 static void outputs_by_tile(const nnbi_query *q, nnb_workspace *workspace, nnbi_range rows) {
@@ -52,7 +23,8 @@ static nnb_status predict(const nnb_model *net, const nnb_matrix *x, const nnb_m
     return nnbi_run_query(&(nnbi_query){.net = net,
                                         .x = x,
                                         .outputs = {{y, "y", net->outputs, NNBI_WRITE_REAL}},
-                                        .needs = by_rows ? NNBI_ROWS_ONLY : NNBI_VALUES,
+                                        .needs = NNBI_VALUES,
+                                        .by_rows = by_rows,
                                         .invariant = invariant,
                                         .passes = 1,
                                         .answer = by_rows ? outputs_by_rows : outputs_by_tile},
@@ -91,7 +63,10 @@ static void store_classes(const nnbi_query *q, nnbi_range rows, nnb_matrix score
 
 static void classes_by_rows(const nnbi_query *q, nnb_workspace *workspace, nnbi_range rows) {
     const nnb_model *net = q->net;
-    const void *scores = forward_rows(q, &workspace->tile, rows, !nnbi_classifies(net));
+    void *scores = nnbi_rows_forward(&workspace->tile, q->x,
+                                     &(nnbi_rows){NULL, rows.first, rows.count}, false);
+    if (!nnbi_classifies(net))
+        nnbi_rows_finish(&workspace->tile, scores, rows.count, false);
     store_classes(q, rows,
                   nnb_view(scores, net->type, rows.count, net->outputs,
                            (ptrdiff_t)nnbi_row_spacing(net), 1, 0));
@@ -115,7 +90,8 @@ nnb_status nnb_predict_classes(const nnb_model *net, nnb_matrix x, nnb_matrix cl
     return nnbi_run_query(&(nnbi_query){.net = net,
                                         .x = &x,
                                         .outputs = {{&classes, "classes", 1, NNBI_WRITE_WHOLE}},
-                                        .needs = by_rows ? NNBI_ROWS_ONLY : NNBI_VALUES,
+                                        .needs = NNBI_VALUES,
+                                        .by_rows = by_rows,
                                         .passes = 1,
                                         .answer = by_rows ? classes_by_rows : classes_by_tile},
                           workspace);

@@ -29,9 +29,10 @@ void nnbi_tile_init(nnbi_tile *tile, nnbi_pool *pool, const nnb_model *net, size
                     bool derivatives) {
     size_t array = nnbi_times(net->units, capacity),
            buffer = NNBI_ROW_GROUP * nnbi_row_spacing(net);
-    size_t size = net->element_size;
+    size_t size = net->element_size, groups = derivatives ? NNBI_ROW_ARRAYS * (net->depth + 1) : 0;
     char *memory = nnbi_allocate_scratch(
-        pool, nnbi_plus(nnbi_times(array, derivatives ? 3 : 1), 2 * buffer), size);
+        pool, nnbi_plus(nnbi_times(array, derivatives ? 3 : 1), nnbi_times(2 + groups, buffer)),
+        size);
     *tile = (nnbi_tile){.net = net,
                         .weights = net->state.weights,
                         .kernels = nnbi_kernels_for(net->type),
@@ -45,6 +46,7 @@ void nnbi_tile_init(nnbi_tile *tile, nnbi_pool *pool, const nnb_model *net, size
     if (derivatives) {
         tile->slopes = nnbi_at(tile->values, array, size);
         tile->deltas = nnbi_at(tile->slopes, array, size);
+        tile->row_groups = nnbi_at(tile->deltas, array, size);
     }
 }
 
@@ -98,10 +100,14 @@ void nnbi_backward(const nnbi_tile *tile, bool to_inputs) {
     backward(tile, (nnbi_range){0, tile->net->outputs}, to_inputs);
 }
 
-void nnbi_backward_from(const nnbi_tile *tile, size_t k, bool to_inputs) {
+void nnbi_backward_from(const nnbi_tile *tile, size_t k, const void *factors, bool to_inputs) {
     const nnb_model *net = tile->net;
     tile->kernels->fill(nnbi_units(tile, tile->deltas, net->depth), 0, net->outputs * tile->lanes);
-    tile->kernels->fill(nnbi_unit_at(tile, tile->deltas, net->depth, k), 1, tile->lanes);
+    void *seed = nnbi_unit_at(tile, tile->deltas, net->depth, k);
+    if (factors)
+        tile->kernels->add(seed, factors, tile->lanes);
+    else
+        tile->kernels->fill(seed, 1, tile->lanes);
     nnbi_chain_back(tile, net->depth - 1);
     bool coupled = nnbi_output_activation(net)->couples_units;
     backward(tile, coupled ? (nnbi_range){0, net->outputs} : (nnbi_range){k, 1}, to_inputs);

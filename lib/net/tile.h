@@ -18,8 +18,10 @@ typedef struct {
     nnbi_operand input_rows; /* those inputs, a sample a row, scaled and in the model's precision */
     void *values, *slopes, *deltas;
     void *row_buffers[2]; /* NNBI_ROW_GROUP vectors each, nnbi_row_spacing apart */
-    bool lock_free;       /* see nnbi_product */
-    bool invariant;       /* each sample gets the row kernel's bits */
+    void *
+        row_groups; /* with derivatives: as many again for each layer's values, slopes and deltas */
+    bool lock_free; /* see nnbi_product */
+    bool invariant; /* each sample gets the row kernel's bits */
 } nnbi_tile;
 
 /* The samples in a tile that suit this model and BLAS: whole cache lines. */
@@ -32,6 +34,15 @@ void nnbi_tile_init(nnbi_tile *tile, nnbi_pool *pool, const nnb_model *net, size
 
 static inline size_t nnbi_row_spacing(const nnb_model *net) {
     return nnbi_pad(net->widest + 1, net->element_size);
+}
+
+typedef enum { NNBI_ROW_VALUES, NNBI_ROW_SLOPES, NNBI_ROW_DELTAS, NNBI_ROW_ARRAYS } nnbi_row_array;
+
+/* For the inputs of a layer or, with `depth`, the outputs of the network. */
+static inline void *nnbi_row_group(const nnbi_tile *tile, nnbi_row_array array, size_t layer) {
+    size_t group = NNBI_ROW_GROUP * nnbi_row_spacing(tile->net);
+    return nnbi_at(tile->row_groups, (layer * NNBI_ROW_ARRAYS + array) * group,
+                   tile->net->element_size);
 }
 
 /* In one of a tile's three arrays: an input of a layer or, with `depth`, an output of the network.
@@ -56,8 +67,9 @@ void nnbi_forward(const nnbi_tile *tile, size_t last, bool slopes);
 void nnbi_chain_back(const nnbi_tile *tile, size_t layer);
 /* From ∂/∂z of the output layer to ∂/∂z of each hidden one, and if asked to ∂/∂x. */
 void nnbi_backward(const nnbi_tile *tile, bool to_inputs);
-/* The same from output k alone: the deltas become its derivatives. */
-void nnbi_backward_from(const nnbi_tile *tile, size_t k, bool to_inputs);
+/* The same from output k alone: the deltas become its derivatives, times a factor for each lane
+ * unless those are NULL. */
+void nnbi_backward_from(const nnbi_tile *tile, size_t k, const void *factors, bool to_inputs);
 /* The deltas become the derivatives of each layer's a by input i. */
 void nnbi_tangent_from(const nnbi_tile *tile, size_t i);
 

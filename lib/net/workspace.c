@@ -10,8 +10,7 @@
 
 static void allocate_buffers(nnb_workspace *workspace, nnbi_pool *pool, const nnb_model *net,
                              nnbi_needs needs, size_t capacity) {
-    nnbi_tile_init(&workspace->tile, pool, net, needs == NNBI_ROWS_ONLY ? 0 : capacity,
-                   needs >= NNBI_DERIVATIVES);
+    nnbi_tile_init(&workspace->tile, pool, net, capacity, needs >= NNBI_DERIVATIVES);
     if (needs < NNBI_ERROR_BARS || net->parameters > NNBI_DENSE_LIMIT)
         return;
     nnbi_std_scratch *std = &workspace->std;
@@ -82,7 +81,7 @@ static nnb_status check_views(const nnbi_query *q) {
 }
 
 static size_t tile_rows(const nnbi_query *q, size_t capacity) {
-    if (q->needs == NNBI_ROWS_ONLY)
+    if (q->by_rows)
         return NNBI_ROW_GROUP;
     return q->needs == NNBI_ERROR_BARS ? nnbi_min(capacity, NNBI_STD_LANES) : capacity;
 }
@@ -92,7 +91,7 @@ static void answer_rows(const nnbi_query *q, nnb_workspace *workspace, nnbi_rang
     workspace->tile.invariant = q->invariant;
     for (size_t first = all.first; first < end; first += step) {
         nnbi_rows rows = {NULL, first, nnbi_min(step, end - first)};
-        if (q->needs != NNBI_ROWS_ONLY)
+        if (!q->by_rows)
             nnbi_load_inputs(&workspace->tile, q->x, &rows, q->needs == NNBI_ERROR_BARS);
         q->answer(q, workspace, (nnbi_range){rows.first, rows.count});
     }
@@ -131,7 +130,7 @@ static nnb_status answer_with_own_memory(const nnbi_query *q, nnbi_float_mode ho
         q, threads == 1 ? &only : nnbi_allocate(&pool, threads, sizeof only),
         threads == 1 ? rows : step * nnbi_divide_up(tiles, PORTIONS_A_THREAD * threads), 0};
     for (size_t t = 0; t < threads && pool.status == NNB_OK; t++)
-        allocate_buffers(&shared.workspaces[t], &pool, net, q->needs, capacity);
+        allocate_buffers(&shared.workspaces[t], &pool, net, q->needs, q->by_rows ? 0 : capacity);
     nnb_status status = pool.status;
     if (status == NNB_OK)
         nnbi_team_run(threads, host, answer_portions, &shared);
@@ -145,8 +144,7 @@ nnb_status nnbi_run_query(const nnbi_query *query, nnb_workspace *workspace) {
         NNBI_TRY(adopt(workspace, query->net));
     if (query->x->rows == 0)
         return NNB_OK;
-    bool packs = !workspace && query->needs != NNBI_ROWS_ONLY && !query->invariant &&
-                 !nnbi_blas()->small_products;
+    bool packs = !workspace && !query->by_rows && !query->invariant && !nnbi_blas()->small_products;
     if (packs) {
         NNBI_TRY(nnbi_blas_reserve());
         nnbi_blas_enter();

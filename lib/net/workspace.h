@@ -27,7 +27,7 @@ struct nnb_workspace {
 };
 
 /* In order: each needs the memory of those before it. */
-typedef enum { NNBI_ROWS_ONLY, NNBI_VALUES, NNBI_DERIVATIVES, NNBI_ERROR_BARS } nnbi_needs;
+typedef enum { NNBI_VALUES, NNBI_DERIVATIVES, NNBI_ERROR_BARS } nnbi_needs;
 
 typedef struct nnbi_query nnbi_query;
 
@@ -44,9 +44,10 @@ struct nnbi_query {
     const nnb_matrix *v; /* a second input, rows × outputs; or NULL */
     size_t argument;     /* a layer or a kind */
     nnbi_needs needs;
+    bool by_rows;   /* through net/rows.h, and not a tile */
     bool invariant; /* see nnbi_tile */
     double passes;  /* the work of a row, in forward passes */
-    /* Answers at most a tile of rows. Unless the need is NNBI_ROWS_ONLY, they are loaded. */
+    /* Answers at most a tile of rows. Unless `by_rows`, they are loaded. */
     void (*answer)(const nnbi_query *query, nnb_workspace *workspace, nnbi_range rows);
 };
 

@@ -32,3 +32,16 @@ void nnbi_add_penalty(const nnb_model *net, const nnbi_candidate *candidate, con
             to[i] += p ? lambda * p[i] : lambda;
     }
 }
+
+void nnbi_add_penalty_to_block(const nnb_model *net, const nnbi_candidate *candidate, double factor,
+                               void *block) {
+    for (const nnbi_layer *l = net->layers; candidate->lambda > 0 && l < net->layers + net->depth;
+         l++) {
+        nnb_matrix to = nnbi_view_layer(l, block, net->type).weights,
+                   from = nnbi_view_layer(l, candidate->weights, net->type).weights;
+        for (size_t v = 0; v < l->inputs; v++)
+            for (size_t u = 0; u < l->outputs; u++)
+                nnbi_set(&to, u, v,
+                         nnbi_get(&to, u, v) + factor * candidate->lambda * nnbi_get(&from, u, v));
+    }
+}

@@ -22,5 +22,8 @@ double nnbi_penalty(const nnb_model *net, const nnbi_candidate *candidate);
  * NULL, that Hessian's diagonal. */
 void nnbi_add_penalty(const nnb_model *net, const nnbi_candidate *candidate, const double *p,
                       double *to);
+/* Adds the penalty's gradient, times a factor, to a block. */
+void nnbi_add_penalty_to_block(const nnb_model *net, const nnbi_candidate *candidate, double factor,
+                               void *block);
 
 #endif

@@ -22,7 +22,7 @@ double nnbi_agreed_penalty(const nnbi_objective *objective, const nnbi_candidate
 double nnbi_evaluate(const nnbi_objective *objective, const nnbi_candidate *candidate,
                      nnbi_wanted wanted) {
     nnbi_pass_input input = nnbi_input_at(objective, candidate);
-    input.probe = wanted.probe;
+    input.probes = wanted.probes;
     double loss = nnbi_pass_sum(&objective->pass, input, wanted.gradient, wanted.output_losses);
     if (wanted.gradient)
         nnbi_add_penalty(objective->net, candidate, wanted.parameters, wanted.gradient);

@@ -35,10 +35,10 @@ static inline nnbi_pass_input nnbi_input_at(const nnbi_objective *objective,
 
 /* Each may be NULL. */
 typedef struct {
-    double *gradient;         /* of F, in unrolled order */
-    const double *parameters; /* the weights in that order, for the penalty's gradient */
-    double *output_losses;    /* each output's Σ weight · loss, before its own weight */
-    const void *probe;        /* see nnbi_pass_input */
+    double *gradient;          /* of F, in unrolled order */
+    const double *parameters;  /* the weights in that order, for the penalty's gradient */
+    double *output_losses;     /* each output's Σ weight · loss, before its own weight */
+    const void *const *probes; /* see nnbi_pass_input */
 } nnbi_wanted;
 
 /* F; not finite if anything overflowed. Collective, as are all that follow. */

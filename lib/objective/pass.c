@@ -35,6 +35,7 @@ void nnbi_pass_init(nnbi_pass *pass, nnbi_pool *pool, nnbi_loss_function functio
     *pass = (nnbi_pass){
         .function = function, .host = host, .threads = threads_for(net, threads, rows, gradients)};
     pass->sums = nnbi_allocate_scratch(pool, sum_count(net, gradients), sizeof(double));
+    pass->handover = nnbi_allocate(pool, 1, sizeof *pass->handover);
     pass->workers = nnbi_allocate(pool, pass->threads, sizeof *pass->workers);
     if (pool->status == NNB_OK)
         pool->status = nnbi_blas_reserve();
@@ -56,8 +57,8 @@ static void step_thread(void *context, size_t thread, size_t threads) {
     nnbi_worker *workers = t->pass->workers;
     for (const nnbi_layer *l = net->layers; l < net->layers + net->depth; l++) {
         nnbi_range lines = nnbi_own_lines(l, thread, threads);
-        nnbi_step_lines(&workers[thread], t, l, lines,
-                        nnbi_line_of(l, workers[0].gradient, lines.first));
+        nnbi_worker_step(&workers[thread], t, l, lines,
+                         nnbi_line_of(l, workers[0].gradient, lines.first));
     }
 }
 
@@ -77,8 +78,14 @@ static double run_threads(nnbi_pass_task *t, nnbi_task *body) {
 
 static double run_rows(nnbi_pass_task *t) {
     NNBI_ASSERT(!t->wanted.deltas || t->pass->workers[0].gradient);
-    return run_threads(t,
-                       t->wanted.deltas && t->pass->factors ? nnbi_share_weights : nnbi_share_rows);
+    bool hands_over = t->wanted.deltas && t->pass->threads > 1;
+    if (hands_over)
+        nnbi_begin_handover(t->pass->handover);
+    double loss =
+        run_threads(t, t->wanted.deltas && t->pass->factors ? nnbi_share_weights : nnbi_share_rows);
+    if (hands_over)
+        nnbi_end_handover(t->pass->handover, t->input.rows.count);
+    return loss;
 }
 
 /* Sums the rows of all ranks. Returns the sums that follow the outputs' losses. */
@@ -118,11 +125,43 @@ double nnbi_pass_sum(const nnbi_pass *pass, nnbi_pass_input input, double *gradi
     return sums[SUM_OF_LOSS];
 }
 
+bool nnbi_steps_by_rows(const nnbi_pass *pass, size_t rows) {
+    const nnb_model *net = pass->function.net;
+    /* Each row is a sweep over the weights, which only the nearest caches make cheap. */
+    size_t most = pass->factors ? 1 : nnbi_per_cache_line(net->element_size) / 4;
+    return rows > 0 && rows <= most && !nnbi_distributed(pass->host);
+}
+
+/* A band's gradient is used while it is in the nearest cache. */
+static double step_by_rows(const nnbi_pass_task *t) {
+    enum { BAND_BYTES = 1 << 14 };
+    const nnb_model *net = t->pass->function.net;
+    nnbi_worker *worker = t->pass->workers;
+    worker->loss = 0;
+    nnbi_worker_propagate_rows(worker, &t->pass->function, &t->input, t->wanted);
+    bool finite = true;
+    for (size_t l = 0; l < net->depth && isfinite(worker->loss); l++) {
+        const nnbi_layer *layer = &net->layers[l];
+        void *gradient = nnbi_line_of(layer, worker->gradient, 0);
+        size_t line_bytes = layer->stride * layer->element_size, band = layer->lines;
+        if (band * line_bytes > BAND_BYTES)
+            band = nnbi_max(BAND_BYTES / line_bytes, 1);
+        for (size_t first = 0; first < layer->lines; first += band) {
+            nnbi_range lines = {first, nnbi_min(band, layer->lines - first)};
+            nnbi_layer_gradient_of_rows(&worker->tile, l, lines, t->input.rows.count, gradient);
+            finite &= nnbi_step_lines(worker->tile.kernels, t->step, layer, lines, gradient, false);
+        }
+    }
+    return finite ? worker->loss : NAN;
+}
+
 nnbi_step_result nnbi_pass_step(const nnbi_pass *pass, nnbi_pass_input input, double own_weight,
                                 const nnbi_step *step) {
     const nnb_model *net = pass->function.net;
-    NNBI_ASSERT(step->weights == input.weights);
+    NNBI_ASSERT(!step || step->weights == input.weights);
     nnbi_pass_task t = {pass, input, {.factor = 1 / own_weight, .deltas = true}, step};
+    if (step && nnbi_steps_by_rows(pass, input.rows.count))
+        return (nnbi_step_result){step_by_rows(&t), own_weight};
     if (!nnbi_distributed(pass->host) && input.rows.count <= SEGMENT_ROWS)
         return (nnbi_step_result){run_rows(&t), own_weight};
     const double *sums = sum_rows(pass, input, true, own_weight);
@@ -132,6 +171,7 @@ nnbi_step_result nnbi_pass_step(const nnbi_pass *pass, nnbi_pass_input input, do
     for (size_t i = 0; i < net->storage; i++)
         nnbi_write(pass->workers[0].gradient, i, net->type,
                    sums[SUM_OF_GRADIENT + i] / result.total_weight);
-    result.loss += run_threads(&t, step_thread);
+    if (step)
+        result.loss += run_threads(&t, step_thread);
     return result;
 }

@@ -17,7 +17,7 @@ void nnbi_allocate_for_rows(nnbi_pass *pass, nnbi_pool *pool) {
 }
 
 /* Hands the other threads their lines of this one's gradient. */
-static void publish_gradient(const nnbi_worker *self, size_t thread, size_t threads) {
+static void publish_gradient(const nnbi_worker *self, size_t thread, size_t threads, bool streams) {
     const nnb_model *net = self->tile.net;
     for (const nnbi_layer *l = net->layers; l < net->layers + net->depth; l++) {
         nnbi_range own = nnbi_own_lines(l, thread, threads);
@@ -27,7 +27,7 @@ static void publish_gradient(const nnbi_worker *self, size_t thread, size_t thre
             self->tile.kernels->copy_lines(nnbi_line_of(l, self->published, others[i].first),
                                            l->stride,
                                            nnbi_line_of(l, self->gradient, others[i].first),
-                                           l->stride, others[i].count, l->stride, true);
+                                           l->stride, others[i].count, l->stride, streams);
     }
 }
 
@@ -45,7 +45,7 @@ static void gather_gradients(const nnbi_pass_task *t, size_t thread, size_t thre
                 sum, nnbi_line_of(l, workers[(thread + i) % threads].published, lines.first),
                 count);
         if (stepping)
-            nnbi_step_lines(self, t, l, lines, sum);
+            nnbi_worker_step(self, t, l, lines, sum);
         else if (thread > 0)
             memcpy(nnbi_line_of(l, workers[0].gradient, lines.first), sum,
                    count * net->element_size);
@@ -73,7 +73,7 @@ void nnbi_share_rows(void *context, size_t thread, size_t threads) {
     if (!gradient)
         return;
     if (threads > 1)
-        publish_gradient(self, thread, threads);
+        publish_gradient(self, thread, threads, t->pass->handover->streams);
     nnbi_team_wait(threads);
     gather_gradients(t, thread, threads);
 }

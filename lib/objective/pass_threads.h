@@ -21,25 +21,11 @@ void nnbi_allocate_for_rows(nnbi_pass *pass, nnbi_pool *pool);
 nnbi_task nnbi_share_weights;
 void nnbi_allocate_for_weights(nnbi_pass *pass, nnbi_pool *pool, size_t rows);
 
-/* The lines of a layer that a thread sums and steps. */
-static inline nnbi_range nnbi_own_lines(const nnbi_layer *layer, size_t thread, size_t threads) {
-    return nnbi_share(layer->lines, 1, thread, threads);
-}
-
-/* Steps some lines of a layer by their gradient, which starts at the first of them. */
-static inline void nnbi_step_lines(nnbi_worker *worker, const nnbi_pass_task *task,
-                                   const nnbi_layer *layer, nnbi_range lines,
-                                   const void *gradient) {
-    const nnbi_step *step = task->step;
-    nnbi_update_block block = nnbi_update_shape(layer, lines);
-    block.weights = nnbi_line_of(layer, step->weights, lines.first);
-    if (step->first_moment)
-        block.first_moment = nnbi_line_of(layer, step->first_moment, lines.first);
-    if (step->second_moment)
-        block.second_moment = nnbi_line_of(layer, step->second_moment, lines.first);
-    block.gradient = gradient;
-    block.shared = task->pass->threads > 1;
-    if (!worker->tile.kernels->update(&step->rule, &block))
+static inline void nnbi_worker_step(nnbi_worker *worker, const nnbi_pass_task *task,
+                                    const nnbi_layer *layer, nnbi_range lines,
+                                    const void *gradient) {
+    if (!nnbi_step_lines(worker->tile.kernels, task->step, layer, lines, gradient,
+                         task->pass->handover->streams))
         worker->overflowed = true;
 }
 

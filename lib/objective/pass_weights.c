@@ -47,7 +47,7 @@ static void propagate_chunk(const nnbi_pass_task *t, nnbi_range chunk, size_t th
         nnbi_worker_propagate(self, &pass->function, &t->input, part, t->wanted);
         for (size_t l = 0; l < net->depth; l++)
             nnbi_keep_factors(&pass->factors[l], &self->tile, row,
-                              threads > 1 ? self->scratch : NULL);
+                              pass->handover->streams ? self->scratch : NULL);
     }
 }
 
@@ -69,7 +69,7 @@ static void multiply_chunk(const nnbi_pass_task *t, nnbi_range chunk, size_t thr
                            : nnbi_line_of(layer, pass->workers[0].gradient, band.first);
             nnbi_multiply_factors(&pass->factors[l], band, chunk.count, to, chunk.first > 0);
             if (stepping)
-                nnbi_step_lines(self, t, layer, band, to);
+                nnbi_worker_step(self, t, layer, band, to);
         }
     }
 }

@@ -2,6 +2,9 @@
 
 #include "base/assert.h"
 #include "net/layer_products.h"
+#include "net/rows.h"
+
+#include <math.h>
 
 void nnbi_worker_init(nnbi_worker *worker, nnbi_pool *pool, const nnb_model *net, size_t capacity) {
     size_t size = net->element_size;
@@ -17,26 +20,26 @@ static nnbi_rows rows_in(const nnbi_pass_input *input, nnbi_range part) {
     return (nnbi_rows){input->rows.index, input->rows.first + part.first, part.count};
 }
 
-void nnbi_worker_load(nnbi_worker *worker, const nnbi_pass_input *input, nnbi_range part,
-                      bool all_as_units) {
-    nnbi_tile *tile = &worker->tile;
-    const nnb_model *net = tile->net;
+static void load_weights_and_errors(const nnbi_worker *worker, const nnbi_samples *samples,
+                                    nnbi_rows rows) {
+    const nnbi_tile *tile = &worker->tile;
     const nnbi_kernels *kernels = tile->kernels;
-    const nnbi_samples *samples = input->samples;
-    nnbi_rows rows = rows_in(input, part);
-    tile->weights = input->weights;
-    nnbi_load_inputs(tile, &samples->x, &rows, all_as_units);
-    if (nnbi_given(&samples->weights)) {
+    if (nnbi_given(&samples->weights))
         kernels->load_tile(worker->row_weights, tile->lanes, &samples->weights, &rows,
                            (nnbi_affine){NULL, &samples->weight_factor});
-    } else {
-        kernels->fill(worker->row_weights, 1, tile->lanes);
-        for (size_t t = tile->rows; t < tile->lanes; t++)
-            nnbi_write(worker->row_weights, t, net->type, 0);
-    }
+    else
+        kernels->leading_ones(worker->row_weights, tile->rows, tile->lanes);
     if (nnbi_given(&samples->sigma))
         kernels->load_tile(worker->sigma, tile->lanes, &samples->sigma, &rows,
-                           nnbi_without_offset(nnbi_into_network(net, NNB_OUTPUTS)));
+                           nnbi_without_offset(nnbi_into_network(tile->net, NNB_OUTPUTS)));
+}
+
+static void load_rows(nnbi_worker *worker, const nnbi_pass_input *input, nnbi_range part,
+                      bool all_as_units) {
+    nnbi_rows rows = rows_in(input, part);
+    worker->tile.weights = input->weights;
+    nnbi_load_inputs(&worker->tile, &input->samples->x, &rows, all_as_units);
+    load_weights_and_errors(worker, input->samples, rows);
 }
 
 static void load_targets(const nnbi_worker *worker, const nnbi_samples *samples, nnbi_rows rows) {
@@ -51,37 +54,39 @@ static void load_targets(const nnbi_worker *worker, const nnbi_samples *samples,
     }
 }
 
-/* targets += sign · outputs */
-static void shift_targets(const nnbi_worker *worker, double sign) {
+/* targets += factor · outputs */
+static void shift_targets(const nnbi_worker *worker, double factor) {
     const nnbi_tile *tile = &worker->tile;
     NNBI_ASSERT(tile->net->type == NNB_F64);
     const double *h = nnbi_units(tile, tile->values, tile->net->depth);
     for (size_t i = 0; i < tile->net->outputs * tile->lanes; i++)
-        ((double *)worker->targets)[i] += sign * h[i];
+        ((double *)worker->targets)[i] += factor * h[i];
 }
 
-void nnbi_worker_propagate(nnbi_worker *worker, const nnbi_loss_function *function,
-                           const nnbi_pass_input *input, nnbi_range part,
-                           nnbi_tile_results wanted) {
+/* The targets become -h₊ - h₋. Once 3h is added, the residual h - targets is h₊ - 2h + h₋. */
+static void probe_both_sides(const nnbi_worker *worker, const void *const *probes) {
+    nnbi_tile tile = worker->tile;
+    size_t last = tile.net->depth - 1;
+    tile.kernels->fill(worker->targets, 0, tile.net->outputs * tile.lanes);
+    for (size_t side = 0; side < 2; side++) {
+        tile.weights = probes[side];
+        nnbi_forward(&tile, last, false);
+        nnbi_activate(&tile, last, false);
+        shift_targets(worker, -1);
+    }
+}
+
+/* From z of the output layer to the loss, and to ∂/∂z if asked. */
+static void take_loss(nnbi_worker *worker, const nnbi_loss_function *function,
+                      const nnbi_pass_input *input, nnbi_tile_results wanted) {
     const nnbi_samples *samples = input->samples;
     const nnb_model *net = function->net;
     const nnbi_tile *tile = &worker->tile;
-    size_t last = net->depth - 1;
     bool from_logits = nnbi_loss_of(function->loss)->of_probabilities;
-    nnbi_worker_load(worker, input, part, input->probe != NULL);
-    load_targets(worker, samples, rows_in(input, part));
-    if (input->probe) { /* h - (y - h_probe + h) = h_probe - y */
-        nnbi_tile at_probe = *tile;
-        at_probe.weights = input->probe;
-        nnbi_forward(&at_probe, last, false);
-        nnbi_activate(&at_probe, last, false);
-        shift_targets(worker, -1);
-    }
-    nnbi_forward(tile, last, wanted.deltas);
     if (!from_logits)
-        nnbi_activate(tile, last, wanted.deltas);
-    if (input->probe)
-        shift_targets(worker, 1);
+        nnbi_activate(tile, net->depth - 1, wanted.deltas);
+    if (input->probes)
+        shift_targets(worker, 3);
     worker->loss += tile->kernels->losses[function->loss](
         &(nnbi_loss_tile){.exclusive = nnbi_output_activation(net)->couples_units,
                           .huber_delta = function->huber_delta,
@@ -95,9 +100,77 @@ void nnbi_worker_propagate(nnbi_worker *worker, const nnbi_loss_function *functi
                           .factor = wanted.factor,
                           .gradient = nnbi_units(tile, tile->deltas, net->depth),
                           .output_losses = wanted.output_losses ? worker->output_losses : NULL});
-    if (!wanted.deltas)
-        return;
-    if (!from_logits)
-        nnbi_chain_back(tile, last);
-    nnbi_backward(tile, false);
+    if (wanted.deltas && !from_logits)
+        nnbi_chain_back(tile, net->depth - 1);
+}
+
+void nnbi_worker_propagate(nnbi_worker *worker, const nnbi_loss_function *function,
+                           const nnbi_pass_input *input, nnbi_range part,
+                           nnbi_tile_results wanted) {
+    load_rows(worker, input, part, input->probes != NULL);
+    if (input->probes)
+        probe_both_sides(worker, input->probes);
+    else
+        load_targets(worker, input->samples, rows_in(input, part));
+    nnbi_forward(&worker->tile, function->net->depth - 1, wanted.deltas);
+    take_loss(worker, function, input, wanted);
+    if (wanted.deltas)
+        nnbi_backward(&worker->tile, false);
+}
+
+/* Only the outputs pass through the tile, for the loss. */
+void nnbi_worker_propagate_rows(nnbi_worker *worker, const nnbi_loss_function *function,
+                                const nnbi_pass_input *input, nnbi_tile_results wanted) {
+    nnbi_tile *tile = &worker->tile;
+    const nnb_model *net = function->net;
+    size_t spacing = nnbi_row_spacing(net);
+    NNBI_ASSERT(!input->probes && input->rows.count <= NNBI_ROW_GROUP);
+    tile->weights = input->weights;
+    tile->rows = input->rows.count;
+    tile->lanes = nnbi_per_cache_line(net->element_size);
+    load_weights_and_errors(worker, input->samples, input->rows);
+    load_targets(worker, input->samples, input->rows);
+    const void *z = nnbi_rows_forward(tile, &input->samples->x, &input->rows, true);
+    tile->kernels->rows_to_tile(nnbi_units(tile, tile->values, net->depth), z, net->outputs,
+                                tile->rows, spacing);
+    take_loss(worker, function, input, wanted);
+    tile->kernels->tile_to_rows(nnbi_row_group(tile, NNBI_ROW_DELTAS, net->depth),
+                                nnbi_units(tile, tile->deltas, net->depth), net->outputs,
+                                tile->rows, spacing);
+    nnbi_rows_backward(tile, (nnbi_sweeps){tile->rows, 0, 1}, false);
+}
+
+void nnbi_worker_forward(nnbi_worker *worker, const nnbi_pass_input *input, nnbi_range part) {
+    size_t last = worker->tile.net->depth - 1;
+    load_rows(worker, input, part, true);
+    nnbi_forward(&worker->tile, last, true);
+    nnbi_activate(&worker->tile, last, true);
+}
+
+/* The factor that makes output k's derivatives, in lane t, a row of J. */
+static double residual_scale(const nnbi_worker *worker, const nnbi_loss *loss,
+                             const nnbi_pass_input *input, size_t k, size_t t) {
+    const double least_variance = 1e-200;
+    const nnbi_tile *tile = &worker->tile;
+    double h = ((const double *)nnbi_unit_at(tile, tile->values, tile->net->depth, k))[t];
+    double variance = loss->variance(nnbi_output_activation(tile->net), h);
+    double precision = ((const double *)worker->row_weights)[t];
+    if (input->output_weights)
+        precision *= input->output_weights[k];
+    if (!(variance > least_variance) || precision == 0)
+        return 0;
+    double root = sqrt(precision / variance);
+    return nnbi_given(&input->samples->sigma)
+               ? root / ((const double *)worker->sigma)[k * tile->lanes + t]
+               : root;
+}
+
+void nnbi_residual_deltas(const nnbi_worker *worker, const nnbi_loss_function *function,
+                          const nnbi_pass_input *input, size_t k) {
+    const nnbi_tile *tile = &worker->tile;
+    NNBI_ASSERT(tile->net->type == NNB_F64);
+    double *scales = worker->targets; /* which a curvature does not need */
+    for (size_t t = 0; t < tile->lanes; t++)
+        scales[t] = residual_scale(worker, nnbi_loss_of(function->loss), input, k, t);
+    nnbi_backward_from(tile, k, scales, false);
 }

@@ -19,7 +19,8 @@ typedef struct {
     nnbi_rows rows;
     const void *weights;
     const double *output_weights; /* multiply each output's loss; or NULL */
-    const void *probe; /* weights whose residuals stand in for those of `weights`; or NULL */
+    /* Or NULL. Weights on either side: the residuals become the outputs' second difference. */
+    const void *const *probes;
 } nnbi_pass_input;
 
 typedef struct {
@@ -35,9 +36,12 @@ typedef struct {
 
 /* All but the last three arrays. Check the pool afterwards. */
 void nnbi_worker_init(nnbi_worker *worker, nnbi_pool *pool, const nnb_model *net, size_t capacity);
-/* nnbi_load_inputs for a tile of the input's rows, with their weights and measurement errors. */
-void nnbi_worker_load(nnbi_worker *worker, const nnbi_pass_input *input, nnbi_range part,
-                      bool all_as_units);
+/* Takes a tile of the input's rows to its outputs, with all that nnbi_residual_deltas needs. */
+void nnbi_worker_forward(nnbi_worker *worker, const nnbi_pass_input *input, nnbi_range part);
+/* The deltas become the derivatives of output k's residuals: a row of J in each lane. In double
+ * only. */
+void nnbi_residual_deltas(const nnbi_worker *worker, const nnbi_loss_function *function,
+                          const nnbi_pass_input *input, size_t k);
 
 /* What a pass wants of each tile. */
 typedef struct {
@@ -48,5 +52,8 @@ typedef struct {
 /* Takes a tile of the input's rows forward, and back if asked; adds to the worker's losses. */
 void nnbi_worker_propagate(nnbi_worker *worker, const nnbi_loss_function *function,
                            const nnbi_pass_input *input, nnbi_range part, nnbi_tile_results wanted);
+/* The same for all of the input's rows, which are at most a group, through net/rows.h. */
+void nnbi_worker_propagate_rows(nnbi_worker *worker, const nnbi_loss_function *function,
+                                const nnbi_pass_input *input, nnbi_tile_results wanted);
 
 #endif

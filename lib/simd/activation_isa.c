@@ -76,6 +76,10 @@ INLINE activated sine(vec z) {
     return (activated){p.sine, p.cosine};
 }
 
+INLINE bool is_sound(const void *array, const nnbi_units_tile *tile) {
+    return is_whole(array, tile->lanes == 1 ? 0 : tile->lanes);
+}
+
 /* One of the two is given. */
 typedef struct {
     vec (*alone)(vec);
@@ -99,7 +103,7 @@ INLINE void apply_group(function g, real *values, real *slopes, bool with_slopes
 INLINE void apply(function g, const nnbi_units_tile *tile) {
     real *values = tile->values, *slopes = g.alone ? NULL : tile->slopes;
     size_t i = 0, count = tile->units * tile->lanes;
-    NNBI_ASSERT(is_whole(values, tile->lanes == 1 ? 0 : tile->lanes) && values != slopes);
+    NNBI_ASSERT(is_sound(values, tile) && values != slopes);
     for (; i + GROUP * LANES <= count && slopes; i += GROUP * LANES)
         apply_group(g, values + i, slopes + i, true, GROUP);
     for (; i + GROUP * LANES <= count; i += GROUP * LANES)
@@ -110,7 +114,7 @@ INLINE void apply(function g, const nnbi_units_tile *tile) {
 
 INLINE void multiply_by(vec slope(vec), real *deltas, const real *from,
                         const nnbi_units_tile *tile) {
-    NNBI_ASSERT(is_whole(deltas, tile->lanes) && from && from != deltas);
+    NNBI_ASSERT(is_sound(deltas, tile) && from && from != deltas);
     for (size_t i = 0, count = tile->units * tile->lanes; i < count; i += LANES)
         store(deltas + i, load(deltas + i) * slope(load(from + i)));
 }
@@ -209,17 +213,28 @@ static void apply_softmax(const nnbi_units_tile *tile) {
         softmax_column(z + t, z + t, units, lanes, &top);
 }
 
+/* v summed over the units that it holds: a tile's vector has one of each sample. */
+INLINE vec over_units(vec v, const nnbi_units_tile *tile) {
+    return tile->lanes == 1 ? sum_lanes(v) : v;
+}
+
+/* v without one sample's padding. */
+INLINE vec units_only(vec v, size_t at, const nnbi_units_tile *tile) {
+    return tile->lanes == 1 ? choose(first_lanes(tile->units - at), v, splat(0)) : v;
+}
+
 /* g′ = diag p - p pᵀ */
 static void chain_softmax(const nnbi_units_tile *tile, void *deltas, bool backward) {
     (void)backward;
     real *v = deltas;
     const real *p = tile->values;
-    size_t lanes = tile->lanes, end = tile->units * lanes;
-    for (size_t t = 0; t < lanes; t += LANES) {
+    size_t step = nnbi_max(tile->lanes, LANES), end = tile->units * tile->lanes;
+    for (size_t t = 0; t < tile->lanes; t += LANES) {
         vec mean = {0};
-        for (size_t i = t; i < end; i += lanes)
-            mean += load(p + i) * load(v + i);
-        for (size_t i = t; i < end; i += lanes)
+        for (size_t i = t; i < end; i += step)
+            mean += units_only(load(p + i) * load(v + i), i, tile);
+        mean = over_units(mean, tile);
+        for (size_t i = t; i < end; i += step)
             store(v + i, load(p + i) * (load(v + i) - mean));
     }
 }
@@ -250,12 +265,14 @@ static void apply_log_softmax(const nnbi_units_tile *tile) {
 static void chain_log_softmax(const nnbi_units_tile *tile, void *deltas, bool backward) {
     real *v = deltas;
     const real *log_p = tile->values;
-    size_t lanes = tile->lanes, end = tile->units * lanes;
-    for (size_t t = 0; t < lanes; t += LANES) {
+    size_t step = nnbi_max(tile->lanes, LANES), end = tile->units * tile->lanes;
+    for (size_t t = 0; t < tile->lanes; t += LANES) {
         vec sum = {0};
-        for (size_t i = t; i < end; i += lanes)
-            sum += backward ? load(v + i) : load(v + i) * exp_negative(load(log_p + i));
-        for (size_t i = t; i < end; i += lanes)
+        for (size_t i = t; i < end; i += step)
+            sum += units_only(backward ? load(v + i) : load(v + i) * exp_negative(load(log_p + i)),
+                              i, tile);
+        sum = over_units(sum, tile);
+        for (size_t i = t; i < end; i += step)
             store(v + i, load(v + i) - (backward ? sum * exp_negative(load(log_p + i)) : sum));
     }
 }

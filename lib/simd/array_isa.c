@@ -18,6 +18,12 @@ void VARIANT(fill)(void *to, double value, size_t count) {
         store((real *)to + i, splat((real)value));
 }
 
+void VARIANT(leading_ones)(void *to, size_t ones, size_t count) {
+    NNBI_ASSERT(is_whole(to, count));
+    for (size_t i = 0; i < count; i += LANES)
+        store((real *)to + i, choose(first_lanes(ones - nnbi_min(i, ones)), splat(1), splat(0)));
+}
+
 void VARIANT(add)(void *to, const void *from, size_t count) {
     NNBI_ASSERT(is_whole(to, count) && is_whole(from, count) && to != from);
     for (size_t i = 0; i < count; i += LANES)

@@ -102,6 +102,20 @@ typedef struct {
     size_t spacing;
 } nnbi_row_product;
 
+/* Vectors of `length` elements, and then a 1 if `biased`. */
+typedef struct {
+    const void *vectors;
+    size_t length;
+    bool biased;
+} nnbi_row_factor;
+
+/* Some lines, `stride` apart, of Σ x ⊗ y over `count` pairs of vectors that are `spacing` apart. */
+typedef struct {
+    nnbi_row_factor x, y;
+    nnbi_range lines;
+    size_t count, spacing, stride;
+} nnbi_outer_product;
+
 /* C (m × n) = A (m × k) · B (k × n), or += if `accumulate`; n is whole cache lines. Term i of an
  * element goes to partial sum i mod `chains`, a power of two up to 16. Then the upper half of those
  * sums is added to the lower, until one is left. */
@@ -122,6 +136,7 @@ typedef struct {
     void (*multiply)(void *to, size_t to_stride, const void *a, const void *b, size_t units,
                      size_t lanes);
     void (*fill)(void *to, double value, size_t count);
+    void (*leading_ones)(void *to, size_t ones, size_t count); /* and then zeros */
     void (*one_hot)(void *tile, const void *classes, size_t units, size_t lanes);
 
     /* Views to tiles and back. Lanes past the rows are loaded as 0. */
@@ -139,6 +154,8 @@ typedef struct {
      * Without it, `sum` only turns NaN where a value is not finite. weights may be NULL. */
     void (*summarise)(const nnbi_summary *summary, const nnb_matrix *from, const nnbi_rows *rows,
                       const nnb_matrix *weights, nnbi_affine change);
+    /* Whether each value is within its column's bounds, which are padded to whole cache lines. */
+    bool (*is_within)(const nnb_matrix *m, const void *lowest, const void *highest);
 
     /* False if a value would have overflowed; it then keeps its old one. */
     bool (*update)(const nnbi_update_rule *rule, const nnbi_update_block *block);
@@ -153,6 +170,13 @@ typedef struct {
      * depend on the others. `length` and `lines` of the output are padded to whole cache lines. */
     void (*combine_lines)(const nnbi_row_product *product, const void *in, void *out);
     void (*dot_lines)(const nnbi_row_product *product, const void *in, void *out);
+    /* Its padding is zero. */
+    void (*outer_products)(const nnbi_outer_product *product, void *to);
+    /* Between `count` vectors that are `spacing` apart and a tile of one cache line of lanes. */
+    void (*rows_to_tile)(void *tile, const void *rows, size_t units, size_t count, size_t spacing);
+    void (*tile_to_rows)(void *rows, const void *tile, size_t units, size_t count, size_t spacing);
+    /* 1 at `index`, and 0 in the rest of `length` and its padding. */
+    void (*unit_vector)(void *to, size_t index, size_t length);
     /* The `chains` with which multiply_tile gives the bits of dot_lines, or of combine_lines for
      * lines of that length. */
     size_t (*row_chains)(bool dots, size_t length);

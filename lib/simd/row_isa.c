@@ -38,12 +38,8 @@ INLINE void combine_short(real *out, const nnbi_row_product *p, const real *in, 
         }
     }
     UNROLL for (int c = 0; c < chains; c++, i++, line += stride) {
-        if (i == lines) {
-            if (p->biased)
-                add_line(sums + c * vectors, 1, line, vectors);
-            break;
-        }
-        add_line(sums + c * vectors, in[i], line, vectors);
+        if (i < lines + p->biased)
+            add_line(sums + c * vectors, i < lines ? in[i] : 1, line, vectors);
     }
     UNROLL for (int v = 0; v < vectors; v++) {
         UNROLL for (int half = chains / 2; half > 0; half /= 2) {
@@ -162,4 +158,78 @@ void VARIANT(dot_lines)(const nnbi_row_product *p, const void *in, void *out) {
                 result = dot_group(p, i, 1, (const real *)in + r, result);
             store((real *)out + r + first, result);
         }
+}
+
+/* Elements j ... of a factor's vector; past its end, the bias's 1 and then zeros. */
+INLINE vec factor_at(nnbi_row_factor f, size_t offset, size_t j) {
+    if (j + LANES <= f.length)
+        return load((const real *)f.vectors + offset + j);
+    if (j > f.length)
+        return splat(0);
+    vec tail = choose(first_lanes(f.length - j + f.biased), splat(1), splat(0));
+    return choose(first_lanes(f.length - j), load((const real *)f.vectors + offset + j), tail);
+}
+
+/* `vectors` of each line, from element j on. */
+INLINE void outer_strip(const nnbi_outer_product *p, real *to, size_t j, int vectors) {
+    const size_t first = p->lines.first, end = first + p->lines.count, stride = p->stride,
+                 length = p->x.length;
+    for (size_t offset = 0; offset < p->count * p->spacing; offset += p->spacing) {
+        const real *x = (const real *)p->x.vectors + offset;
+        vec y[ACCUMULATORS];
+        UNROLL for (int v = 0; v < vectors; v++) y[v] =
+            factor_at(p->y, offset, j + (size_t)v * LANES);
+        real *line = to + j;
+        for (size_t i = first; i < end; i++, line += stride) {
+            vec factor = splat(i < length ? x[i] : 1);
+            UNROLL for (int v = 0; v < vectors; v++) {
+                store(line + v * LANES,
+                      offset ? factor * y[v] + load(line + v * LANES) : factor * y[v]);
+            }
+        }
+    }
+}
+
+void VARIANT(outer_products)(const nnbi_outer_product *product, void *to) {
+    size_t length = nnbi_pad(product->y.length + product->y.biased, sizeof(real)), j = 0;
+    NNBI_ASSERT(is_whole(to, product->stride) && length <= product->stride);
+    UNROLL for (int vectors = ACCUMULATORS; vectors > 0; vectors /= 2) {
+        for (; j + (size_t)vectors * LANES <= length; j += (size_t)vectors * LANES)
+            outer_strip(product, to, j, vectors);
+    }
+}
+
+void VARIANT(unit_vector)(void *to, size_t index, size_t length) {
+    for (size_t j = 0; j < nnbi_pad(length, sizeof(real)); j += LANES) {
+        mask here = (mask){EACH_LANE(LANE_NUMBER, 0)} == (real_bits)(index - j);
+        store((real *)to + j, choose(here, splat(1), splat(0)));
+    }
+}
+
+enum { TILE_LANES = NNBI_CACHE_LINE / sizeof(real) };
+
+/* `count` elements that are `step` apart, then zeros. Built in a register, since a vector load
+ * would wait for scalar stores. */
+INLINE vec gather(const real *from, size_t step, size_t count) {
+    vec v = {0};
+    for (size_t i = 0; i < nnbi_min(count, LANES); i++)
+        v = choose((mask){EACH_LANE(LANE_NUMBER, 0)} == (real_bits)i, splat(from[i * step]), v);
+    return v;
+}
+
+void VARIANT(rows_to_tile)(void *tile, const void *rows, size_t units, size_t count,
+                           size_t spacing) {
+    for (size_t u = 0; u < units; u++)
+        for (size_t t = 0; t < TILE_LANES; t += LANES)
+            store((real *)tile + u * TILE_LANES + t,
+                  t < count ? gather((const real *)rows + t * spacing + u, spacing, count - t)
+                            : splat(0));
+}
+
+void VARIANT(tile_to_rows)(void *rows, const void *tile, size_t units, size_t count,
+                           size_t spacing) {
+    for (size_t t = 0; t < count; t++)
+        for (size_t u = 0; u < units; u += LANES)
+            store((real *)rows + t * spacing + u,
+                  gather((const real *)tile + u * TILE_LANES + t, TILE_LANES, units - u));
 }

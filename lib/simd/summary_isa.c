@@ -101,3 +101,19 @@ void VARIANT(summarise)(const nnbi_summary *summary, const nnb_matrix *from, con
     else
         summarise(*summary, *from, *rows, weights, change, false);
 }
+
+bool VARIANT(is_within)(const nnb_matrix *m, const void *lowest, const void *highest) {
+    const real *low = lowest, *high = highest;
+    vec outside = {0}; /* turns infinite */
+    for (size_t i = 0; i < m->rows; i++) {
+        for (size_t j = 0; has_runs(m) && j < m->cols; j += LANES) {
+            vec x = read_vector(nnbi_element(m, i, j), m->type, nnbi_min(LANES, m->cols - j), NULL);
+            outside =
+                choose((x >= load(low + j)) & (x <= load(high + j)), outside, splat(INFINITY));
+        }
+        for (size_t j = 0; !has_runs(m) && j < m->cols; j++)
+            if (!(nnbi_get(m, i, j) >= low[j] && nnbi_get(m, i, j) <= high[j]))
+                return false;
+    }
+    return all_finite(outside);
+}

@@ -1,14 +1,33 @@
-/* Gradient descent and Adam, by minibatches. */
+/* Gradient descent, Adam and SOAP, by minibatches. */
 #include "solvers/descent.h"
 
 #include "base/error.h"
 #include "base/random.h"
+#include "data/gather.h"
+#include "solvers/soap.h"
 
 #include <math.h>
 
 static const double ADAM_BETA2 = 0.999, ADAM_EPSILON = 1e-8, PI = 3.14159265358979323846;
 /* A loss that has grown so many times has exploded, though it has yet to overflow. */
 static const double EXPLOSION = 1e20;
+
+/* SOAP's bases change, so it forgets sooner. Its first ones rest on few gradients. */
+static const double SOAP_BETA2 = 0.99, SOAP_WARM_UP = 50;
+
+static nnbi_step_result step_by_soap(const nnbi_objective *objective,
+                                     const nnbi_candidate *candidate, nnbi_optimiser *optimiser,
+                                     nnbi_pass_input input, nnbi_minibatch batch,
+                                     const nnbi_step *step) {
+    nnbi_step_result result = nnbi_pass_step(&objective->pass, input, batch.own_weight, NULL);
+    if (!isfinite(result.loss) || result.total_weight == 0)
+        return result;
+    nnbi_add_penalty_to_block(objective->net, candidate, 1 / batch.epoch_weight,
+                              nnbi_held_gradient(&objective->pass));
+    if (!nnbi_soap_step(optimiser->soap, objective, step, optimiser->steps + 1))
+        result.loss = NAN;
+    return result;
+}
 
 nnbi_step_result nnbi_descent_step(const nnbi_objective *objective, nnbi_candidate *candidate,
                                    const nnb_fit_options *settings, nnbi_optimiser *optimiser,
@@ -18,6 +37,8 @@ nnbi_step_result nnbi_descent_step(const nnbi_objective *objective, nnbi_candida
         double fraction = optimiser->rows_seen / (batch.epoch_rows * (double)settings->epochs);
         rate *= (1 + cos(PI * fmin(fraction, 1))) / 2;
     }
+    if (optimiser->soap)
+        rate *= fmin(step_number / SOAP_WARM_UP, 1);
     nnbi_step step = {
         {.kind = optimiser->kind,
          .rate = rate,
@@ -28,14 +49,17 @@ nnbi_step_result nnbi_descent_step(const nnbi_objective *objective, nnbi_candida
         optimiser->first_moment,
         optimiser->second_moment};
     if (optimiser->kind == NNBI_ADAPTIVE) {
-        double second_correction = sqrt(1 - pow(ADAM_BETA2, step_number));
+        double beta2 = optimiser->soap ? SOAP_BETA2 : ADAM_BETA2;
+        double second_correction = sqrt(1 - pow(beta2, step_number));
         step.rule.rate *= second_correction / (1 - pow(settings->momentum, step_number));
-        step.rule.beta2 = ADAM_BETA2;
+        step.rule.beta2 = beta2;
         step.rule.epsilon = ADAM_EPSILON * second_correction;
     }
     nnbi_pass_input input = nnbi_input_at(objective, candidate);
     input.rows = batch.rows;
-    nnbi_step_result result = nnbi_pass_step(&objective->pass, input, batch.own_weight, &step);
+    nnbi_step_result result =
+        optimiser->soap ? step_by_soap(objective, candidate, optimiser, input, batch, &step)
+                        : nnbi_pass_step(&objective->pass, input, batch.own_weight, &step);
     optimiser->steps += isfinite(result.loss) && result.total_weight > 0;
     return result;
 }
@@ -125,8 +149,12 @@ nnb_status nnbi_descend(const nnbi_objective *objective, nnbi_candidate *candida
     fallback saved = {nnbi_allocate_scratch(&pool, net->storage, net->element_size),
                       nnbi_allocate_scratch(&pool, net->storage, net->element_size), INFINITY};
     nnb_status status = nnbi_agree(objective->host, pool.status);
+    nnbi_samples gathered = *samples;
+    if (shuffled && run->epochs > 1)
+        nnbi_gather_rows(&gathered, &pool);
+    nnbi_objective on_gathered = nnbi_on_samples(objective, &gathered);
     if (status == NNB_OK)
-        run_epochs(objective, candidate, run, monitor, order, saved);
+        run_epochs(&on_gathered, candidate, run, monitor, order, saved);
     nnbi_free_pool(&pool);
     return status;
 }

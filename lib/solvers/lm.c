@@ -4,6 +4,7 @@
  * came true sets the next μ (Nielsen). */
 #include "base/error.h"
 #include "objective/curvature.h"
+#include "objective/subsample.h"
 #include "solvers/solver.h"
 
 #include <math.h>
@@ -24,9 +25,10 @@ typedef struct {
     nnbi_candidate *candidate;
     size_t n;
     double *p, *gradient, *output_losses;
-    double *velocity, *acceleration, *trial, *scratch;
-    void *probe; /* a block; NULL without acceleration */
+    double *velocity, *acceleration, *trial;
+    void *probes[2]; /* blocks; NULL without acceleration */
     double cost, damping;
+    nnbi_subsample sample; /* of H and of the acceleration */
 } state;
 
 static double dot(const double *a, const double *b, size_t n) {
@@ -44,31 +46,32 @@ static void solve(const state *s, double *x) {
     nnbi_follow_first_rank(s->objective->host, x, s->n);
 }
 
-/* a = -(H + ridge)⁻¹ Jᵀ r″, with the residuals' second derivative along v from a step of h:
- * r″ = (2/h) ((r(p + h v) - r(p)) / h - J v). */
+/* a = -(H + ridge)⁻¹ Jᵀ r″, with the residuals' second derivative along v from steps of ±h. It
+ * must come from the rows that gave H: most of r″ lies in J's range, and has to cancel there. */
 static void find_acceleration(const state *s) {
     const double h = 0.1;
+    for (size_t side = 0; side < 2; side++) {
+        for (size_t i = 0; i < s->n; i++)
+            s->trial[i] = s->p[i] + (side ? h : -h) * s->velocity[i];
+        nnbi_roll(s->objective->net, s->trial, s->probes[side], NNB_F64);
+    }
+    nnbi_evaluate(&s->sample.objective, &s->sample.candidate,
+                  (nnbi_wanted){s->acceleration, .probes = (const void *const *)s->probes});
     for (size_t i = 0; i < s->n; i++)
-        s->trial[i] = s->p[i] + h * s->velocity[i];
-    nnbi_roll(s->objective->net, s->trial, s->probe, NNB_F64);
-    nnbi_evaluate_moved(s->objective, s->candidate,
-                        (nnbi_wanted){s->acceleration, s->p, .probe = s->probe});
-    nnbi_curvature_times(s->objective->curvature, s->velocity, s->scratch);
-    for (size_t i = 0; i < s->n; i++)
-        s->acceleration[i] = 2 / h * ((s->acceleration[i] - s->gradient[i]) / h - s->scratch[i]);
+        s->acceleration[i] /= h * h;
     solve(s, s->acceleration);
 }
 
 /* Tries the present damping. Returns the fall in F over the fall that was predicted. */
 static double try_step(state *s) {
     const double most_acceleration = 0.5; /* |a|² / |v|², beyond which it is not trusted */
-    bool factored = nnbi_factor_curvature(s->objective, s->candidate, s->damping);
+    bool factored = nnbi_factor_curvature(s->objective->curvature, s->candidate, s->damping);
     if (nnbi_total(s->objective->host, !factored) != 0)
         return 0;
     memcpy(s->velocity, s->gradient, s->n * sizeof(double));
     solve(s, s->velocity);
     double squared_speed = dot(s->velocity, s->velocity, s->n);
-    if (s->probe) {
+    if (s->probes[0]) {
         find_acceleration(s);
         if (!(dot(s->acceleration, s->acceleration, s->n) <= most_acceleration * squared_speed))
             memset(s->acceleration, 0, s->n * sizeof(double));
@@ -77,8 +80,10 @@ static double try_step(state *s) {
         s->trial[i] = s->p[i] + s->velocity[i] + s->acceleration[i] / 2;
     double cost =
         nnbi_evaluate_moved(s->objective, s->candidate, (nnbi_wanted){.parameters = s->trial});
-    if (!(cost < s->cost))
+    if (!(cost < s->cost)) {
+        nnbi_roll(s->objective->net, s->p, s->candidate->weights, NNB_F64);
         return 0;
+    }
     double predicted = (s->damping * squared_speed - dot(s->gradient, s->velocity, s->n)) / 2;
     double gain = (s->cost - cost) / predicted;
     memcpy(s->p, s->trial, s->n * sizeof(double));
@@ -91,7 +96,7 @@ static double try_step(state *s) {
 static bool make_step(state *s) {
     const nnb_model *net = s->objective->net;
     double least_factor = net->depth == 1 ? 0.01 : 0.2; /* without hidden layers F is convex */
-    double scale = nnbi_mean_curvature(s->objective->curvature), growth = 2;
+    double scale = s->objective->curvature->mean, growth = 2;
     s->damping = s->damping > 0 ? fmax(s->damping, LEAST_DAMPING * scale) : FIRST_DAMPING * scale;
     while (s->damping < MOST_DAMPING * (scale + s->candidate->lambda + 1)) {
         double gain = try_step(s);
@@ -102,14 +107,13 @@ static bool make_step(state *s) {
         s->damping *= growth;
         growth *= 2;
     }
-    nnbi_roll(net, s->p, s->candidate->weights, NNB_F64);
     s->damping = 0;
     return false;
 }
 
 static void evaluate(state *s) {
-    s->cost = nnbi_evaluate_moved(s->objective, s->candidate,
-                                  (nnbi_wanted){s->gradient, s->p, s->output_losses, NULL});
+    s->cost = nnbi_evaluate(s->objective, s->candidate,
+                            (nnbi_wanted){s->gradient, s->p, s->output_losses, NULL});
 }
 
 static void minimise(state *s, nnbi_run *run, nnbi_monitor *monitor) {
@@ -119,8 +123,9 @@ static void minimise(state *s, nnbi_run *run, nnbi_monitor *monitor) {
     nnbi_unroll(objective->net, s->candidate->weights, NNB_F64, s->p);
     for (bool going = run->epochs_done < run->epochs; going;) {
         evaluate(s);
-        nnbi_measure_curvature(objective, s->candidate);
-        if (!isfinite(s->cost + nnbi_mean_curvature(objective->curvature))) {
+        nnbi_draw_subsample(&s->sample, objective, s->candidate, (uint64_t)run->epochs_done);
+        nnbi_measure_curvature(&s->sample.objective, &s->sample.candidate);
+        if (!isfinite(s->cost + objective->curvature->mean)) {
             run->stop = NNB_STOP_DIVERGED;
             return;
         }
@@ -147,12 +152,14 @@ nnb_status nnbi_levenberg_marquardt(const nnbi_objective *objective, nnbi_candid
     const nnb_model *net = objective->net;
     nnbi_pool pool = {0};
     state s = {.objective = objective, .candidate = candidate, .n = net->parameters};
-    double **vectors[] = {&s.p, &s.gradient, &s.velocity, &s.acceleration, &s.trial, &s.scratch};
+    double **vectors[] = {&s.p, &s.gradient, &s.velocity, &s.acceleration, &s.trial};
     for (size_t i = 0; i < sizeof vectors / sizeof *vectors; i++)
         *vectors[i] = nnbi_allocate(&pool, s.n, sizeof(double));
     s.output_losses = nnbi_allocate(&pool, net->outputs, sizeof(double));
-    if (nnbi_loss_of(objective->pass.function.loss)->least_squares && net->depth > 1)
-        s.probe = nnbi_allocate_block(&pool, net);
+    nnbi_subsample_init(&s.sample, &pool, objective);
+    bool accelerated = nnbi_loss_of(objective->pass.function.loss)->least_squares && net->depth > 1;
+    for (size_t side = 0; accelerated && side < 2; side++)
+        s.probes[side] = nnbi_allocate_block(&pool, net);
     nnb_status status = nnbi_agree(objective->host, pool.status);
     if (status == NNB_OK)
         minimise(&s, run, monitor);

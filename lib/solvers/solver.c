@@ -6,6 +6,8 @@ static const nnbi_solver solvers[] = {
                   .relative_rate = 1},
     [NNB_LBFGS] = {"lbfgs", nnbi_lbfgs, .epochs = 1000, .patience = 50},
     [NNB_LM] = {"lm", nnbi_levenberg_marquardt, .curvature = true, .epochs = 300, .patience = 20},
+    [NNB_SOAP] = {"soap", nnbi_descend, .minibatches = true, .adaptive = true, .rotated = true,
+                  .momentum = 0.95, .relative_rate = 4},
 };
 
 const nnbi_solver *nnbi_solver_of(nnb_solver solver) {

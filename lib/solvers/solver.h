@@ -11,6 +11,7 @@ typedef struct {
     int64_t steps;
     double rows_seen;
     nnbi_update_kind kind;
+    struct nnbi_soap *soap; /* or NULL */
 } nnbi_optimiser;
 
 /* One minimisation. */
@@ -47,6 +48,7 @@ typedef struct {
     nnbi_minimiser *minimise;
     bool minibatches; /* it descends by steps that a trainer or a checkpoint can take up */
     bool adaptive;    /* its steps are divided by the gradient's running size */
+    bool rotated;     /* it takes them in the eigenbasis of the gradient's factors */
     bool curvature;   /* it needs that, and works in double */
     /* The automatic values of options. Minibatches have epochs and patience by their number. */
     int64_t epochs, patience;

@@ -1,0 +1,119 @@
+/* The curvature as H itself. The threads first share a chunk of residuals, to fill Jᵀ, and then
+ * share H's rows, to add Jᵀ's products. So there is one H, whatever the number of threads or of
+ * rows. */
+#include "base/team.h"
+#include "objective/curvature_forms.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    TILE = NNBI_CURVATURE_TILE,
+    CHUNK_COLUMNS = 256,
+    STRIP_GRANULE = 8 /* rows of H */
+};
+
+typedef struct {
+    double *slopes; /* Jᵀ for a chunk: n × `columns`, `stride` wide */
+    size_t columns, stride;
+} chunk;
+
+typedef struct {
+    nnbi_curvature *c;
+    const nnbi_loss_function *function;
+    nnbi_pass_input input;
+} task;
+
+/* A job is one output of one tile, and fills TILE columns of Jᵀ. `loaded` is the first row of the
+ * tile that the worker holds. */
+static void fill_columns(const task *t, nnbi_worker *w, size_t job, double *to, size_t *loaded) {
+    const nnbi_curvature *c = t->c;
+    const chunk *j = c->own;
+    size_t row = job / c->net->outputs * TILE;
+    if (row != *loaded)
+        nnbi_worker_forward(w, &t->input,
+                            (nnbi_range){row, nnbi_min(TILE, t->input.rows.count - row)});
+    *loaded = row;
+    nnbi_residual_deltas(w, t->function, &t->input, job % c->net->outputs);
+    nnbi_parameter_slopes(&w->tile, w->tile.values, w->tile.deltas, to, j->stride);
+    for (size_t p = 0; w->tile.lanes < TILE && p < c->n; p++) /* only the last tile is shorter */
+        memset(to + p * j->stride + w->tile.lanes, 0, (TILE - w->tile.lanes) * sizeof(double));
+}
+
+/* Where strip `part` of `parts` starts, for strips of equal area in the triangle. */
+static size_t strip_start(size_t n, size_t part, size_t parts) {
+    if (part == parts)
+        return n;
+    return (size_t)((double)n * sqrt((double)part / (double)parts)) / STRIP_GRANULE * STRIP_GRANULE;
+}
+
+static void accumulate(void *context, size_t thread, size_t threads) {
+    const task *t = context;
+    nnbi_curvature *c = t->c;
+    const chunk *j = c->own;
+    size_t jobs = nnbi_divide_up(t->input.rows.count, TILE) * c->net->outputs, loaded = SIZE_MAX;
+    size_t first = strip_start(c->n, thread, threads), end = strip_start(c->n, thread + 1, threads);
+    for (size_t i = first; i < end; i++)
+        memset(c->matrix + i * c->stride, 0, (i + 1) * sizeof(double));
+    for (size_t done = 0; done < jobs; done += j->columns / TILE) {
+        size_t count = nnbi_min(j->columns / TILE, jobs - done);
+        nnbi_range own = nnbi_share(count, 1, thread, threads);
+        for (size_t s = own.first; s < own.first + own.count; s++)
+            fill_columns(t, &c->workers[thread], done + s, j->slopes + s * TILE, &loaded);
+        nnbi_team_wait(threads);
+        nnbi_add_gram_rows(c->matrix, c->stride, first, end - first, j->slopes, count * TILE,
+                           j->stride);
+        nnbi_team_wait(threads);
+    }
+}
+
+static void measure(const nnbi_objective *objective, const nnbi_candidate *candidate) {
+    nnbi_curvature *c = objective->curvature;
+    task t = {c, &objective->pass.function, nnbi_input_at(objective, candidate)};
+    nnbi_team_run(c->threads, objective->host->mode, accumulate, &t);
+    nnbi_sum_ranks(objective->host, c->matrix, c->n * c->stride);
+    double trace = 0;
+    for (size_t i = 0; i < c->n; i++)
+        trace += c->matrix[i * c->stride + i];
+    c->mean = trace / (double)c->n + NNBI_LEAST_CURVATURE;
+}
+
+static bool factor(nnbi_curvature *c, const nnbi_candidate *candidate, double damping) {
+    (void)candidate, (void)damping;
+    for (size_t i = 0; i < c->n; i++) {
+        memcpy(c->factor + i * c->stride, c->matrix + i * c->stride, (i + 1) * sizeof(double));
+        c->factor[i * c->stride + i] += c->ridge[i];
+    }
+    return nnbi_cholesky(c->factor, c->n, c->stride);
+}
+
+static void solve(const nnbi_curvature *c, double *x) {
+    nnbi_cholesky_solve(c->factor, x, c->n, c->stride);
+}
+
+static double invert(nnbi_curvature *c) {
+    nnbi_invert_triangle(c->factor, c->n, c->stride);
+    double held_by_ridge = 0; /* tr((H + ridge)⁻¹ ridge) */
+    for (size_t i = 0; i < c->n; i++)
+        for (size_t j = 0; j <= i; j++)
+            held_by_ridge += pow(c->factor[i * c->stride + j], 2) * c->ridge[j];
+    return (double)c->n - held_by_ridge;
+}
+
+void nnbi_hold_by_parameters(nnbi_curvature *c, nnbi_pool *pool, const nnbi_samples *samples,
+                             int threads) {
+    static const nnbi_curvature_form form = {measure, factor, solve, invert, 1e-13};
+    size_t n = c->net->parameters;
+    double work = (double)nnbi_min(samples->rows.count * c->net->outputs, CHUNK_COLUMNS) *
+                  (double)(n * n) / 2;
+    c->form = &form;
+    c->n = n;
+    c->stride = nnbi_pad(n, sizeof(double));
+    c->threads = nnbi_min(nnbi_team_size(threads, work / 2), nnbi_blas()->most_callers);
+    chunk *j = c->own = nnbi_allocate(pool, 1, sizeof *j);
+    if (!j)
+        return;
+    j->columns = nnbi_divide_up(CHUNK_COLUMNS, c->threads * TILE) * c->threads * TILE;
+    j->stride = nnbi_line_stride(j->columns, sizeof(double));
+    j->slopes = nnbi_allocate_scratch(pool, n * j->stride, sizeof(double));
+}

@@ -1,0 +1,40 @@
+#include "objective/subsample.h"
+
+#include "base/random.h"
+
+/* Without a hidden layer the cost is convex, and an exact H ends in a few steps. With few
+ * parameters, H costs less than the passes that go with it. */
+size_t nnbi_subsample_run(const nnb_model *net, double rows) {
+    enum { RESIDUALS_A_PARAMETER = 6, FEWEST_PARAMETERS = 128 };
+    if (net->depth == 1 || net->parameters < FEWEST_PARAMETERS)
+        return 1;
+    return nnbi_max((size_t)rows * net->outputs / (RESIDUALS_A_PARAMETER * net->parameters), 1);
+}
+
+void nnbi_subsample_init(nnbi_subsample *s, nnbi_pool *pool, const nnbi_objective *objective) {
+    const nnbi_samples *all = objective->samples;
+    *s = (nnbi_subsample){.run = nnbi_subsample_run(objective->net, all->all_rows)};
+    if (s->run > 1)
+        s->index =
+            nnbi_allocate_scratch(pool, nnbi_divide_up(all->rows.count, s->run), sizeof *s->index);
+    s->candidate.output_weights = nnbi_allocate(pool, objective->net->outputs, sizeof(double));
+    s->objective = nnbi_on_samples(objective, &s->samples);
+}
+
+void nnbi_draw_subsample(nnbi_subsample *s, const nnbi_objective *objective,
+                         const nnbi_candidate *candidate, uint64_t seed) {
+    const nnbi_samples *all = objective->samples;
+    uint64_t state = nnbi_stream(seed, (uint64_t)objective->host->ranks.rank);
+    s->samples = *all;
+    s->candidate.weights = candidate->weights;
+    for (size_t k = 0; k < objective->net->outputs; k++)
+        s->candidate.output_weights[k] = (double)s->run * candidate->output_weights[k];
+    if (s->run == 1)
+        return;
+    s->samples.rows = (nnbi_rows){s->index, 0, 0};
+    for (size_t first = 0; first < all->rows.count; first += s->run) {
+        size_t i = first + nnbi_random_below(&state, s->run);
+        if (i < all->rows.count)
+            s->index[s->samples.rows.count++] = nnbi_row_at(&all->rows, i);
+    }
+}
