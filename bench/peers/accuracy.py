@@ -73,7 +73,7 @@ def race(function: Function, width: int, hidden: str, rates: dict[str, float]) -
 
 
 def functions_table(memo: Path) -> None:
-    """Which of Adam's rates is best is remembered in `memo`, since finding out takes the longest."""
+    """`memo` keeps the best of Adam's rates, since finding it takes the longest."""
     rates = json.loads(memo.read_text()) if memo.exists() else {}
     print("| Function | Width | Units | Goal | Seconds | JAX's Adam, ratio | JAX's SOAP, ratio |")
     print("|---|---:|---|---:|---:|---:|---:|")

@@ -17,7 +17,8 @@ from request import Array
 jax.config.update("jax_cpu_enable_async_dispatch", False)
 ACTIVATIONS = {"tanh": jnp.tanh, "silu": jax.nn.silu, "relu": jax.nn.relu}
 # As lib/solvers has them.
-SOAP_BETAS, SOAP_WARM_UP, SOAP_PERIOD, SOAP_MEMORY = (0.95, 0.99), 50, 32, 0.5
+SOAP_BETAS, SOAP_WARM_UP, SOAP_MEMORY = (0.95, 0.99), 50, 0.5
+SOAP_PERIOD, SOAP_EARLY_STEPS, SOAP_LATE_PERIOD = 32, 256, 64
 
 
 def soap_defaults(widths: tuple[int, ...]) -> tuple[int, float]:
@@ -69,7 +70,8 @@ def soap_direction(step: Any, g: Any, state: Any) -> Any:
         moment = new[0].T @ bases[0] @ first @ bases[1].T @ new[1]
         return moment, tuple(SOAP_MEMORY * f for f in factors), new
 
-    due = (step % SOAP_PERIOD == 0) | ((step < SOAP_PERIOD) & (step & (step - 1) == 0))
+    period = jnp.where(step < SOAP_EARLY_STEPS, SOAP_PERIOD, SOAP_LATE_PERIOD)
+    due = (step % period == 0) | ((step < SOAP_PERIOD) & (step & (step - 1) == 0))
     first, factors, bases = jax.lax.cond(due, renewed, lambda: (first, factors, bases))
     direction, first, second = adam(SOAP_BETAS, step, bases[0].T @ g @ bases[1], first, second)
     warm_up = jnp.minimum(step / SOAP_WARM_UP, 1)

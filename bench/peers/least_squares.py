@@ -101,9 +101,8 @@ def with_scipy(problem: Problem, p: Array) -> None:
 def extreme_shapes() -> None:
     rng = np.random.default_rng(1)
     wide = rng.uniform(size=(100, 20_000))
-    print(
-        "| LM, default options | Rows | Iterations | Seconds | Test RMSE |\n|---|---:|---:|---:|---:|"
-    )
+    print("| LM, default options | Rows | Iterations | Seconds | Test RMSE |")
+    print("|---|---:|---:|---:|---:|")
     for widths, x, formula in (
         ("5-32-32-1", rng.uniform(size=(200, 5)), friedman),
         ("20000-25-1", wide, friedman),

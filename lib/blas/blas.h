@@ -51,8 +51,8 @@ void nnbi_gemm(const nnbi_product *product);
 
 /* Elements of work for nnbi_eigenvectors. */
 size_t nnbi_eigenvector_work(size_t n);
-/* Replaces a symmetric n × n matrix, `stride` wide, by its eigenvectors: one a row, in the order of
- * their eigenvalues. False if they were not found. */
+/* Replaces a symmetric n × n matrix, `stride` wide and given by its lower triangle, by its
+ * eigenvectors: one a row, in the order of their eigenvalues. False if they were not found. */
 bool nnbi_eigenvectors(nnb_type type, void *a, size_t n, size_t stride, void *work);
 
 /* The rest is double, on the lower triangle of n × n matrices that are `stride` wide. */

@@ -64,9 +64,9 @@ bool nnbi_eigenvectors(nnb_type type, void *a, size_t n, size_t stride, void *wo
     int setting = nnbi_begin_call();
     lapack_int info =
         type == NNB_F32
-            ? LAPACKE_ssyevd_work(LAPACK_COL_MAJOR, 'V', 'L', (int)n, a, (int)stride, work, reals,
+            ? LAPACKE_ssyevd_work(LAPACK_COL_MAJOR, 'V', 'U', (int)n, a, (int)stride, work, reals,
                                   (int)real_work(n), integers, (int)integer_work(n))
-            : LAPACKE_dsyevd_work(LAPACK_COL_MAJOR, 'V', 'L', (int)n, a, (int)stride, work, reals,
+            : LAPACKE_dsyevd_work(LAPACK_COL_MAJOR, 'V', 'U', (int)n, a, (int)stride, work, reals,
                                   (int)real_work(n), integers, (int)integer_work(n));
     nnbi_end_call(setting);
     return info == 0;

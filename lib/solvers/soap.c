@@ -6,9 +6,9 @@
 #include <stdatomic.h>
 #include <string.h>
 
-/* The bases are renewed at steps 1, 2, 4 ... PERIOD, and then at its multiples. Each renewal
- * multiplies the factors by MEMORY. */
-enum { PERIOD = 32 };
+/* The bases are renewed at steps 1, 2, 4 ... PERIOD and its multiples; and less often later, when
+ * they turn slowly. Each renewal multiplies the factors by MEMORY. */
+enum { PERIOD = 32, EARLY_STEPS = 256, LATE_PERIOD = 64 };
 static const double MEMORY = 0.5;
 
 /* Multiply-adds of a step, or their worth in time, for one side's factor and rotations. */
@@ -115,18 +115,22 @@ static void rotate_lines(const task *t, size_t l, nnbi_range lines, direction wa
                             .c_stride = layer->stride});
 }
 
-/* factor += Xᵀ X, for X of `depth` × size. At these sizes ?gemm outruns ?syrk. */
+/* factor += Xᵀ X, for X of `depth` × size: bands of the lower triangle, since at these sizes
+ * ?gemm outruns ?syrk. */
 static void add_to_factor(const task *t, const nnbi_soap_side *side, nnbi_operand x, size_t depth) {
-    if (side->size > 0)
+    size_t size = t->net->element_size, band = 2 * nnbi_per_cache_line(size);
+    for (size_t first = 0; first < side->size; first += band) {
+        size_t lines = nnbi_min(band, side->size - first);
         nnbi_gemm(&(nnbi_product){.type = t->net->type,
-                                  .m = side->size,
-                                  .n = nnbi_pad(side->size, t->net->element_size),
+                                  .m = lines,
+                                  .n = nnbi_pad(first + lines, size),
                                   .k = depth,
-                                  .a = {x.data, x.stride, true},
+                                  .a = {nnbi_at(x.data, first, size), x.stride, true},
                                   .b = x,
-                                  .c = side->factor,
+                                  .c = nnbi_at(side->factor, first * side->stride, size),
                                   .c_stride = side->stride,
                                   .accumulate = true});
+    }
 }
 
 static void add_to_factors(void *context, size_t thread, size_t threads) {
@@ -254,7 +258,8 @@ static void rotate_and_step(void *context, size_t thread, size_t threads) {
 }
 
 static bool renews_at(int64_t number) {
-    return number % PERIOD == 0 || (number < PERIOD && (number & (number - 1)) == 0);
+    int64_t period = number < EARLY_STEPS ? PERIOD : LATE_PERIOD;
+    return number % period == 0 || (number < PERIOD && (number & (number - 1)) == 0);
 }
 
 bool nnbi_soap_step(nnbi_soap *soap, const nnbi_objective *objective, const nnbi_step *step,
