@@ -31,7 +31,7 @@ def loops_against_gemm(results: list[dict[str, Any]]) -> Any:
 
 
 def against_peers(tables: dict[str, dict[str, dict[str, float]]]) -> Any:
-    tables = {title: timings for title, timings in tables.items() if "Jacobians" not in title}
+    tables = {title: timings for title, timings in tables.items() if "speech" in timings}
     figure, panel = plt.subplots(figsize=(9, 4.2), layout="constrained")
     for i, name in enumerate(next(iter(tables.values()))):
         times = [timings[name] for timings in tables.values()]
