@@ -1,6 +1,8 @@
-"""Draws the manual's charts. usage: charts.py BENCH_JSON PEERS_JSON CURVE_FIT_CSV FOLDER
+"""Draws the manual's charts.
 
-The inputs come from `./run bench --json`, `./run peers --json FILE` and the curve_fit example.
+usage: charts.py BENCH_JSON PEERS_JSON CURVE_FIT_CSV ACTIVE_LEARNING.csv FOLDER
+
+The inputs come from `./run bench --json`, `./run peers --json FILE` and two examples.
 """
 
 import json
@@ -64,13 +66,26 @@ def error_band(table: Any) -> Any:
     return figure
 
 
+def active_learning(table: Any) -> Any:
+    figure, panel = plt.subplots(figsize=(7, 3.6), layout="constrained")
+    for strategy, label in (("active", "where the bar is widest"), ("random", "at random")):
+        rows = table[table["strategy"] == strategy]
+        panel.semilogy(rows["runs"], rows["rmse"], ".-", label=label)
+    panel.set_xlabel("runs of the simulation")
+    panel.set_ylabel("RMSE of the surrogate")
+    panel.grid(alpha=0.3)
+    panel.legend()
+    return figure
+
+
 def main() -> None:
-    bench, peers, curve, folder = map(Path, sys.argv[1:])
+    bench, peers, curve, runs, folder = map(Path, sys.argv[1:])
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": OURS})
     figures = {
         "loops-gemm": loops_against_gemm(json.loads(bench.read_text())["results"]),
         "peers": against_peers(json.loads(peers.read_text())),
         "error-band": error_band(np.genfromtxt(curve, delimiter=",", names=True)),
+        "active-learning": active_learning(np.genfromtxt(runs, None, delimiter=",", names=True)),
     }
     for name, figure in figures.items():
         figure.savefig(folder / f"{name}.svg", metadata={"Date": None})

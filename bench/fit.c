@@ -2,8 +2,10 @@
  *
  * usage: nnblas-fit NAME=VALUE... <DATA >RESULTS
  *
- * DATA is doubles: x and y of the training rows, then x of the test rows. RESULTS is a line of
- * JSON, then doubles: the test rows' predictions. */
+ * DATA is doubles: x and y of the training rows (and with sigma=1 their errors), then x of the test
+ * rows. RESULTS is a line of JSON, then doubles: the test rows' predictions and, if the model has
+ * error bars, the standard deviations of the curve and of an observation. Without `widths` the fit
+ * is nnb_learn's. */
 #include "harness.h"
 
 #include <math.h>
@@ -54,27 +56,58 @@ static nnb_fit_options options_given(void) {
     return options;
 }
 
+static nnb_model *fitted(nnb_matrix x, nnb_matrix y, nnb_fit_options options,
+                         nnb_fit_report *report) {
+    workload w = {.hidden = activation_named(text("hidden", "tanh")),
+                  .output = activation_named(text("output", "linear"))};
+    uint64_t seed = (uint64_t)fmax(number("seed"), 1);
+    nnb_model *net;
+    if (!text("widths", NULL)) {
+        options.architecture = &(nnb_spec){.output = w.output, .seed = seed};
+        check(nnb_learn(&net, x, y, &options, report));
+        return net;
+    }
+    parse_widths(&w, text("widths", ""));
+    net = make_model(&w, x.type, seed);
+    check(nnb_fit(net, x, y, &options, report));
+    return net;
+}
+
+static void print_report(const nnb_model *net, const nnb_fit_report *report, double seconds) {
+    nnb_spec spec = nnb_get_spec(net);
+    printf("{\"seconds\": %g, \"solver\": \"%s\", \"epochs\": %lld, \"error\": %g, \"outputs\": "
+           "%zu, \"model\": \"%zu x ",
+           seconds, nnb_solver_name(report->solver), (long long)report->epochs,
+           isnan(report->error) ? -1 : report->error, spec.widths[spec.n_layers - 1], spec.members);
+    for (size_t l = 0; l < spec.n_layers; l++)
+        printf("%zu%s", spec.widths[l], l + 1 < spec.n_layers ? "-" : " ");
+    printf("%s\"}\n", nnb_activation_name(spec.hidden_activations[0]));
+}
+
 int main(int argc, char **argv) {
     arguments = argv + (argc > 0);
     size_t rows = (size_t)number("rows"), test_rows = (size_t)number("test_rows");
     nnb_type type = strcmp(text("type", "double"), "float") == 0 ? NNB_F32 : NNB_F64;
-    workload w = {.hidden = activation_named(text("hidden", "tanh")),
-                  .output = activation_named(text("output", "linear"))};
-    parse_widths(&w, text("widths", ""));
-    nnb_matrix x = read_matrix(rows, w.widths[0], type),
+    nnb_matrix x = read_matrix(rows, (size_t)number("inputs"), type),
                y = read_matrix(rows, (size_t)number("targets"), type);
-    nnb_matrix test = read_matrix(test_rows, x.cols, NNB_F64);
-    nnb_matrix predictions = random_matrix(NNB_F64, test_rows, w.widths[w.n_layers - 1], false);
     nnb_fit_options options = options_given();
+    if (number("sigma") > 0)
+        options.sigma = read_matrix(rows, y.cols, NNB_F64);
+    nnb_matrix test = read_matrix(test_rows, x.cols, NNB_F64);
     nnb_fit_report report;
 
     double start = now();
-    nnb_model *net = make_model(&w, type, (uint64_t)fmax(number("seed"), 1));
-    check(nnb_fit(net, x, y, &options, &report));
-    printf("{\"seconds\": %g, \"solver\": \"%s\", \"epochs\": %lld}\n", now() - start,
-           nnb_solver_name(report.solver), (long long)report.epochs);
-    check(nnb_predict(net, test, predictions, NULL));
-    write_matrix(predictions);
+    nnb_model *net = fitted(x, y, options, &report);
+    print_report(net, &report, now() - start);
+    nnb_spec spec = nnb_get_spec(net);
+    nnb_matrix results = random_matrix(NNB_F64, test_rows, spec.widths[spec.n_layers - 1], false);
+    check(nnb_predict(net, test, results, NULL));
+    write_matrix(results);
+    for (nnb_std_kind kind = NNB_CURVE; nnb_has_error_bars(net) && kind <= NNB_OBSERVATION;
+         kind++) {
+        check(nnb_predict_std(net, test, NNB_NONE, results, kind, NULL));
+        write_matrix(results);
+    }
     nnb_free(net);
     return 0;
 }

@@ -111,6 +111,10 @@ static const struct {
     {"lambda", VALUE, 'l', TRAIN},
     {"validation", VALUE, 'v', TRAIN},
     {"holdout", VALUE, 'O', TRAIN},
+    {"holdout-last", VALUE, 'Z', TRAIN},
+    {"members", VALUE, 'M', TRAIN},
+    {"no-compress", SWITCH, 'C', TRAIN},
+    {"fill-values", VALUE, 'F', TRAIN},
     {"threads", VALUE, 'T', TRAIN},
     {"error-bars", SWITCH, 'E', TRAIN | PREDICT},
     {"plot", VALUE, 'p', TRAIN | EVAL},
@@ -135,6 +139,7 @@ static void apply_flag(arguments *a, int letter, const char *flag, char *value) 
     static const char *const precisions[] = {"float", "double", NULL};
     static const char *const separators[] = {"comma", "semicolon", "tab", "space", "pipe", NULL};
     static const char *const marks[] = {"point", "comma", NULL};
+    static const char *const fills[] = {"drop", "keep", NULL};
     nnb_fit_options *fit = &a->fit;
     switch (letter) {
     case 'h': show_help();
@@ -160,6 +165,10 @@ static void apply_flag(arguments *a, int letter, const char *flag, char *value) 
     case 'l': fit->lambda = amount_argument(flag, value, INFINITY); break;
     case 'v': fit->validation_fraction = amount_argument(flag, value, 1); break;
     case 'O': a->holdout = amount_argument(flag, value, 1); break;
+    case 'Z': a->holdout_last = amount_argument(flag, value, 1); break;
+    case 'M': a->members = count_argument(flag, value, 1); break;
+    case 'C': fit->compress = 0; break;
+    case 'F': a->fills = (fill_choice)choice_argument(flag, value, (choices){NULL, DROP_FILLS, fills}); break;
     case 'T': fit->threads = (int)fmin((double)count_argument(flag, value, 1), 4096); break;
     case 'E': a->error_bars = true; break;
     case 'p': a->plot = value; break;

@@ -2,7 +2,7 @@
 #ifndef ARGUMENTS_H
 #define ARGUMENTS_H
 
-#include "table/schema.h"
+#include "table/fills.h"
 
 #include <nnblas.h>
 
@@ -19,7 +19,10 @@ typedef struct {
     double leaky_slope;
     nnb_type type;
     nnb_fit_options fit;
-    double holdout;            /* negative if automatic */
+    double holdout; /* negative if automatic */
+    double holdout_last;
+    size_t members;
+    fill_choice fills;
     const char *scaling[2][2]; /* lists, by nnb_side: the offsets and the scales */
     bool json, error_bars, quiet;
 } arguments;

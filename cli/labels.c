@@ -98,6 +98,10 @@ schema schema_of_model(const nnb_model *net) {
     return s;
 }
 
-bool has_error_bars(const nnb_model *net) {
-    return nnb_predict_std(net, NNB_NONE, NNB_NONE, NNB_NONE, NNB_CURVE, NULL) != NNB_UNAVAILABLE;
+nnb_transform *transforms_of(const nnb_model *net, nnb_side side) {
+    nnb_spec spec = nnb_get_spec(net);
+    nnb_transform *columns =
+        zeroed(spec.widths[side == NNB_INPUTS ? 0 : spec.n_layers - 1], sizeof *columns);
+    check(nnb_get_transforms(net, side, columns));
+    return columns;
 }

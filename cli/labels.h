@@ -11,6 +11,6 @@ void label_model(nnb_model *net, const schema *s);
  * output classifies, into classes numbered from 0. */
 schema schema_of_model(const nnb_model *net);
 
-bool has_error_bars(const nnb_model *net);
+nnb_transform *transforms_of(const nnb_model *net, nnb_side side);
 
 #endif

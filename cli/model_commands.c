@@ -4,11 +4,30 @@
 #include "labels.h"
 #include "memory.h"
 
+#include <math.h>
+
 typedef struct {
     nnb_spec spec;
     schema schema;
     double *lowest, *highest; /* NULL if the model has no input range */
+    double *importance;       /* likewise */
+    const nnb_transform *transforms[2];
 } description;
+
+/* Units count the inputs, and then the outputs. */
+static const nnb_transform *transform_at(const description *d, size_t unit) {
+    size_t inputs = d->spec.widths[0];
+    return unit < inputs ? &d->transforms[NNB_INPUTS][unit]
+                         : &d->transforms[NNB_OUTPUTS][unit - inputs];
+}
+
+/* NaN for a target, or if it is not known. */
+static double importance_of(const description *d, const field *f, size_t input) {
+    double size = d->importance && input < d->spec.widths[0] ? 0 : NAN;
+    for (size_t c = 0; !isnan(size) && c < units_of(f); c++)
+        size = hypot(size, d->importance[input + c]);
+    return size;
+}
 
 static json_t *field_json(const description *d, const field *f, size_t input) {
     json_t *about = json_pack("{s:s}", "name", f->name);
@@ -16,6 +35,12 @@ static json_t *field_json(const description *d, const field *f, size_t input) {
         json_object_set_new(about, "categories", json_texts(&f->categories));
     else if (d->lowest && input < d->spec.widths[0])
         json_object_set_new(about, "range", json_pack("[ff]", d->lowest[input], d->highest[input]));
+    const nnb_transform *t = transform_at(d, input);
+    if (t->knee > 0)
+        json_object_set_new(about, "compression",
+                            json_pack("{s:f, s:f}", "centre", t->centre, "knee", t->knee));
+    if (!isnan(importance_of(d, f, input)))
+        json_object_set_new(about, "importance", json_figure(importance_of(d, f, input)));
     return about;
 }
 
@@ -25,6 +50,11 @@ static void print_field(const description *d, const field *f, size_t input) {
         printf("%s%s", c ? ", " : ": ", make_printable(copy_text(f->categories.texts[c])));
     if (!f->categorical && d->lowest && input < d->spec.widths[0])
         printf(": %g to %g", d->lowest[input], d->highest[input]);
+    const nnb_transform *t = transform_at(d, input);
+    if (t->knee > 0)
+        printf(" (compressed beyond %g of %g)", t->knee, t->centre);
+    if (!isnan(importance_of(d, f, input)))
+        printf("; importance %.2g", importance_of(d, f, input));
     putchar('\n');
 }
 
@@ -33,12 +63,18 @@ static const char *activation_into(const nnb_spec *spec, size_t layer) {
                                                            : spec->hidden_activations[layer - 1]);
 }
 
+void print_layers(const nnb_model *net) {
+    nnb_spec spec = nnb_get_spec(net);
+    printf("layers: %zu", spec.widths[0]);
+    for (size_t l = 1; l < spec.n_layers; l++)
+        printf(" - %zu (%s)", spec.widths[l], activation_into(&spec, l));
+    printf(spec.members > 1 ? ", in each of %zu members\n" : "\n", spec.members);
+}
+
 static void print_description(const nnb_model *net, const description *d) {
-    printf("layers: %zu", d->spec.widths[0]);
-    for (size_t l = 1; l < d->spec.n_layers; l++)
-        printf(" - %zu (%s)", d->spec.widths[l], activation_into(&d->spec, l));
-    printf("\nparameters: %zu, in %s\nerror bars: %s\n", nnb_parameter_count(net),
-           d->spec.type == NNB_F32 ? "float" : "double", has_error_bars(net) ? "yes" : "no");
+    print_layers(net);
+    printf("parameters: %zu, in %s\nerror bars: %s\n", nnb_parameter_count(net),
+           d->spec.type == NNB_F32 ? "float" : "double", nnb_has_error_bars(net) ? "yes" : "no");
     for (size_t i = 0, input = 0; i < d->schema.inputs + d->schema.targets; i++) {
         const field *f = &d->schema.fields[i];
         if (i == 0 || i == d->schema.inputs)
@@ -60,10 +96,11 @@ static json_t *description_json(const nnb_model *net, const description *d) {
          input += units_of(&d->schema.fields[i++]))
         json_array_append_new(fields[i >= d->schema.inputs],
                               field_json(d, &d->schema.fields[i], input));
-    return json_pack("{s:o, s:o, s:I, s:s, s:b, s:o, s:o}", "widths", widths, "activations",
-                     activations, "parameters", (json_int_t)nnb_parameter_count(net), "precision",
+    return json_pack("{s:o, s:I, s:o, s:I, s:s, s:b, s:o, s:o}", "widths", widths, "members",
+                     (json_int_t)d->spec.members, "activations", activations, "parameters",
+                     (json_int_t)nnb_parameter_count(net), "precision",
                      d->spec.type == NNB_F32 ? "float" : "double", "error_bars",
-                     has_error_bars(net), "inputs", fields[0], "targets", fields[1]);
+                     nnb_has_error_bars(net), "inputs", fields[0], "targets", fields[1]);
 }
 
 int info_command(const arguments *a) {
@@ -74,6 +111,11 @@ int info_command(const arguments *a) {
     d.highest = d.lowest + d.spec.widths[0];
     if (nnb_get_input_range(net, d.lowest, d.highest) != NNB_OK)
         d.lowest = NULL;
+    d.importance = zeroed(d.spec.widths[0], sizeof(double));
+    if (nnb_get_importance(net, d.importance) != NNB_OK)
+        d.importance = NULL;
+    for (nnb_side side = NNB_INPUTS; side <= NNB_OUTPUTS; side++)
+        d.transforms[side] = transforms_of(net, side);
     if (a->json)
         print_json(description_json(net, &d));
     else

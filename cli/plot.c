@@ -106,7 +106,7 @@ static void ticks(FILE *svg, axis a, bool upward) {
 }
 
 static void draw_curve(FILE *svg, const learning_curve *curve) {
-    static const char *const names[] = {"training rows, with the penalty", "held-out rows"};
+    static const char *const names[] = {"training rows, with the penalty", "validation rows"};
     axis epochs = {0, 1}, losses = {INFINITY, -INFINITY};
     for (size_t i = 0; i < 2 * curve->count; i++) {
         include(&epochs, curve->points[i / 2].epoch);

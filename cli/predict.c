@@ -130,7 +130,7 @@ int predict_command(const arguments *a) {
                    .class_cells = classes->count ? zeroed(classes->count, sizeof(char *)) : NULL};
     for (size_t c = 0; c < classes->count; c++)
         out.class_cells[c] = csv_cell(classes->texts[c]);
-    if (a->error_bars && (classes->count || !has_error_bars(s->net)))
+    if (a->error_bars && (classes->count || !nnb_has_error_bars(s->net)))
         FAIL("%s has no error bars; they are for values, not classes, and need 'nnblas train "
              "--error-bars'",
              a->files[0]);
@@ -154,7 +154,7 @@ int predict_command(const arguments *a) {
 
 int eval_command(const arguments *a) {
     stream *s = open_stream(a, true);
-    quality *q = new_quality(&s->schema);
+    quality *q = new_quality(&s->schema, s->net);
     while (read_block(s))
         assess(q, s->net, s->block, s->rows);
     if (a->table.drop_incomplete)

@@ -33,17 +33,13 @@ static void add_point(watcher *w, const nnb_progress *p) {
         for (size_t i = 0; i < curve->count; i++)
             curve->points[i] = curve->points[2 * i + 1];
     }
-    /* A refit at the chosen λ goes on from the first, so its epochs do too. */
+    /* An ensemble's members come one after the other. */
     if (++w->epochs_seen % curve->spacing != 0)
         return;
-    nnb_fit_options options = NNB_FIT_DEFAULTS;
-    options.loss = w->loss;
     double *losses = curve->points[curve->count].losses;
     curve->points[curve->count++].epoch = (double)w->epochs_seen;
     losses[0] = p->loss;
-    if (w->held_x.rows == 0 ||
-        nnb_cost(w->net, w->held_x, w->held_y, &options, &losses[1], NULL) != NNB_OK)
-        losses[1] = NAN;
+    losses[1] = p->validation_loss;
 }
 
 static void show(watcher *w, const nnb_progress *p, double time) {
@@ -58,40 +54,39 @@ static void show(watcher *w, const nnb_progress *p, double time) {
                       "####################");
     long left = lround(
         fmin((time - w->run_start) * (double)(p->epochs - p->epoch) / (double)p->epoch, 1e8));
-    (void)fprintf(stderr, "%s %lld/%lld, loss %.4g, at most %ld:%02ld left%s",
-                  p->trial ? "trial" : w->stage, (long long)p->epoch, (long long)p->epochs, p->loss,
-                  left / 60, left % 60, terminal ? "\033[K" : "\n");
+    (void)fprintf(stderr, "%s %lld, epoch %lld/%lld, loss %.4g, at most %ld:%02ld left%s",
+                  p->trial ? "trial run" : "final run", (long long)w->runs, (long long)p->epoch,
+                  (long long)p->epochs, p->loss, left / 60, left % 60, terminal ? "\033[K" : "\n");
 }
 
 static int watch(const nnb_progress *p, void *context) {
     watcher *w = context;
     double time = now();
-    if (p->epoch == 1)
+    if (p->epoch == 1) {
         w->run_start = w->last_epoch_end;
+        w->runs++;
+    }
     w->last_epoch_end = time;
-    if (w->curve && !p->trial)
+    if (!p->trial)
         add_point(w, p);
     if (!w->quiet)
         show(w, p, time);
     return interrupted;
 }
 
-nnb_fit_report watched_fit(nnb_model *net, nnb_matrix x, nnb_matrix y, nnb_fit_options options,
-                           watcher w) {
-    if (!interrupted)
-        sigaction(SIGINT,
-                  &(struct sigaction){.sa_handler = note_interrupt,
-                                      .sa_flags = (int)(SA_RESETHAND | SA_RESTART)},
-                  NULL);
-    w.net = net;
-    w.loss = options.loss;
+nnb_model *watched_learn(nnb_matrix x, nnb_matrix y, nnb_fit_options options, watcher w,
+                         nnb_fit_report *report) {
+    sigaction(SIGINT,
+              &(struct sigaction){.sa_handler = note_interrupt,
+                                  .sa_flags = (int)(SA_RESETHAND | SA_RESTART)},
+              NULL);
     w.last_epoch_end = now();
     options.progress = watch;
     options.user = &w;
-    nnb_fit_report report;
-    nnb_status status = nnb_fit(net, x, y, &options, &report);
+    nnb_model *net;
+    nnb_status status = nnb_learn(&net, x, y, &options, report);
     if (w.line_open)
         (void)fputs("\r\033[K", stderr);
     check(status);
-    return report;
+    return net;
 }

@@ -10,27 +10,24 @@ enum { CURVE_POINTS = 512 };
 
 typedef struct {
     struct {
-        double epoch, losses[2]; /* of the training and the held-out rows; the second may be NaN */
+        double epoch,
+            losses[2]; /* of the training and the validation rows; the second may be NaN */
     } points[CURVE_POINTS];
     size_t count;
     int64_t spacing; /* epochs between points, doubled whenever they run out */
 } learning_curve;
 
 typedef struct {
-    const char *stage;
     bool quiet;
-    learning_curve *curve; /* or NULL */
-    const nnb_model *net;
-    nnb_matrix held_x, held_y;
-    nnb_loss loss;
+    learning_curve *curve;
     double run_start, last_epoch_end, last_shown;
-    int64_t epochs_seen;
+    int64_t epochs_seen, runs;
     bool line_open;
 } watcher;
 
-/* nnb_fit with the watcher, which Ctrl-C stops. A second Ctrl-C ends the program. */
-nnb_fit_report watched_fit(nnb_model *net, nnb_matrix x, nnb_matrix y, nnb_fit_options options,
-                           watcher w);
+/* nnb_learn with the watcher, which Ctrl-C stops. A second Ctrl-C ends the program. */
+nnb_model *watched_learn(nnb_matrix x, nnb_matrix y, nnb_fit_options options, watcher w,
+                         nnb_fit_report *report);
 bool was_interrupted(void);
 
 #endif

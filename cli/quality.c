@@ -2,6 +2,7 @@
 
 #include "fail.h"
 #include "json.h"
+#include "labels.h"
 #include "memory.h"
 
 #include <math.h>
@@ -11,11 +12,15 @@ static const field *target_of(const quality *q, size_t k) {
     return &q->schema->fields[q->schema->inputs + k];
 }
 
-quality *new_quality(const schema *s) {
+quality *new_quality(const schema *s, const nnb_model *net) {
     quality *q = zeroed(1, sizeof *q);
     q->schema = s;
     q->classes = target_of(q, 0)->categories.count;
     q->errors = zeroed(s->targets, sizeof *q->errors);
+    q->relative_errors = zeroed(s->targets * PLOTTED_POINTS, sizeof(double));
+    const nnb_transform *transforms = transforms_of(net, NNB_OUTPUTS);
+    for (size_t k = 0; k < s->targets; k++)
+        q->errors[k].compressed = transforms[k].knee > 0;
     if (q->classes <= CLASS_LIMIT)
         q->confusion = zeroed(q->classes * q->classes, sizeof *q->confusion);
     return q;
@@ -40,6 +45,9 @@ static void add_row(quality *q, const double *actual, const double *predicted) {
         e->absolute_error += fabs(error);
         e->mean += deviation / (double)q->rows;
         e->spread += deviation * (actual[k] - e->mean);
+        if (slot < PLOTTED_POINTS)
+            q->relative_errors[k * PLOTTED_POINTS + slot] =
+                error == 0 ? 0 : fabs(error / actual[k]);
         if (slot < PLOTTED_POINTS && k < PLOTTED_TARGETS) {
             q->points[slot][k][0] = actual[k];
             q->points[slot][k][1] = predicted[k];
@@ -60,6 +68,32 @@ void assess(quality *q, const nnb_model *net, const double *values, size_t rows)
             add_row(q, values + (first + i) * width + inputs, predicted + i * targets);
     }
     release(predicted);
+}
+
+size_t assess_predictions(quality *q, const nnb_model *net, const double *values,
+                          nnb_matrix outputs) {
+    size_t inputs = nnb_get_spec(net).widths[0], width = inputs + q->schema->targets;
+    for (size_t i = 0; i < outputs.rows; i++) {
+        const double *predicted = (const double *)outputs.data + i * outputs.cols;
+        size_t best = 0;
+        for (size_t c = 1; c < q->classes; c++)
+            best = predicted[c] > predicted[best] ? c : best;
+        if (!isnan(*predicted))
+            add_row(q, values + i * width + inputs,
+                    q->classes ? &(double){(double)best} : predicted);
+    }
+    return q->rows;
+}
+
+static int by_size(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double median_relative_error(const quality *q, size_t target) {
+    size_t count = q->rows < PLOTTED_POINTS ? q->rows : PLOTTED_POINTS;
+    double *errors = q->relative_errors + target * PLOTTED_POINTS;
+    qsort(errors, count, sizeof *errors, by_size);
+    return errors[count / 2];
 }
 
 double rmse_of(const quality *q, size_t target) {
@@ -114,6 +148,8 @@ void print_quality(const quality *q) {
     for (size_t k = 0; k < q->schema->targets; k++) {
         printf("%s: RMSE %.5g, MAE %.5g", make_printable(copy_text(target_of(q, k)->name)),
                rmse_of(q, k), mae_of(q, k));
+        if (q->errors[k].compressed)
+            printf(", median relative error %.3g", median_relative_error(q, k));
         printf(isnan(r2_of(q, k)) ? "\n" : ", R² %.5f\n", r2_of(q, k));
     }
 }

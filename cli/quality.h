@@ -10,6 +10,7 @@ enum { PLOTTED_POINTS = 2000, PLOTTED_TARGETS = 3 };
 
 typedef struct {
     double squared_error, absolute_error;
+    bool compressed;
     double mean, spread; /* of the actual values, by Welford's method */
 } target_errors;
 
@@ -19,13 +20,17 @@ typedef struct {
     size_t classes, right;
     size_t *confusion; /* actual × predicted; NULL past CLASS_LIMIT */
     target_errors *errors;
+    double *relative_errors; /* of the same sample as `points`, a target after the other */
     double points[PLOTTED_POINTS][PLOTTED_TARGETS][2]; /* a random sample: actual and predicted */
     unsigned short random_state[3];
 } quality;
 
-quality *new_quality(const schema *s);
+quality *new_quality(const schema *s, const nnb_model *net);
 /* `rows` dense rows of the model's inputs, then the targets. */
 void assess(quality *q, const nnb_model *net, const double *values, size_t rows);
+/* The same from the outputs for each row, which are NaN where there are none. Returns the rows. */
+size_t assess_predictions(quality *q, const nnb_model *net, const double *values,
+                          nnb_matrix outputs);
 double rmse_of(const quality *q, size_t target);
 void print_quality(const quality *q);
 void print_quality_json(const quality *q);

@@ -9,25 +9,21 @@
 #include <math.h>
 #include <string.h>
 
-/* A smaller table cannot spare rows for good: it is scored on a split, then fitted whole. */
-enum { LARGE_TABLE = 5000, FEWEST_TO_SPLIT = 10, MOST_HELD_OUT = 20000 };
-
-static nnb_spec architecture(const arguments *a, size_t inputs, size_t outputs, size_t rows,
-                             bool classes) {
-    const char *hidden = rows < LARGE_TABLE ? "25" : "64,64";
-    if (a->hidden)
-        hidden = a->hidden;
-    size_t *widths = zeroed(strlen(hidden) + 3, sizeof *widths), count = 0;
-    widths[count++] = inputs;
-    for (char **width = split_list(hidden); strcmp(hidden, "0") != 0 && *width; width++)
-        widths[count++] = count_argument("hidden", *width, 1);
-    widths[count++] = outputs;
-    nnb_spec spec = {.type = a->type ? a->type : NNB_F64,
-                     .n_layers = count,
-                     .widths = widths,
+/* The parts that the flags fix. */
+static nnb_spec architecture(const arguments *a, size_t classes) {
+    nnb_spec spec = {.type = a->type,
                      .output = classes ? NNB_SOFTMAX : NNB_LINEAR,
                      .leaky_slope = a->leaky_slope,
+                     .members = a->members,
                      .seed = a->fit.seed < 0 ? 1 : (uint64_t)a->fit.seed};
+    if (a->hidden) {
+        size_t *widths = zeroed(strlen(a->hidden) + 3, sizeof *widths);
+        spec.n_layers = 1;
+        for (char **width = split_list(a->hidden); strcmp(a->hidden, "0") != 0 && *width; width++)
+            widths[spec.n_layers++] = count_argument("hidden", *width, 1);
+        widths[spec.n_layers++] = classes;
+        spec.widths = widths;
+    }
     if (a->output_activation)
         spec.output = a->output_activation;
     if (a->activation)
@@ -35,32 +31,15 @@ static nnb_spec architecture(const arguments *a, size_t inputs, size_t outputs, 
     return spec;
 }
 
-typedef struct {
-    nnb_matrix x, y;
-} rows_view;
-
-static rows_view view_rows(const dataset *d, size_t first, size_t count) {
-    nnb_matrix all = nnb_rows(d->values, d->rows, d->width);
-    return (rows_view){nnb_block(all, first, 0, count, d->inputs),
-                       nnb_block(all, first, d->inputs, count, d->schema.targets)};
-}
-
-static nnb_model *fit_rows(const arguments *a, const dataset *d, const nnb_spec *spec, size_t rows,
-                           watcher w, nnb_fit_report *report) {
+/* Labels past a file's limit fail now, and not after the training. */
+static void check_labels(const dataset *d, size_t outputs) {
     nnb_model *net;
     size_t size;
-    check(nnb_create(&net, spec));
+    check(nnb_create(&net,
+                     &(nnb_spec){NNB_F32, 3, (const size_t[]){d->inputs, 1, outputs}, .seed = 0}));
     label_model(net, &d->schema);
-    check(nnb_save_memory(net, NULL, 0, &size)); /* labels past the limit fail now, not later */
-    nnb_fit_options options = a->fit;
-    if (a->error_bars)
-        options.error_bars = 1;
-    rows_view training = view_rows(d, 0, rows), held = view_rows(d, rows, d->rows - rows);
-    w.quiet = a->quiet;
-    w.held_x = held.x;
-    w.held_y = held.y;
-    *report = watched_fit(net, training.x, training.y, options, w);
-    return net;
+    check(nnb_save_memory(net, NULL, 0, &size));
+    nnb_free(net);
 }
 
 static void describe_data(const dataset *d) {
@@ -75,63 +54,87 @@ static void describe_data(const dataset *d) {
                       k + 1 < d->schema.targets ? ", " : "\n");
 }
 
-static double automatic_holdout(size_t rows) {
-    if (rows < FEWEST_TO_SPLIT)
-        return 0;
-    return rows < LARGE_TABLE ? 0.2 : fmin(0.1, MOST_HELD_OUT / (double)rows);
+/* Moves the rows that are never trained on to the end, and returns how many. Without a flag there
+ * are none, unless the classes' probabilities for every row would take too much memory. */
+static size_t set_aside(const arguments *a, dataset *d, size_t outputs, uint64_t seed) {
+    const double most_probabilities = 0x1p27, enough_rows = 20000;
+    double rows = (double)d->rows;
+    if (a->holdout_last > 0)
+        return (size_t)fmin(round(a->holdout_last * rows), rows - 1);
+    if (a->holdout < 0 && outputs > d->width && rows * (double)outputs > most_probabilities)
+        return hold_out_rows(d, fmin(0.1, enough_rows / rows), seed);
+    return hold_out_rows(d, fmax(a->holdout, 0), seed);
+}
+
+/* Prints the quality, and returns what it was measured on. */
+static const char *report_quality(const arguments *a, const dataset *d, const nnb_model *net,
+                                  size_t held, nnb_matrix predictions, quality *q) {
+    size_t trained = d->rows - held;
+    if (held) {
+        assess(q, net, d->values + trained * d->width, held);
+        printf("held-out quality, on %zu rows kept out of a fit to the other %zu (%s):\n", held,
+               trained, a->holdout_last > 0 ? "the last rows" : "drawn at random");
+    } else if (assess_predictions(q, net, d->values, predictions) > 0) {
+        printf("held-out quality, cross-validated on %zu of %zu rows (drawn at random; for a "
+               "series, see --holdout-last):\n",
+               q->rows, d->rows);
+    } else {
+        assess(q, net, d->values, trained);
+        printf("quality on the %zu training rows (none held out, so it flatters the model):\n",
+               d->rows);
+        return "training rows";
+    }
+    return "held-out rows";
 }
 
 int train_command(const arguments *a) {
-    architecture(a, 1, 1, 0, false); /* mistakes in the flags come before the reading */
+    architecture(a, 0); /* mistakes in the flags come before the reading */
+    if (a->holdout >= 0 && a->holdout_last > 0)
+        MISUSE("give --holdout or --holdout-last, not both");
     row_source source = {.paths = a->files, .options = &a->table};
     text_set expected = names_in_choices(&a->columns);
     open_next_table(&source, &expected);
     dataset d = read_dataset(&source, &a->columns);
     if (a->table.drop_incomplete)
         (void)fprintf(stderr, "incomplete rows dropped: %zu\n", d.incomplete);
+    size_t filled = settle_fills(&d, a->fills);
+    if (filled > 0)
+        (void)fprintf(stderr, "rows with a fill value dropped: %zu\n", filled);
     if (!a->quiet)
         describe_data(&d);
     size_t classes = d.schema.fields[d.schema.inputs].categories.count;
-    nnb_spec spec =
-        architecture(a, d.inputs, classes ? classes : d.schema.targets, d.rows, classes);
+    size_t outputs = classes ? classes : d.schema.targets;
+    nnb_spec spec = architecture(a, classes);
+    check_labels(&d, outputs);
+    size_t held = set_aside(a, &d, outputs, spec.seed), trained = d.rows - held;
 
-    bool refit = a->holdout < 0 && d.rows < LARGE_TABLE;
-    double fraction = a->holdout >= 0 ? a->holdout : automatic_holdout(d.rows);
-    size_t held = hold_out_rows(&d, fraction, spec.seed), trained = d.rows - held;
+    nnb_matrix all = nnb_rows(d.values, d.rows, d.width);
+    nnb_fit_options options = a->fit;
+    options.architecture = &spec;
+    if (classes && !options.loss && spec.output != NNB_SOFTMAX)
+        options.loss = NNB_CROSS_ENTROPY;
+    if (a->error_bars)
+        options.error_bars = 1;
+    if (!held)
+        options.held_out =
+            nnb_rows((double *)zeroed(trained * outputs, sizeof(double)), trained, outputs);
     learning_curve curve = {.spacing = 1};
     nnb_fit_report report;
-    nnb_model *net =
-        fit_rows(a, &d, &spec, trained,
-                 (watcher){.stage = "epoch", .curve = a->plot ? &curve : NULL}, &report);
-    quality *q = new_quality(&d.schema);
-    assess(q, net, d.values + (held ? trained * d.width : 0), held ? held : trained);
-
-    if (refit && held && !was_interrupted()) {
-        nnb_fit_report second;
-        nnb_model *whole =
-            fit_rows(a, &d, &spec, d.rows, (watcher){.stage = "all rows, epoch"}, &second);
-        bool finished = second.stop != NNB_STOP_CALLBACK; /* or else the first is the best so far */
-        nnb_free(finished ? net : whole);
-        if (finished) {
-            net = whole;
-            report = second;
-            trained = d.rows;
-        }
-    }
+    nnb_model *net = watched_learn(nnb_block(all, 0, 0, trained, d.inputs),
+                                   nnb_block(all, 0, d.inputs, trained, d.schema.targets), options,
+                                   (watcher){.quiet = a->quiet, .curve = &curve}, &report);
+    label_model(net, &d.schema);
     check(nnb_save(net, a->output));
-    nnb_free(net);
 
-    if (held)
-        printf("held-out quality, on %zu rows kept out of a fit to the other %zu:\n", held,
-               d.rows - held);
-    else
-        printf("quality on the %zu training rows (none held out, so it flatters the model):\n",
-               d.rows);
+    quality *q = new_quality(&d.schema, net);
+    const char *rows = report_quality(a, &d, net, held, options.held_out, q);
     print_quality(q);
     printf("saved %s: %s on %zu rows, %lld epochs, lambda %.3g%s\n", a->output,
            nnb_solver_name(report.solver), trained, (long long)report.epochs, report.lambda,
            was_interrupted() ? "; interrupted" : "");
+    print_layers(net);
+    nnb_free(net);
     if (a->plot)
-        write_plot(a->plot, &curve, q, held ? "held-out rows" : "training rows");
+        write_plot(a->plot, &curve, q, rows);
     return was_interrupted() ? EXIT_INTERRUPTED : 0;
 }

@@ -50,7 +50,12 @@ module nnblas
     integer(c_int64_t) :: seed = 0
     type(c_ptr) :: hidden_activations = c_null_ptr
     real(c_double) :: leaky_slope = 0
-    integer(c_int64_t) :: reserved(3) = 0
+    integer(c_size_t) :: members = 0
+    integer(c_int64_t) :: reserved(2) = 0
+  end type
+
+  type, bind(c), public :: nnb_transform
+    real(c_double) :: centre = 0, knee = 0, offset = 0, scale = 0
   end type
 
   type, bind(c), public :: nnb_progress
@@ -81,6 +86,9 @@ module nnblas
     type(c_funptr) :: progress = c_null_funptr
     type(c_ptr) :: user = c_null_ptr
     type(nnb_ranks) :: ranks
+    integer(c_int) :: compress = -1
+    type(c_ptr) :: architecture = c_null_ptr
+    type(nnb_matrix) :: held_out
   end type
 
   type, bind(c), public :: nnb_fit_report
@@ -88,7 +96,9 @@ module nnblas
     integer(c_int64_t) :: epochs
     real(c_double) :: loss, validation_loss, lambda, effective_parameters
     integer(c_int) :: threads
-    integer(c_int64_t) :: reserved(8)
+    integer(c_int64_t) :: held_out_rows
+    real(c_double) :: error, relative_error
+    integer(c_int64_t) :: reserved(5)
   end type
 
   ! Where this compiler's C descriptors hold the fields whose place the standard leaves open.
@@ -619,7 +629,8 @@ contains
     type(nnb_fit_options) :: full
 
     full = nnb_fit_options(validation_x=nnb_matrix(), validation_y=nnb_matrix(), &
-                           weights=nnb_matrix(), sigma=nnb_matrix(), ranks=nnb_ranks())
+                           weights=nnb_matrix(), sigma=nnb_matrix(), ranks=nnb_ranks(), &
+                           held_out=nnb_matrix())
     if (present(options)) full = options
     full%size = c_sizeof(full)
     if (present(weights)) full%weights = view(net, weights, 1, layout)

@@ -57,7 +57,7 @@ enum { NNB_READ_ONLY = 1, NNB_OUT_OF_RANGE = 2 }; /* flags of a view */
 
 /* The caller's memory: element (i, j) is data[i * row_stride + j * col_stride]. Nothing between
  * the elements is read or written. An output may not share elements with another argument. */
-typedef struct nnb_matrix {
+typedef struct nnb_matrix { /* NOLINT: its padding is part of the ABI */
     void *data;
     nnb_type type;
     size_t rows, cols;
@@ -106,7 +106,10 @@ typedef struct nnb_spec {
     uint64_t seed;                            /* of the initial weights */
     const nnb_activation *hidden_activations; /* n_layers - 2, in place of `hidden`; or NULL */
     double leaky_slope; /* of all NNB_LEAKY_RELU layers, up to 1; 0 means 0.01 */
-    uint64_t reserved[3];
+    /* An ensemble of so many such networks, whose output layers' z are averaged; 0 means 1. Calls
+     * that need one network refuse it: those for a layer, nnb_cost, trainers and checkpoints. */
+    size_t members;
+    uint64_t reserved[2];
 } nnb_spec;
 
 typedef struct nnb_model nnb_model;
@@ -127,8 +130,9 @@ NNB_API const char *nnb_activation_name(nnb_activation activation);
 
 /* The number of weights and biases; 0 for NULL. */
 NNB_API size_t nnb_parameter_count(const nnb_model *net);
-/* All parameters in unrolled order: each Θ column by column, bias column first. Parameters act on
- * the scaled data, and those that are set must be finite in the model's precision. */
+/* All parameters in unrolled order: each Θ column by column, bias column first; and member by
+ * member. Parameters act on the scaled data, and those that are set must be finite in the model's
+ * precision. */
 NNB_API nnb_status nnb_get_parameters(const nnb_model *net, double *p);
 NNB_API nnb_status nnb_set_parameters(nnb_model *net, const double *p);
 /* One layer of weights, from 0: w is outputs × inputs, b a row or a column. Either may be
@@ -140,14 +144,28 @@ typedef enum nnb_side { NNB_INPUTS = 0, NNB_OUTPUTS = 1 } nnb_side;
 
 /* The network sees (x - offset) / scale, and returns h * scale + offset. Each array has one value
  * a column. NULL is skipped by `get`, and means 0 or 1 to `set`; scales must be positive.
- * The first fit keeps a side that was set, and standardises the other. */
+ * The first fit keeps a side that was set, and standardises the other. For a side with a
+ * compressed column `get` is NNB_UNAVAILABLE, and `set` makes it plain. */
 NNB_API nnb_status nnb_get_scaling(const nnb_model *net, nnb_side side, double *offset,
                                    double *scale);
 NNB_API nnb_status nnb_set_scaling(nnb_model *net, nnb_side side, const double *offset,
                                    const double *scale);
-/* Moves the scaling into the weights, which then act on the caller's units. Refused where the
- * output activation does not let the output scaling through, or where rounding to the model's
- * precision would exceed 1e-4 of a column's scale (1e-8 in double). Drops the error bars. */
+
+/* A column's whole change of units. With a knee it is compressed: asinh((v - centre) / knee) is
+ * what is scaled. That is linear near the centre, and a logarithm far from it. */
+typedef struct nnb_transform {
+    double centre, knee; /* a knee of 0 means a plain column */
+    double offset, scale;
+} nnb_transform;
+
+/* One for each column. If an untrained model is given scales that are all 0, it keeps the centres
+ * and knees, and its first fit standardises what they give. */
+NNB_API nnb_status nnb_get_transforms(const nnb_model *net, nnb_side side, nnb_transform *columns);
+NNB_API nnb_status nnb_set_transforms(nnb_model *net, nnb_side side, const nnb_transform *columns);
+/* Moves the scaling into the weights, which then act on the caller's units. Refused for compressed
+ * columns, where the output activation does not let the output scaling through, or where rounding
+ * to the model's precision would exceed 1e-4 of a column's scale (1e-8 in double). Drops the error
+ * bars. */
 NNB_API nnb_status nnb_fold_scaling(nnb_model *net);
 
 typedef enum nnb_label {
@@ -204,13 +222,19 @@ typedef enum nnb_std_kind {
     NNB_OBSERVATION = 1 /* of a new measurement: the curve's and the noise together */
 } nnb_std_kind;
 
+/* Whether its weights come from a fit that made error bars; 0 for NULL. */
+NNB_API int nnb_has_error_bars(const nnb_model *net);
 /* y, which may be NNB_NONE, and one standard deviation for each of its elements.
- * NNB_UNAVAILABLE unless the weights come from a fit that made error bars. */
+ * NNB_UNAVAILABLE without error bars. */
 NNB_API nnb_status nnb_predict_std(const nnb_model *net, nnb_matrix x, nnb_matrix y, nnb_matrix std,
                                    nnb_std_kind kind, nnb_workspace *workspace);
 /* The least and greatest value of each input in training; either array may be NULL.
  * NNB_UNAVAILABLE if the model was not trained by this library. */
 NNB_API nnb_status nnb_get_input_range(const nnb_model *net, double *lowest, double *highest);
+/* How much each input matters: the root mean square, over the training rows and outputs, of the
+ * scaled outputs' change for one standard deviation of it. NNB_UNAVAILABLE if the last fit named
+ * its epochs and solver, or there was none. */
+NNB_API nnb_status nnb_get_importance(const nnb_model *net, double *importance);
 /* outside (rows × 1, any type) = how many inputs of each row lie outside that range, or are NaN.
  * Allocates nothing. */
 NNB_API nnb_status nnb_outside_range(const nnb_model *net, nnb_matrix x, nnb_matrix outside);
@@ -258,7 +282,7 @@ typedef struct nnb_progress {
     int64_t epoch, epochs;  /* done, and the most that this run will take */
     double loss;            /* J; for minibatches, its mean over the epoch's steps */
     double validation_loss; /* the mean loss of the held-out rows; NaN if there are none */
-    int trial;              /* nonzero in the runs that only choose λ or a starting point */
+    int trial;              /* nonzero in the runs whose weights the model does not show */
 } nnb_progress;
 
 /* Called on the caller's thread after each epoch. Nonzero stops the fit, which keeps its result.
@@ -291,7 +315,7 @@ typedef struct nnb_fit_options {
     nnb_matrix weights;                    /* a repeat count for each row: a row or a column */
     nnb_matrix sigma;                      /* measurement errors, shaped like y */
     int scale;                             /* standardise; only an untrained model can */
-    int error_bars;                        /* prepare nnb_predict_std; squared loss only */
+    int error_bars;                        /* prepare nnb_predict_std; not for a cross-entropy */
     int threads;  /* at most: work that is too small for them takes fewer */
     int64_t seed; /* of the shuffle and the split */
     /* SGD, Adam and SOAP only */
@@ -306,6 +330,14 @@ typedef struct nnb_fit_options {
     nnb_progress_callback progress;
     void *user;
     nnb_ranks ranks;
+    /* The choice among candidates */
+    int compress; /* try compressing wide-ranging columns */
+    /* For nnb_learn, or NULL: the parts that it is not to choose. Zeros leave a part open, and the
+     * first and last of the widths may be 0. */
+    const nnb_spec *architecture;
+    /* rows × outputs, or NNB_NONE: receives each row's prediction by the chosen candidate when it
+     * had not seen that row; NaN for a row that was never held out. */
+    nnb_matrix held_out;
 } nnb_fit_options;
 
 /* clang-format off */
@@ -313,7 +345,8 @@ typedef struct nnb_fit_options {
 #define NNB_FIT_DEFAULTS                                                                      \
     {sizeof(nnb_fit_options), NNB_AUTO, NNB_DEFAULT_LOSS, -1, -1, -1, -1, -1, -1,             \
      NNB_NO_VIEW_, NNB_NO_VIEW_, NNB_NO_VIEW_, NNB_NO_VIEW_, -1, -1, -1, -1,                  \
-     -1, -1, -1, -1, NNB_DEFAULT_SCHEDULE, -1, 0, NULL, NULL, {NULL, NULL, 0, 0}}
+     -1, -1, -1, -1, NNB_DEFAULT_SCHEDULE, -1, 0, NULL, NULL, {NULL, NULL, 0, 0},        \
+     -1, NULL, NNB_NO_VIEW_}
 /* clang-format on */
 
 typedef struct nnb_fit_report {
@@ -325,14 +358,24 @@ typedef struct nnb_fit_report {
     double lambda;
     double effective_parameters; /* NaN without error bars */
     int threads;
-    uint64_t reserved[8];
+    /* Of the rows on which candidates were judged; 0 and NaN if none were. */
+    int64_t held_out_rows;
+    double error;          /* their RMSE in the caller's units, or the share of wrong classes */
+    double relative_error; /* the median, over the compressed outputs; NaN if there are none */
+    uint64_t reserved[5];
 } nnb_fit_report;
 
-/* Trains from the model's present weights, and from the λ of its last fit. An untrained model
- * first takes its scaling from the data. With validation, the best weights are kept. options and
- * report may be NULL. The same seed, data, thread count and machine give the same bits. */
+/* Trains the model. Unless the options describe one run, it tries a few candidates, the present
+ * weights among them, and keeps the one that does best on rows that it did not see. A run goes on
+ * from the present weights and λ, and an untrained model first takes its scaling from the data.
+ * With validation, the best weights are kept. options and report may be NULL. The same seed, data,
+ * thread count and machine give the same bits. */
 NNB_API nnb_status nnb_fit(nnb_model *net, nnb_matrix x, nnb_matrix y,
                            const nnb_fit_options *options, nnb_fit_report *report);
+/* Makes a model, which the caller frees, by choosing its architecture too. One column of integers
+ * in y is classes, unless the loss or the output activation is set. *net is NULL on failure. */
+NNB_API nnb_status nnb_learn(nnb_model **net, nnb_matrix x, nnb_matrix y,
+                             const nnb_fit_options *options, nnb_fit_report *report);
 /* J over all rows and, unless it is NULL, its gradient in unrolled order. Of the options, which may
  * be NULL, those that define J count (loss, lambda, huber_delta, weights, sigma), with threads and
  * ranks; an automatic λ is 0. */

@@ -14,7 +14,7 @@ function(test_program name source)
 endfunction()
 
 # The label "library" marks the tests that other compilers, BLAS builds and processors repeat.
-foreach(name activations forward gradient textbook scaling bad_input training soap solvers defaults model_file
+foreach(name activations forward gradient textbook scaling bad_input training soap solvers defaults learn transforms error_bars model_file
              import guest allocation sequences threads)
   test_program(test_${name} test_${name}.c)
   add_test(NAME ${name} COMMAND test_${name})
@@ -100,7 +100,7 @@ if(NNBLAS_EXAMPLES)
   add_test(NAME example_gates COMMAND gates)
   set_tests_properties(example_gates PROPERTIES PASS_REGULAR_EXPRESSION "1  1   1   0    1")
   if(Python3_FOUND)
-    foreach(example curve_fit reaction_diffusion)
+    foreach(example active_learning curve_fit reaction_diffusion)
       add_test(NAME example_${example} COMMAND Python3::Interpreter
                ${CMAKE_CURRENT_SOURCE_DIR}/test_examples.py ${example} $<TARGET_FILE:${example}>)
     endforeach()

@@ -9,7 +9,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
-structs=(nnb_matrix nnb_spec nnb_progress nnb_ranks nnb_fit_options nnb_fit_report)
+structs=(nnb_matrix nnb_spec nnb_transform nnb_progress nnb_ranks nnb_fit_options nnb_fit_report)
 header=$("$cc" -E -P "$source_dir/include/nnblas.h" | tr '\n' ' ')
 fields_of() {
     grep -oP "struct $1 \{\K[^}]*" <<<"$header" |
@@ -28,7 +28,7 @@ constants=$(grep -oP 'enum (?!nnb_label)nnb_\w+ \{[^}]*' <<<"$header" | grep -oP
             printf '%s\n' "printf(\"$s.$f %zu %zu\\n\", offsetof($s, $f), sizeof((($s *)0)->$f));"
         done
     done
-    for f in $(fields_of nnb_fit_options | grep -vE '^(size|validation_[xy]|weights|sigma|progress|user|ranks)$'); do
+    for f in $(fields_of nnb_fit_options | grep -vE '^(size|validation_[xy]|weights|sigma|progress|user|ranks|architecture|held_out)$'); do
         printf '%s\n' "printf(\"$f %d\\n\", (int)d.$f);"
     done
     echo '}'

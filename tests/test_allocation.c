@@ -54,10 +54,15 @@ static nnb_matrix x, y, out, jacobian;
 static nnb_fit_options options;
 static const char *path;
 
+static nnb_status fit(nnb_model *net) {
+    return nnb_fit(net, x, y, &options, NULL);
+}
+
 /* Fails each allocation of a call in turn, on a copy of the model. */
 static void fail_each(const nnb_model *start, nnb_status (*call)(nnb_model *)) {
     nnb_model *net = clone_of(start);
-    for (long n = 0;; n++) {
+    for (long n = 0;;
+         n += call == fit && options.epochs < 0 ? 1 + n / 4 : 1) { /* a search repeats its runs */
         long before = live;
         failing = made + n;
         nnb_status status = call(net);
@@ -126,8 +131,13 @@ static nnb_status label(nnb_model *net) {
     return nnb_set_label(net, NNB_OUTPUT_NAME, 0, "y");
 }
 
-static nnb_status fit(nnb_model *net) {
-    return nnb_fit(net, x, y, &options, NULL);
+static nnb_status learn(nnb_model *net) {
+    nnb_fit_options two = options;
+    two.architecture =
+        &(nnb_spec){.n_layers = 3, .widths = (size_t[]){0, 2, 0}, .hidden = NNB_TANH, .members = 2};
+    nnb_status status = nnb_learn(&net, x, y, &two, NULL);
+    nnb_free(net);
+    return status;
 }
 
 static nnb_status make_trainer(nnb_model *net) {
@@ -152,7 +162,11 @@ TEST(each_failed_allocation_is_clean) {
     OK(nnb_fit(trained, x, y, NULL, NULL));
     OK(nnb_set_label(trained, NNB_INPUT_NAME, 0, "x"));
     fail_each(fresh, fit);
+    options.epochs = options.compress = 1; /* a short search, so that all of it is covered */
+    x = rows_of(x, 0, 6), y = rows_of(y, 0, 6);
     fail_each(trained, fit);
+    fail_each(trained, learn);
+    small_problem(40);
     fail_each(trained, make_and_free);
     fail_each(trained, save_and_load);
     fail_each(trained, label);
@@ -230,6 +244,7 @@ TEST(memory_does_not_grow_with_the_rows) {
             nnb_model *net = small_problem(i ? 200000 : 1000);
             options.solver = solver;
             options.epochs = options.threads = 1;
+            options.error_bars = 0; /* which look at up to 8,192 rows */
             options.batch_size = solver <= NNB_ADAM ? INT64_MAX : NNB_AUTOMATIC;
             requested = 0;
             OK(fit(net));

@@ -206,16 +206,15 @@ TEST(options_are_obeyed_or_refused) {
     REFUSES_OPTIONS((o.solver = NNB_LBFGS, o.schedule = NNB_COSINE), NNB_BAD_ARGUMENT,
                     "schedule is for");
     REFUSES_OPTIONS((o.solver = NNB_LM, o.loss = NNB_HUBER), NNB_BAD_ARGUMENT, "use NNB_LBFGS");
-    REFUSES_OPTIONS((o.error_bars = 1, o.loss = NNB_HUBER), NNB_BAD_ARGUMENT, "error_bars");
     OK(nnb_set_parameters(net, parameters_of(net)));
     REFUSES_OPTIONS(o.scale = 1, NNB_BAD_ARGUMENT, "meaning");
     net = network("2-100-100-1", NNB_TANH, NNB_LINEAR);
-    REFUSES_OPTIONS(o.error_bars = 1, NNB_TOO_LARGE, "10501 parameters would need 1.8 GB");
     nnb_fit_options lm = NNB_FIT_DEFAULTS;
     lm.solver = NNB_LM;
     REFUSED(unchanged_by_fit(net, dense(8193, 2, 0, 1), dense(8193, 1, 0, 1), &lm), NNB_TOO_LARGE,
             "not 10501 and 8193");
     net = network("2-1", NNB_TANH, NNB_SIGMOID);
+    REFUSES_OPTIONS(o.error_bars = 1, NNB_BAD_ARGUMENT, "error_bars is for values");
     REFUSES_OPTIONS(o.sigma = y, NNB_BAD_ARGUMENT, "sigma is for");
     scale_randomly(net, NNB_OUTPUTS);
     REFUSES_OPTIONS(o.epochs = 1, NNB_BAD_ARGUMENT, "without scaling");

@@ -325,11 +325,26 @@ class Results(Command):
         self.train(table(), *flags, "--activation", "leaky_relu", "--leaky-slope", "0.2")
         self.assertAlmostEqual(sum(map(float, self.predicted(table())[1][1:])), 1)
 
+    def test_a_fill_value_is_named_and_the_advice_works(self):
+        rows = [[i, -9999 if i == 7 else 2 * i + i % 2] for i in range(20)]
+        path = self.write(table(rows, ["x", "y"]))
+        self.refused(["train", path, "-o", "model"], '"y" is -9999 in row 8')
+        report = self.ok("train", path, "-o", "model", "--fill-values", "drop", "--hidden", "0")
+        self.assertIn("R² 0.99", report)
+
+    def test_the_last_rows_can_be_held_out_and_members_asked_for(self):
+        path = self.write(table([[i, min(i, 14)] for i in range(20)], ["x", "y"]))
+        flags = ["--holdout-last", "0.25", "--hidden", "0", "--members", "2"]
+        self.assertIn("y: RMSE 3.3166", self.ok("train", path, "-o", "model", *flags))
+        described = json.loads(self.ok("info", "model", "--json"))
+        self.assertEqual(described["members"], 2)
+        self.assertAlmostEqual(described["inputs"][0]["importance"], 1, 3)
+
     def test_regression_figures_follow_from_the_predictions(self):
         report = self.ok(
             "train", self.write(table()), "-o", "model", "--target", "yield,1", "--hidden", "3"
         )
-        self.assertIn("held-out quality, on 6 rows", report)
+        self.assertIn("held-out quality, cross-validated on 30 of 30 rows (drawn at random", report)
         results = self.predicted(table(), "--error-bars")
         self.assertEqual(results[0], ["size", "size_std", "yield", "yield_std"])
         actual = [float(r[3]) for r in ROWS]

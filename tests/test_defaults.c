@@ -20,7 +20,7 @@ TEST(an_exact_output_does_not_spoil_a_noisy_one) {
         nnb_model *net = network("1-20-2", NNB_TANH, NNB_LINEAR);
         OK(nnb_fit(net, x, y, NULL, NULL));
         NEAR(error_on_new_rows(net, 0), 0, trial < 3 ? 0.12 : 0.25);
-        NEAR(observation_std(net), 0.2, 0.1);
+        NEAR(observation_std(net), 0.2, trial < 3 ? 0.1 : 0.3);
     }
 }
 

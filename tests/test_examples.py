@@ -8,6 +8,19 @@ import sys
 from statistics import fmean
 
 
+def active_learning(program):
+    rows = list(csv.DictReader(subprocess.check_output([program], text=True).splitlines()))
+
+    def runs_needed(strategy):
+        """To an error that is not lost again."""
+        own = [
+            (int(row["runs"]), float(row["rmse"])) for row in rows if row["strategy"] == strategy
+        ]
+        return max(runs for runs, error in own if error > 1e-3) + 1
+
+    assert runs_needed("active") <= runs_needed("random") / 2, rows
+
+
 def curve_fit(program):
     lines = subprocess.check_output([program], text=True).splitlines()
     rows = [{k: float(v) for k, v in row.items() if v} for row in csv.DictReader(lines)]

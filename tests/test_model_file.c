@@ -63,14 +63,15 @@ static blob fixture(const char *name) {
 }
 
 /* fixtures/make.c wrote these with format version 1. They must open, whole, for ever. */
-TEST(version_1_files_keep_their_outputs) {
+/* The model's predictions and error bars; the checkpoint's predictions, before and after resuming.
+ */
+static void check_fixtures(const char *model, const double expected[8], const char *checkpoint,
+                           const double stopped_and_resumed[8]) {
     const double x[] = {0.25, 3, -0.5, 12};
     double y[4], std[4];
-    nnb_model *net = loaded(write_file("v1", fixture("model-v1")));
+    nnb_model *net = loaded(write_file("old", fixture(model)));
     OK(nnb_predict_std(net, nnb_rows(x, 2, 2), nnb_rows(y, 2, 2), nnb_rows(std, 2, 2),
                        NNB_OBSERVATION, NULL));
-    const double expected[] = {0.8460775147761, -0.3509980481763, -1.703107748505, -7.347235216238,
-                               0.128929300156,  0.1077895780776,  0.4568743764949, 0.6523391195355};
     for (size_t i = 0; i < 4; i++) {
         NEAR(y[i], expected[i], 1e-10);
         NEAR(std[i], expected[4 + i], 1e-10);
@@ -80,14 +81,12 @@ TEST(version_1_files_keep_their_outputs) {
     OK(nnb_outside_range(net, nnb_rows(x, 2, 2), nnb_rows(outside, 2, 1)));
     assert_true(outside[0] == 0 && outside[1] == 2);
 
-    net = loaded(write_file("v1", fixture("checkpoint-v1")));
+    net = loaded(write_file("old", fixture(checkpoint)));
     double table[FIXTURE_ROWS][4];
     fixture_table(table);
     nnb_matrix all = nnb_rows(table[0], FIXTURE_ROWS, 4);
     nnb_fit_options options = NNB_FIT_DEFAULTS;
     options.resume = 1;
-    const double stopped_and_resumed[] = {1.588702, -0.7925398, 2.948078, -0.4903224,
-                                          1.515338, -0.7514004, 2.969908, -0.9618312};
     for (size_t stage = 0; stage < 2; stage++) {
         for (size_t i = 0; i < 4; i++)
             NEAR(element(predictions(net, nnb_rows(x, 2, 2)), i / 2, i % 2),
@@ -97,8 +96,25 @@ TEST(version_1_files_keep_their_outputs) {
     }
 }
 
+TEST(files_of_each_version_keep_their_outputs) {
+    check_fixtures("model-v1",
+                   (const double[]){0.8460775147761, -0.3509980481763, -1.703107748505,
+                                    -7.347235216238, 0.128929300156, 0.1077895780776,
+                                    0.4568743764949, 0.6523391195355},
+                   "checkpoint-v1",
+                   (const double[]){1.588702, -0.7925398, 2.948078, -0.4903224, 1.515338,
+                                    -0.7514004, 2.969908, -0.9618312});
+    check_fixtures("model-v2",
+                   (const double[]){0.9177712352815, -0.3382985664587, -1.998877638727,
+                                    -7.726221679861, 0.2377072757997, 0.04113047608424,
+                                    1.752287741204, 3.37083136273},
+                   "checkpoint-v2",
+                   (const double[]){1.694376, -0.7641669, 3.212073, -0.2588752, 1.5156, -0.7115715,
+                                    3.199224, -0.9941982});
+}
+
 TEST(a_file_cut_at_any_byte_or_with_damaged_data_is_refused) {
-    static const char *const names[] = {"model-v1", "checkpoint-v1"};
+    static const char *const names[] = {"model-v1", "checkpoint-v1", "model-v2", "checkpoint-v2"};
     for (size_t i = 0; i < COUNT(names); i++) {
         blob whole = fixture(names[i]);
         uint64_t header;
@@ -271,7 +287,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_reload_predicts_the_same_bits_and_trains_on),
         cmocka_unit_test(labels_are_kept),
-        cmocka_unit_test(version_1_files_keep_their_outputs),
+        cmocka_unit_test(files_of_each_version_keep_their_outputs),
         cmocka_unit_test(a_file_cut_at_any_byte_or_with_damaged_data_is_refused),
         cmocka_unit_test(inconsistent_files_are_refused_with_the_cause),
         cmocka_unit_test(vast_claims_are_refused_within_a_gigabyte),

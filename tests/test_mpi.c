@@ -170,10 +170,27 @@ TEST(soap_and_lm_on_few_rows_match_one_process) {
                         1e-9 + 2000 * epsilon);
 }
 
+TEST(ranks_learn_one_model_together) {
+    nnb_matrix x = dense(60, 2, -1, 1), y = smooth_targets(x, 1, 0.05);
+    for (size_t i = 0; i < y.rows; i++)
+        put(y, i, 0, exp(4 * element(y, i, 0)));
+    nnb_fit_options options = sharded((nnb_fit_options)NNB_FIT_DEFAULTS);
+    options.architecture = &(nnb_spec){.n_layers = 3, .widths = (size_t[]){0, 5, 0}};
+    nnb_fit_report report;
+    nnb_model *net, *first;
+    OK(nnb_learn(&net, shard(x), shard(y), &options, &report));
+    first = ranks.rank == 0 ? net : NULL;
+    OK(nnb_mpi_broadcast(&first, 0, MPI_COMM_WORLD));
+    assert_true(identical(ranks.rank == 0 ? first : kept(first), kept(net)));
+    assert_true(report.held_out_rows == 60 && report.relative_error < 0.4 &&
+                nnb_has_error_bars(net));
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(full_batch_fits_match_one_process),
         cmocka_unit_test(a_large_network_matches_one_process),
+        cmocka_unit_test(ranks_learn_one_model_together),
         cmocka_unit_test(soap_and_lm_on_few_rows_match_one_process),
         cmocka_unit_test(a_broadcast_fresh_model_gets_global_automatic_choices),
         cmocka_unit_test(minibatches_costs_and_trainers_span_the_ranks),

@@ -138,9 +138,9 @@ TEST(only_a_fresh_model_takes_its_scaling_from_the_data) {
     OK(nnb_get_scaling(set, NNB_INPUTS, &offset, NULL));
     NEAR(offset, 0, 0);
     OK(nnb_get_input_range(trained, &lowest, &highest));
-    assert_true(lowest == -10 && highest == 4);
+    assert_true(lowest == -10 && highest == 3);
     int outside[5];
-    OK(nnb_outside_range(trained, nnb_rows(((double[]){-10, 4, 4.1, -11, NAN}), 5, 1),
+    OK(nnb_outside_range(trained, nnb_rows(((double[]){-10, 3, 3.1, -11, NAN}), 5, 1),
                          nnb_rows(outside, 5, 1)));
     assert_memory_equal(outside, ((int[]){0, 0, 1, 1, 1}), sizeof outside);
 }

@@ -176,7 +176,8 @@ TEST(error_bars_go_when_the_weights_change) {
     REFUSED(nnb_predict_std(fitted, x, NNB_NONE, y, NNB_CURVE, NULL), NNB_UNAVAILABLE,
             "no error bars");
     OK(nnb_fit(fitted, x, y, NULL, NULL));
-    nnb_fit_options descent = plain_descent(NNB_ADAM, NNB_AUTOMATIC, 20, 0.01);
+    nnb_fit_options descent = plain_descent(NNB_ADAM, NNB_AUTOMATIC, 20, 0.01), named = descent;
+    named.epochs = 5;
     for (int change = 0; change < 6; change++) {
         nnb_model *net = clone_of(fitted);
         NEAR(rms_difference(std_of(net, x, NNB_OBSERVATION), std_of(fitted, x, NNB_OBSERVATION)), 0,
@@ -186,7 +187,7 @@ TEST(error_bars_go_when_the_weights_change) {
            : change == 1 ? nnb_set_weights(net, 1, NNB_NONE, dense(1, 1, 0, 1))
            : change == 2 ? nnb_set_scaling(net, NNB_INPUTS, NULL, NULL)
            : change == 3 ? nnb_fold_scaling(net)
-           : change == 4 ? nnb_fit(net, x, y, &descent, NULL)
+           : change == 4 ? nnb_fit(net, x, y, &named, NULL)
                          : nnb_trainer_create(&trainer, net, x, y, 0, &descent));
         nnb_trainer_free(trainer);
         REFUSED(nnb_predict_std(net, x, NNB_NONE, y, NNB_CURVE, NULL), NNB_UNAVAILABLE,
@@ -227,12 +228,14 @@ static nnb_solver chosen(const char *widths, nnb_activation output, size_t rows,
 TEST(auto_goes_by_size_loss_and_options) {
     nnb_fit_options options = NNB_FIT_DEFAULTS;
     assert_int_equal(chosen("2-20-1", NNB_LINEAR, 1000, options), NNB_LM);
-    assert_int_equal(chosen("2-20-1", NNB_SIGMOID, 1000, options), NNB_LBFGS);
+    assert_int_equal(chosen("2-20-1", NNB_SIGMOID, 1000, options), NNB_LM);
     assert_int_equal(chosen("2-100-100-1", NNB_LINEAR, 10, options), NNB_LM);
-    assert_int_equal(chosen("2-100-100-1", NNB_LINEAR, 10000, options), NNB_ADAM);
+    assert_int_equal(chosen("2-100-100-1", NNB_LINEAR, 10000, options), NNB_SOAP);
     nnb_model *kinked = network("1-5-1", NNB_RELU, NNB_LINEAR);
     nnb_fit_report report;
-    OK(nnb_fit(kinked, dense(9, 1, 0, 1), dense(9, 1, 0, 1), NULL, &report));
+    nnb_fit_options penalised = NNB_FIT_DEFAULTS;
+    penalised.lambda = 0.1;
+    OK(nnb_fit(kinked, dense(19, 1, 0, 1), dense(19, 1, 0, 1), &penalised, &report));
     assert_true(report.solver == NNB_LBFGS && report.effective_parameters > 0);
     options.learning_rate = 0.1;
     assert_int_equal(chosen("2-20-1", NNB_LINEAR, 1000, options), NNB_ADAM);

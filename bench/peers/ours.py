@@ -18,18 +18,25 @@ BUILD = Path(os.environ.get("NNBLAS_BUILD_DIR", Path(__file__).parents[2] / "bui
 @dataclass(frozen=True)
 class Fit:
     seconds: float
-    predictions: Array
     report: dict[str, Any]
+    predictions: Array
+    curve: Array | None = None  # standard deviations
+    observation: Array | None = None
 
 
-def fit(x: Array, y: Array, test: Array, **options: object) -> Fit:
-    """Arrays have a sample a row; y may be one value a sample, and the predictions then are too."""
-    sizes = {"rows": len(x), "test_rows": len(test), "targets": y.size // len(y)}
-    command = [BUILD / "bench/nnblas-fit", *(f"{k}={v}" for k, v in (sizes | options).items())]
-    data = b"".join(np.ascontiguousarray(a, np.float64).tobytes() for a in (x, y, test))
-    line, results = subprocess.check_output(list(map(str, command)), input=data).split(b"\n", 1)
+def fit(x: Array, y: Array, test: Array, sigma: Array | None = None, **options: object) -> Fit:
+    """Arrays have a sample a row. With one output, the results are one value a sample."""
+    given = [x, y, test] if sigma is None else [x, y, sigma, test]
+    sizes = {
+        "rows": len(x),
+        "test_rows": len(test),
+        "inputs": x.shape[1],
+        "targets": y.size // len(y),
+    }
+    settings = sizes | {"sigma": len(given) - 3} | options
+    command = [str(BUILD / "bench/nnblas-fit"), *(f"{k}={v}" for k, v in settings.items())]
+    data = b"".join(np.ascontiguousarray(a, np.float64).tobytes() for a in given)
+    line, output = subprocess.check_output(command, input=data).split(b"\n", 1)
     report = json.loads(line)
-    predictions = np.frombuffer(results).reshape(len(test), -1)
-    return Fit(
-        report["seconds"], predictions[:, 0] if predictions.shape[1] == 1 else predictions, report
-    )
+    results = np.frombuffer(output).reshape(-1, len(test), report["outputs"])
+    return Fit(report["seconds"], report, *(results[..., 0] if report["outputs"] == 1 else results))

@@ -67,6 +67,8 @@ void nnbi_gram_of_columns(double *g, size_t stride, size_t n, const double *x, s
 bool nnbi_cholesky(double *h, size_t n, size_t stride);
 /* x = (L Lᵀ)⁻¹ x. */
 void nnbi_cholesky_solve(const double *l, double *x, size_t n, size_t stride);
+/* L becomes (L Lᵀ)⁻¹. */
+void nnbi_cholesky_invert(double *l, size_t n, size_t stride);
 /* L = L⁻¹ in place. */
 void nnbi_invert_triangle(double *l, size_t n, size_t stride);
 

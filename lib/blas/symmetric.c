@@ -37,6 +37,12 @@ void nnbi_cholesky_solve(const double *l, double *x, size_t n, size_t stride) {
     nnbi_end_call(setting);
 }
 
+void nnbi_cholesky_invert(double *l, size_t n, size_t stride) {
+    int setting = nnbi_begin_call();
+    LAPACKE_dpotri_work(LAPACK_COL_MAJOR, 'U', (int)n, l, (int)stride);
+    nnbi_end_call(setting);
+}
+
 void nnbi_invert_triangle(double *l, size_t n, size_t stride) {
     int setting = nnbi_begin_call();
     LAPACKE_dtrtri_work(LAPACK_COL_MAJOR, 'U', 'N', (int)n, l, (int)stride);

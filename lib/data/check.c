@@ -96,7 +96,7 @@ static nnb_status check_side(const nnbi_samples *samples, const nnbi_survey *sur
            most = probabilities ? 1 : fmin(g->most, largest);
     const nnbi_scaling *s = &net->state.scaling[side];
     for (size_t j = 0; j < nnbi_side_width(net, side); j++) {
-        double from = least * s->scale[j] + s->offset[j], to = most * s->scale[j] + s->offset[j];
+        double from = nnbi_from_network(s, j, least), to = nnbi_from_network(s, j, most);
         if (survey->columns[side].lowest[j] >= from && survey->columns[side].highest[j] <= to)
             continue;
         char rule[96] = "once scaled, that overflows the model's precision";

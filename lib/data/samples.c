@@ -55,17 +55,29 @@ uint64_t nnbi_hash_samples(const nnbi_samples *samples, uint64_t seed) {
     return seed;
 }
 
-uint64_t nnbi_hash_row(const nnbi_samples *samples, size_t row, uint64_t seed) {
-    const nnb_matrix *x = &samples->x, *y = &samples->y;
-    for (size_t j = 0; j < x->cols + y->cols; j++) {
-        double value = j < x->cols ? nnbi_get(x, row, j) : nnbi_get(y, row, j - x->cols);
-        seed = nnbi_stream(seed, bits_of(value));
-    }
+uint64_t nnbi_hash_columns(const nnb_matrix *m, size_t row, uint64_t seed) {
+    for (size_t j = 0; j < m->cols; j++)
+        seed = nnbi_stream(seed, bits_of(nnbi_get(m, row, j)));
     return seed;
 }
 
+uint64_t nnbi_hash_row(const nnbi_samples *samples, size_t row, uint64_t seed) {
+    return nnbi_hash_columns(&samples->y, row, nnbi_hash_columns(&samples->x, row, seed));
+}
+
+nnb_status nnbi_count_training_rows(nnbi_samples *samples, nnbi_host *host) {
+    nnbi_weigh_samples(samples, host);
+    double with_sigma = nnbi_total(host, (double)samples->sigma.rows);
+    samples->has_sigma = with_sigma > 0;
+    if (samples->has_sigma && with_sigma != nnbi_total(host, (double)samples->x.rows))
+        return NNBI_FAIL(NNB_BAD_ARGUMENT, "sigma is given on some ranks only");
+    if (!(samples->total_weight > 0))
+        return NNBI_FAIL(NNB_BAD_DATA, "there are no training rows, or none with a weight");
+    return NNB_OK;
+}
+
 /* From how many buckets the rows' hashes leave empty. */
-double nnbi_distinct_rows(const nnbi_samples *samples, nnbi_host *host) {
+static double distinct_rows(const nnbi_samples *samples, nnbi_host *host) {
     enum { BUCKETS = 2048 };
     double counts[BUCKETS] = {0}, empty = 0;
     for (size_t i = 0; i < samples->rows.count; i++)
@@ -74,6 +86,67 @@ double nnbi_distinct_rows(const nnbi_samples *samples, nnbi_host *host) {
     for (size_t b = 0; b < BUCKETS; b++)
         empty += counts[b] == 0;
     return fmin(-BUCKETS * log(empty / BUCKETS), samples->all_rows);
+}
+
+static double entropy_of(double p) {
+    return p > 0 ? -p * log(p) : 0;
+}
+
+void nnbi_study_samples(nnbi_samples *samples, const nnb_model *net, nnbi_host *host) {
+    const double least_copies = 1.05; /* the estimate is no closer */
+    bool exclusive = nnbi_output_activation(net)->couples_units;
+    double entropy = 0, copies = samples->all_rows / distinct_rows(samples, host);
+    for (size_t i = 0; samples->probabilities && !samples->classes && i < samples->rows.count; i++)
+        for (size_t k = 0, row = nnbi_row_at(&samples->rows, i); k < net->outputs; k++) {
+            double p = nnbi_get(&samples->y, row, k);
+            entropy += nnbi_row_weight(samples, row) *
+                       (entropy_of(p) + (exclusive ? 0 : entropy_of(1 - p)));
+        }
+    samples->entropy = nnbi_total(host, entropy);
+    samples->copies = copies > least_copies ? copies : 1;
+    nnbi_follow_first_rank(host, &samples->copies, 1);
+}
+
+size_t nnbi_first_position(const nnbi_samples *samples, nnbi_host *host) {
+    double own = (double)samples->rows.count, before;
+    nnbi_sum_lower_ranks(host, &own, &before, 1);
+    return host->broken ? 0 : (size_t)before;
+}
+
+/* One row of each run, at a random place, so that no period in the table is picked out. */
+nnbi_samples nnbi_thin(const nnbi_samples *samples, size_t most, nnbi_pool *pool, nnbi_host *host) {
+    size_t run = nnbi_divide_up((size_t)samples->all_rows, most),
+           first = nnbi_first_position(samples, host);
+    size_t *index = nnbi_allocate_scratch(pool, samples->rows.count / run + 2, sizeof *index);
+    nnbi_samples few = *samples;
+    few.rows = (nnbi_rows){index, 0, 0};
+    for (size_t i = 0; index && i < samples->rows.count; i++)
+        if (nnbi_stream(0, (first + i) / run) % run == (first + i) % run)
+            index[few.rows.count++] = nnbi_row_at(&samples->rows, i);
+    nnbi_count_samples(&few, host);
+    return few;
+}
+
+nnb_status nnbi_leave_out(nnbi_samples *samples, const nnbi_rows *rows, nnbi_pool *pool,
+                          nnbi_host *host) {
+    size_t *index = nnbi_allocate_scratch(pool, samples->rows.count, sizeof *index), kept = 0,
+           dropped = 0;
+    NNBI_TRY(nnbi_agree(host, pool->status));
+    for (size_t i = 0; i < samples->rows.count; i++) {
+        size_t row = nnbi_row_at(&samples->rows, i);
+        if (dropped < rows->count && nnbi_row_at(rows, dropped) == row)
+            dropped++;
+        else
+            index[kept++] = row;
+    }
+    samples->rows = (nnbi_rows){index, 0, kept};
+    nnbi_count_samples(samples, host);
+    return NNB_OK;
+}
+
+int nnbi_compare_doubles(const void *a, const void *b) {
+    double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
 }
 
 size_t nnbi_weightless_rows(const nnbi_samples *samples) {

@@ -3,7 +3,7 @@
 #define NNBI_SAMPLES_H
 
 #include "base/host.h"
-#include "net/model.h"
+#include "net/transform.h"
 
 typedef struct {
     nnb_matrix x, y;
@@ -17,6 +17,9 @@ typedef struct {
     /* A row is at least one measurement, so weights that average less than 1, as normalised ones
      * do, are only relative. They are then multiplied by this, to average 1. */
     double weight_factor;
+    /* These two are 0 until the samples are studied. */
+    double copies;  /* the rows over the different ones among them */
+    double entropy; /* Σ weight · the least cross-entropy that a row can have */
 } nnbi_samples;
 
 static inline double nnbi_row_weight(const nnbi_samples *samples, size_t row) {
@@ -29,6 +32,19 @@ static inline const nnb_matrix *nnbi_side_view(const nnbi_samples *samples, nnb_
     return side == NNB_INPUTS ? &samples->x : &samples->y;
 }
 
+/* The measurement error of a target, in the network's units. */
+static inline double nnbi_scaled_sigma(const nnbi_samples *samples, const nnbi_scaling *s,
+                                       size_t row, size_t k) {
+    return nnbi_get(&samples->sigma, row, k) / nnbi_stretch(s, k, nnbi_get(&samples->y, row, k)) *
+           s->inverse[k];
+}
+
+/* Of output k in a row; for a class, its probability. */
+static inline double nnbi_target(const nnbi_samples *samples, size_t row, size_t k) {
+    return samples->classes ? nnbi_get(&samples->y, row, 0) == (double)k
+                            : nnbi_get(&samples->y, row, k);
+}
+
 /* Sets all_rows and total_weight. Collective. */
 void nnbi_count_samples(nnbi_samples *samples, nnbi_host *host);
 /* nnbi_count_samples, and sets weight_factor. Collective. */
@@ -37,8 +53,20 @@ void nnbi_weigh_samples(nnbi_samples *samples, nnbi_host *host);
 uint64_t nnbi_hash_samples(const nnbi_samples *samples, uint64_t seed);
 /* Of a row's inputs and targets. */
 uint64_t nnbi_hash_row(const nnbi_samples *samples, size_t row, uint64_t seed);
-/* An estimate of the rows that are not copies of others, over all ranks. Collective. */
-double nnbi_distinct_rows(const nnbi_samples *samples, nnbi_host *host);
+uint64_t nnbi_hash_columns(const nnb_matrix *m, size_t row, uint64_t seed);
+/* nnbi_weigh_samples and has_sigma, for training. Collective. */
+nnb_status nnbi_count_training_rows(nnbi_samples *samples, nnbi_host *host);
+/* Sets `copies` and `entropy`. Collective. */
+void nnbi_study_samples(nnbi_samples *samples, const nnb_model *net, nnbi_host *host);
+/* The place of this rank's first row among those of all ranks. Collective. */
+size_t nnbi_first_position(const nnbi_samples *samples, nnbi_host *host);
+/* At most so many rows over all ranks, evenly spread. Check the pool afterwards. Collective. */
+nnbi_samples nnbi_thin(const nnbi_samples *samples, size_t most, nnbi_pool *pool, nnbi_host *host);
+/* Drops some of the rows, which are in the same order as all. Collective. */
+nnb_status nnbi_leave_out(nnbi_samples *samples, const nnbi_rows *rows, nnbi_pool *pool,
+                          nnbi_host *host);
+/* For qsort. */
+int nnbi_compare_doubles(const void *a, const void *b);
 size_t nnbi_weightless_rows(const nnbi_samples *samples);
 /* Leaves out the rows of weight 0. */
 nnb_status nnbi_drop_weightless(nnbi_samples *samples, nnbi_pool *pool);

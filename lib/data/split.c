@@ -40,7 +40,7 @@ nnb_status nnbi_splitter_init(nnbi_splitter *splitter, nnbi_pool *pool, const nn
 }
 
 /* `wanted` of `total` positions are picked. */
-static bool is_picked(size_t position, size_t total, size_t wanted, uint64_t seed, size_t fold) {
+static bool is_picked(size_t position, size_t total, size_t wanted, uint64_t seed) {
     if (wanted == 0)
         return false;
     size_t run = nnbi_rescale(position, wanted, total);
@@ -48,11 +48,11 @@ static bool is_picked(size_t position, size_t total, size_t wanted, uint64_t see
         run++;
     size_t start = nnbi_rescale(run, total, wanted);
     size_t length = nnbi_rescale(run + 1, total, wanted) - start;
-    return (nnbi_stream(seed, run) / 2 + fold) % length == position - start;
+    return nnbi_stream(seed, run) / 2 % length == position - start;
 }
 
-void nnbi_split(const nnbi_splitter *splitter, double fraction, size_t fold, nnbi_host *host,
-                nnbi_samples *kept, nnbi_samples *held_out) {
+void nnbi_split(const nnbi_splitter *splitter, double fraction, nnbi_host *host, nnbi_samples *kept,
+                nnbi_samples *held_out) {
     const nnbi_samples *all = splitter->all;
     size_t front = 0, back = all->rows.count;
     memcpy(splitter->seen, splitter->before, splitter->strata * sizeof(double));
@@ -62,11 +62,10 @@ void nnbi_split(const nnbi_splitter *splitter, double fraction, size_t fold, nnb
         double wanted = fmin(round(fraction * total), total - 1); /* a class always trains */
         bool picked;
         if (splitter->by_content && total > 1)
-            picked =
-                nnbi_hash_row(all, row, splitter->seed) % (uint64_t)round(1 / fraction) == fold;
+            picked = (double)nnbi_hash_row(all, row, splitter->seed) < fraction * 0x1p64;
         else
             picked = is_picked((size_t)splitter->seen[s]++, (size_t)total, (size_t)wanted,
-                               splitter->seed + s, fold);
+                               splitter->seed + s);
         splitter->index[picked ? --back : front++] = row;
     }
     *kept = *held_out = *all;

@@ -1,5 +1,4 @@
-/* Holds out a fraction of each class, or of all rows, by their order over all ranks. Splits of one
- * seed and a fraction of 1/K hold out different rows for each `fold` below K. */
+/* Holds out a fraction of each class, or of all rows, by their order over all ranks. */
 #ifndef NNBI_SPLIT_H
 #define NNBI_SPLIT_H
 
@@ -11,14 +10,14 @@ typedef struct {
     double *totals, *before, *seen; /* rows of each stratum: in all, on lower ranks, so far */
     size_t *index;
     uint64_t seed;
-    bool by_content; /* a row's fold comes from its values, and not its position */
+    bool by_content; /* a row's side comes from its values, so that its copies share it */
 } nnbi_splitter;
 
 /* Collective. */
 nnb_status nnbi_splitter_init(nnbi_splitter *splitter, nnbi_pool *pool, const nnbi_samples *all,
                               const nnb_model *net, nnbi_host *host, uint64_t seed);
 /* The two parts share the splitter's index, and last until its next split. Collective. */
-void nnbi_split(const nnbi_splitter *splitter, double fraction, size_t fold, nnbi_host *host,
-                nnbi_samples *kept, nnbi_samples *held_out);
+void nnbi_split(const nnbi_splitter *splitter, double fraction, nnbi_host *host, nnbi_samples *kept,
+                nnbi_samples *held_out);
 
 #endif

@@ -53,20 +53,41 @@ void nnbi_survey_weighted_inputs(nnbi_survey *survey, const nnbi_samples *sample
         }
 }
 
+/* The moments of a compressed column's t, as `summarise` gives those of a plain one. */
+static void summarise_compressed(const nnbi_summary *summary, const nnbi_samples *samples,
+                                 nnb_side side, const nnbi_scaling *scaling, size_t j,
+                                 nnbi_affine change) {
+    summary->sum[j] = summary->squares[j] = 0;
+    for (size_t i = 0; i < samples->rows.count; i++) {
+        size_t row = nnbi_row_at(&samples->rows, i);
+        double t = nnbi_compressed(scaling, j, nnbi_get(nnbi_side_view(samples, side), row, j));
+        double weight = nnbi_row_weight(samples, row) / samples->weight_factor;
+        t = (t - change.offset[j]) * change.factor[j];
+        summary->sum[j] += weight * t;
+        summary->squares[j] += weight * t * t;
+    }
+}
+
 /* Without `centred`, the scale is the root mean square, and signs are kept. */
 static void standardise_side(nnb_model *net, nnbi_survey *survey, const nnbi_samples *samples,
                              nnbi_host *host, nnb_side side, bool centred) {
     const nnbi_summary *s = &survey->columns[side];
+    const nnbi_scaling *scaling = &net->state.scaling[side];
     size_t width = nnbi_side_width(net, side);
     double *offset = survey->centre, *factor = survey->factor;
     for (size_t j = 0; j < width; j++) {
-        double size = fmax(fabs(s->lowest[j]), fabs(s->highest[j]));
-        double half_range = centred ? s->highest[j] / 2 - s->lowest[j] / 2 : size;
+        double lowest = nnbi_compressed(scaling, j, s->lowest[j]),
+               highest = nnbi_compressed(scaling, j, s->highest[j]);
+        double size = fmax(fabs(lowest), fabs(highest));
+        double half_range = centred ? highest / 2 - lowest / 2 : size;
         bool constant = half_range <= 2 * DBL_EPSILON * size || half_range < NARROWEST_RANGE;
-        offset[j] = centred ? s->lowest[j] + half_range : 0;
+        offset[j] = centred ? lowest + half_range : 0;
         factor[j] = constant ? 0 : 1 / fmin(half_range, WIDEST_RANGE);
     }
     summarise(s, samples, side, (nnbi_affine){offset, factor});
+    for (size_t i = 0; i < scaling->compressed_count; i++)
+        summarise_compressed(s, samples, side, scaling, scaling->compressed[i],
+                             (nnbi_affine){offset, factor});
     nnbi_sum_ranks(host, s->sum, width);
     nnbi_sum_ranks(host, s->squares, width);
     double total_weight =

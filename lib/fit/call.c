@@ -62,10 +62,13 @@ static unsigned long model_checksum(const nnb_model *net, const nnbi_training *r
     add_bytes(&crc, state->output_weights, net->outputs * sizeof(double));
     add_bytes(&crc, net->widths, (net->depth + 1) * sizeof *net->widths);
     add_bytes(&crc, net->activations, net->depth * sizeof *net->activations);
-    add_bytes(&crc, state->weights, nnbi_block_bytes(net));
+    add_bytes(&crc, state->weights, net->members * nnbi_block_bytes(net));
+    add_bytes(&crc, state->penalties, nnbi_group_count(net) * sizeof(double));
     for (nnb_side side = NNB_INPUTS; side <= NNB_OUTPUTS; side++) {
-        add_bytes(&crc, state->scaling[side].offset, nnbi_side_width(net, side) * sizeof(double));
-        add_bytes(&crc, state->scaling[side].scale, nnbi_side_width(net, side) * sizeof(double));
+        const nnbi_scaling *s = &state->scaling[side];
+        const double *arrays[] = {s->centre, s->knee, s->offset, s->scale};
+        for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
+            add_bytes(&crc, arrays[i], nnbi_side_width(net, side) * sizeof(double));
     }
     if (resumed) {
         nnbi_scalars scalars;
@@ -80,6 +83,15 @@ static unsigned long options_checksum(const nnb_fit_options *options) {
     for (const nnbi_option *o = nnbi_options; o->field.name; o++)
         if (!(o->traits & NNBI_OWN))
             add_bytes(&crc, nnbi_field_at(&o->field, options), nnbi_field_size(&o->field));
+    const nnb_spec *spec = options->architecture;
+    if (!spec)
+        return crc;
+    const uint64_t parts[] = {spec->n_layers, spec->hidden, spec->members};
+    add_bytes(&crc, parts, sizeof parts);
+    if (spec->widths)
+        add_bytes(&crc, spec->widths, spec->n_layers * sizeof *spec->widths);
+    if (spec->hidden_activations)
+        add_bytes(&crc, spec->hidden_activations, (spec->n_layers - 2) * sizeof(nnb_activation));
     return crc;
 }
 

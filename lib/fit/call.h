@@ -18,6 +18,17 @@ nnb_status nnbi_check_training_call(nnb_fit_options *options, const nnb_model *n
 nnb_status nnbi_check_ranks_alike(nnbi_host *host, const nnb_model *net,
                                   const nnb_fit_options *options, size_t rows);
 
+static inline nnb_fit_report nnbi_blank_report(nnb_solver solver) {
+    return (nnb_fit_report){.solver = solver,
+                            .loss = NAN,
+                            .validation_loss = NAN,
+                            .lambda = NAN,
+                            .effective_parameters = NAN,
+                            .threads = 1,
+                            .error = NAN,
+                            .relative_error = NAN};
+}
+
 /* The samples that a call's views and checked options stand for, yet to be checked themselves. */
 static inline nnbi_samples nnbi_samples_of(nnb_matrix x, nnb_matrix y,
                                            const nnb_fit_options *options) {

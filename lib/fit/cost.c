@@ -15,7 +15,7 @@ typedef struct {
 } evaluation;
 
 static nnb_status prepare(evaluation *e, const nnb_model *net, const double *cost, bool gradient) {
-    NNBI_REQUIRE(net);
+    NNBI_TRY(nnbi_check_single(net, "nnb_cost"));
     NNBI_TRY(nnbi_check_options(&e->options, net, NULL));
     NNBI_REQUIRE(cost);
     if (gradient)

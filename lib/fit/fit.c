@@ -1,166 +1,181 @@
-/* nnb_fit: prepare, search, measure, and commit. */
-#include "fit/fit.h"
-
+/* nnb_fit and nnb_learn: one run, or a search among many. */
 #include "base/error.h"
-#include "fit/evidence.h"
-#include "fit/plan.h"
+#include "fit/run.h"
+#include "fit/search.h"
 
-#include <math.h>
 #include <string.h>
 
-/* λ is for rows of weight 1 in a candidate and a model, and for the caller's weights elsewhere. */
-static double lambda_of_settings(const nnbi_fit *fit) {
-    double lambda = fit->training->settings.lambda;
-    return lambda > 0 ? fmin(lambda * fit->samples.weight_factor, NNBI_HUGE) : lambda;
+/* A side is scaled anew if a fit scaled it before. */
+static bool keeps_scaling(const nnb_model *net, nnb_side side, const nnb_fit_options *options) {
+    const nnbi_state *state = &net->state;
+    return state->untrained || state->scaling[side].set_by_caller || !state->has_range ||
+           !state->scaling[side].active || options->scale == 0;
 }
 
-/* A λ of 0 that nobody chose is not worth going on from. */
-static void remember_lambda(const nnbi_fit *fit, double lambda) {
-    if (lambda > 0 || fit->options.lambda == 0 || fit->caller->state.lambda == 0)
-        fit->result->state.lambda = lambda;
+/* A network without hidden layers stands for the wanted one, in checks and to hold its scaling. */
+static nnb_status make_plain_units(nnbi_search *search, size_t inputs, size_t outputs) {
+    const nnb_spec *wanted = &search->wanted;
+    return nnb_create(search->units, &(nnb_spec){wanted->type, 2, (const size_t[]){inputs, outputs},
+                                                 .output = wanted->output, .seed = wanted->seed});
 }
 
-static nnb_status first_candidate(nnbi_fit *fit, nnbi_candidate *candidate) {
-    const nnb_model *net = fit->objective.net;
-    nnbi_training *training = fit->training;
-    bool from_checkpoint = fit->options.resume && training->current;
-    nnbi_candidate first = {from_checkpoint ? training->current : net->state.weights,
-                            .lambda = lambda_of_settings(fit)};
-    *candidate = nnbi_new_candidate(&fit->pool, net, &first);
-    NNBI_TRY(nnbi_agree(&fit->host, fit->pool.status));
-    remember_lambda(fit, candidate->lambda);
-    if (!training->best || fit->options.resume)
-        return NNB_OK;
-    nnbi_copy_block(net, training->best, candidate->weights);
-    /* Weights that were trained before stay, unless an epoch validates better than they do. */
-    if (!fit->caller->state.untrained)
-        training->progress.best_loss =
-            fmin(training->progress.best_loss, nnbi_validation_loss(fit, candidate->weights));
+static nnb_status start_from_model(nnbi_search *search, nnb_model *net) {
+    nnb_fit_options *o = &search->options;
+    NNBI_TRY(nnbi_check_training_call(o, net));
+    if (o->architecture)
+        return NNBI_FAIL(NNB_BAD_ARGUMENT,
+                         "architecture is for nnb_learn; nnb_fit keeps the model's");
+    if (o->resume)
+        return NNBI_FAIL(NNB_BAD_ARGUMENT, "resume goes on with one run, so it cannot choose "
+                                           "compression or give held_out");
+    search->caller = net;
+    net->fitting = true;
+    search->wanted = nnb_get_spec(net);
+    NNBI_TRY(make_plain_units(search, net->inputs, net->outputs));
+    for (nnb_side side = NNB_INPUTS; side <= NNB_OUTPUTS; side++)
+        if (keeps_scaling(net, side, o)) {
+            nnbi_copy_scaling(search->units[0], net, side);
+            search->units[0]->state.scaling[side].set_by_caller |= !net->state.untrained;
+        }
     return NNB_OK;
 }
 
-/* Gives the result the best weights, and the candidate the same, rounded as they are there. The
- * optimiser's own stay with the training. */
-static void keep_best(nnbi_fit *fit, nnbi_candidate *candidate, const nnbi_run *run) {
-    const nnb_model *net = fit->objective.net;
-    nnbi_state *state = &fit->result->state;
-    if (fit->training->best && run->epochs_done > 0) {
-        nnbi_copy_block(net, fit->training->current, candidate->weights);
-        nnbi_copy_block(net, candidate->weights, fit->training->best);
-    }
-    nnbi_convert_block(fit->result, state->weights, net, candidate->weights);
-    if (net != fit->result)
-        nnbi_convert_block(net, candidate->weights, fit->result, state->weights);
-    remember_lambda(fit, candidate->lambda);
-    if (state->lambda >= 0)
-        memcpy(state->output_weights, candidate->output_weights, net->outputs * sizeof(double));
+/* The most classes that nnb_learn takes from a column of whole numbers. */
+enum { CLASS_LIMIT = 10000 };
+
+/* The inputs, the outputs, and whether y is classes. A rank without rows gives zeros. */
+static void measure_data(const nnbi_search *search, const nnb_matrix *x, const nnb_matrix *y,
+                         double sizes[3]) {
+    nnb_activation output = search->wanted.output;
+    nnb_loss loss = search->options.loss;
+    const nnbi_activation *g = nnbi_activation_of(output);
+    bool whole = y->type == NNB_I32 || y->type == NNB_I64;
+    bool classes =
+        y->cols == 1 && (g ? g->couples_units : loss == NNB_CROSS_ENTROPY || (whole && !loss));
+    sizes[0] = (double)x->cols;
+    sizes[1] = classes ? 2 : (double)y->cols;
+    sizes[2] = classes;
+    for (size_t i = 0; classes && i < y->rows; i++)
+        sizes[1] = fmax(sizes[1], floor(nnbi_get(y, i, 0)) + 1);
 }
 
-/* The objective and the candidate are in double from here on. */
-static nnb_status add_error_bars(nnbi_fit *fit, nnbi_candidate *candidate,
-                                 double *effective_parameters) {
-    nnb_status status = nnbi_add_posterior(fit->result);
-    const nnbi_curvature *curvature = fit->objective.curvature;
-    if (status == NNB_OK && !(curvature && curvature->n == fit->result->parameters))
-        status = nnbi_objective_with_curvature(fit, NNBI_PARAMETER_FORM);
-    if (!curvature)
-        candidate->weights = fit->objective.net->state.weights;
-    NNBI_TRY(nnbi_agree(&fit->host, status));
-    nnbi_state *state = &fit->result->state;
-    status = nnbi_make_posterior(&fit->objective, candidate, fit->held_out_noise, state->posterior,
-                                 effective_parameters);
-    if (status != NNB_OK) {
-        nnbi_delete(state->posterior);
-        state->posterior = NULL;
+static nnb_status settle_architecture(nnbi_search *search, const double sizes[3]) {
+    nnb_spec *wanted = &search->wanted;
+    size_t last = wanted->n_layers - 1;
+    if (sizes[0] == 0)
+        return NNBI_FAIL(NNB_BAD_DATA, "there are no training rows, or they have no inputs");
+    if (sizes[2] && !(sizes[1] <= CLASS_LIMIT))
+        return NNBI_FAIL(NNB_TOO_LARGE,
+                         "y is taken for classes, and has one above %d; for values, "
+                         "set loss = NNB_SQUARED",
+                         CLASS_LIMIT - 1);
+    size_t inputs = (size_t)sizes[0], outputs = (size_t)sizes[1];
+    if (!wanted->output && (sizes[2] || search->options.loss == NNB_CROSS_ENTROPY))
+        wanted->output = NNB_SOFTMAX;
+    if (!wanted->widths && wanted->hidden_activations && wanted->n_layers < 2)
+        return NNBI_FAIL(NNB_BAD_ARGUMENT, "hidden_activations needs n_layers");
+    size_t count = nnbi_max(wanted->n_layers, 3),
+           *widths = nnbi_allocate(&search->pool, count, sizeof *widths);
+    NNBI_TRY(search->pool.status);
+    for (size_t l = 0; l < count; l++)
+        widths[l] = wanted->widths && l < wanted->n_layers ? wanted->widths[l] : 2;
+    if (wanted->widths && wanted->n_layers >= 2) {
+        inputs = widths[0] = widths[0] ? widths[0] : inputs;
+        outputs = widths[last] = widths[last] ? widths[last] : outputs;
+        wanted->widths = widths;
     }
+    nnb_spec example = *wanted; /* so that nnb_create refuses what it would refuse later */
+    example.n_layers = wanted->n_layers || wanted->widths ? wanted->n_layers : count;
+    example.widths = widths;
+    nnb_model *net;
+    NNBI_TRY(nnb_create(&net, &example));
+    nnb_status status = nnbi_check_differentiable(net, "training");
+    nnb_free(net);
+    NNBI_TRY(status);
+    NNBI_TRY(make_plain_units(search, inputs, outputs));
+    return nnbi_check_training_call(&search->options, search->units[0]);
+}
+
+static nnb_status check_views(const nnb_matrix *x, const nnb_matrix *y) {
+    if (!nnbi_given(x) && !nnbi_given(y))
+        return NNB_OK;
+    NNBI_TRY(nnbi_check_view(x, "x", x->rows, x->cols, NNBI_READ));
+    return nnbi_check_view(y, "y", x->rows, y->cols, NNBI_READ);
+}
+
+static nnb_status start_from_data(nnbi_search *search, const nnb_matrix *x, const nnb_matrix *y) {
+    double sizes[4];
+    if (search->options.architecture)
+        search->wanted = *search->options.architecture;
+    NNBI_TRY(nnbi_agree(&search->host, check_views(x, y)));
+    measure_data(search, x, y, sizes);
+    sizes[3] = nnbi_given(x) && x->type == NNB_F32;
+    nnbi_extreme_of_ranks(&search->host, sizes, 4, 1);
+    if (!search->wanted.type)
+        search->wanted.type = sizes[3] ? NNB_F32 : NNB_F64;
+    if (!search->wanted.seed && search->options.seed > 0)
+        search->wanted.seed = (uint64_t)search->options.seed;
+    return settle_architecture(search, sizes);
+}
+
+/* Fits `net`; or without one, makes *made. */
+static nnb_status search_for(nnb_model *net, nnb_model **made, nnb_matrix x, nnb_matrix y,
+                             const nnb_fit_options *options, nnb_fit_report *report) {
+    nnbi_host host;
+    NNBI_TRY(nnbi_enter_call(&host, options->ranks));
+    nnbi_search *search = nnbi_new(sizeof *search);
+    nnb_status status = nnbi_agree(&host, search ? NNB_OK : NNB_NO_MEMORY);
+    if (!search || status != NNB_OK) {
+        nnbi_delete(search);
+        return nnbi_leave_call(&host, status);
+    }
+    search->host = host;
+    search->options = *options;
+    nnb_model *model = NULL;
+    nnb_fit_report outcome;
+    status = nnbi_agree(&search->host,
+                        made ? start_from_data(search, &x, &y) : start_from_model(search, net));
+    if (status == NNB_OK)
+        status = nnbi_search_model(search, x, y, &model, &outcome);
+    status = nnbi_leave_call(&search->host, status);
+    if (status == NNB_OK && report)
+        *report = outcome;
+    if (status == NNB_OK && made) {
+        *made = model;
+        model = NULL;
+    } else if (status == NNB_OK) {
+        nnbi_exchange_states(net, model);
+        net->revision++;
+    }
+    nnb_free(model);
+    nnbi_release(search->caller);
+    nnbi_end_search(search);
     return status;
 }
 
-static nnb_fit_report report_of(const nnbi_fit *fit, const nnbi_candidate *candidate,
-                                const nnbi_run *run) {
-    const nnb_fit_options *settings = &fit->training->settings;
-    const nnbi_curvature *curvature = fit->objective.curvature;
-    return (nnb_fit_report){
-        .solver = settings->solver,
-        .stop = run->stop,
-        .epochs = run->epochs_done,
-        .lambda = nnbi_is_set(settings->lambda) ? settings->lambda
-                                                : candidate->lambda / fit->samples.weight_factor,
-        .effective_parameters = NAN,
-        .threads = (int)nnbi_max(fit->objective.pass.threads, curvature ? curvature->threads : 1)};
-}
-
-/* Leaves the result ready to commit if it returns NNB_OK or NNB_DIVERGED. */
-static nnb_status train(nnbi_fit *fit, nnb_fit_report *report, bool measured) {
-    nnbi_training *training = fit->training;
-    nnbi_candidate candidate;
-    NNBI_TRY(first_candidate(fit, &candidate));
-    nnbi_stage stage = {.run = {.settings = &training->settings,
-                                .optimiser = &training->optimiser,
-                                .epochs = training->settings.epochs,
-                                .epochs_done = training->progress.epochs_done,
-                                .tolerance = training->settings.tolerance}};
-    NNBI_TRY(nnbi_search(fit, &candidate, &stage));
-    keep_best(fit, &candidate, &stage.run);
-    *report = report_of(fit, &candidate, &stage.run);
-    nnb_status status = NNB_OK;
-    if (report->stop == NNB_STOP_DIVERGED)
-        status =
-            NNBI_FAIL(NNB_DIVERGED,
-                      "training diverged in epoch %lld, and the last finite weights were kept; %s",
-                      (long long)report->epochs + 1,
-                      fit->solver->minibatches ? "lower learning_rate" : "scale the data");
-    else if (nnbi_wants_error_bars(training, fit->result, &fit->options))
-        status = add_error_bars(fit, &candidate, &report->effective_parameters);
-    if (nnbi_total(&fit->host, measured) > 0) {
-        candidate.output_weights = NULL;
-        report->loss = nnbi_evaluate(&fit->objective, &candidate, (nnbi_wanted){0}) /
-                       fit->samples.total_weight;
-        report->validation_loss = nnbi_validation_loss(fit, candidate.weights);
-    }
-    return fit->host.broken ? NNB_IO_ERROR : status;
-}
-
-/* Only training that a callback stopped is unfinished. */
-static void commit(nnbi_fit *fit, nnb_stop stop) {
-    nnbi_state *state = &fit->result->state;
-    if (stop != NNB_STOP_CALLBACK)
-        state->unfinished = NULL;
-    if (state->unfinished)
-        fit->training = NULL;
-    else
-        state->fits++;
-    nnbi_exchange_states(fit->caller, fit->result);
-    fit->caller->revision++;
-}
-
-static void finish(nnbi_fit *fit) {
-    if (fit->result) {
-        fit->caller->fitting = false;
-        if (fit->caller->doomed)
-            nnb_free(fit->caller);
-    }
-    if (fit->result && fit->result->state.unfinished != fit->training)
-        nnbi_delete(fit->training);
-    nnb_free(fit->result);
-    nnb_free(fit->in_double);
-    nnbi_free_pool(&fit->pool);
-}
-
-nnb_status nnb_fit(nnb_model *net, nnb_matrix x, nnb_matrix y, const nnb_fit_options *options,
+nnb_status nnb_fit(nnb_model *net, nnb_matrix x, nnb_matrix y, const nnb_fit_options *given,
                    nnb_fit_report *report) {
-    nnbi_fit fit = {.caller = net};
-    nnb_fit_report outcome = {0};
-    NNBI_TRY(nnbi_copy_options(&fit.options, options));
-    NNBI_TRY(nnbi_enter_call(&fit.host, fit.options.ranks));
-    nnb_status status = nnbi_prepare(&fit, x, y);
-    if (status == NNB_OK)
-        status = train(&fit, &outcome, report != NULL);
-    if (status == NNB_OK || status == NNB_DIVERGED) {
-        commit(&fit, outcome.stop);
-        if (report)
-            *report = outcome;
+    nnb_fit_options options;
+    NNBI_TRY(nnbi_copy_options(&options, given));
+    bool searches = !nnbi_describes_run(&options) || options.compress == 1 ||
+                    options.architecture || nnbi_given(&options.held_out) ||
+                    (net && net->members > 1);
+    if (options.ranks.sum) { /* ranks that differ must take one path, to be refused on it */
+        nnbi_host host;
+        NNBI_TRY(nnbi_enter_call(&host, options.ranks));
+        searches = nnbi_total(&host, searches) > 0;
+        NNBI_TRY(nnbi_leave_call(&host, NNB_OK));
     }
-    finish(&fit);
-    return nnbi_leave_call(&fit.host, status);
+    if (searches)
+        return search_for(net, NULL, x, y, &options, report);
+    return nnbi_run_fit(net, x, y, &options, NNBI_FOR_CALLER, report);
+}
+
+nnb_status nnb_learn(nnb_model **net, nnb_matrix x, nnb_matrix y, const nnb_fit_options *given,
+                     nnb_fit_report *report) {
+    nnb_fit_options options;
+    NNBI_REQUIRE(net);
+    *net = NULL;
+    NNBI_TRY(nnbi_copy_options(&options, given));
+    return search_for(NULL, net, x, y, &options, report);
 }

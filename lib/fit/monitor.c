@@ -1,14 +1,13 @@
 /* The fit's side of a solver's run: validation, the caller's callback, and the evidence. */
 #include "fit/evidence.h"
-#include "fit/fit.h"
+#include "fit/run.h"
 
 #include <math.h>
 
 typedef struct {
     nnbi_monitor hooks; /* first, so that a hook finds the rest */
     nnbi_fit *fit;
-    const nnbi_objective *objective;
-    const nnbi_stage *stage;
+    const nnbi_run *run;
 } fit_monitor;
 
 double nnbi_validation_loss(const nnbi_fit *fit, const void *weights) {
@@ -28,7 +27,7 @@ static bool track(nnbi_training *training, double loss) {
 }
 
 static bool validates(const fit_monitor *m) {
-    return m->fit->validation.all_rows > 0 && !m->stage->trial;
+    return m->fit->validation.all_rows > 0;
 }
 
 /* Without validation, minibatches have no test of convergence but the cost's. */
@@ -63,8 +62,8 @@ static bool call_back(nnbi_fit *fit, const nnbi_candidate *candidate,
 static nnb_stop end_epoch(nnbi_monitor *hooks, const nnbi_candidate *candidate) {
     const fit_monitor *m = (const fit_monitor *)hooks;
     nnbi_fit *fit = m->fit;
-    const nnbi_run *run = &m->stage->run;
-    nnb_progress progress = {run->epochs_done, run->epochs, candidate->cost, NAN, m->stage->trial};
+    const nnbi_run *run = m->run;
+    nnb_progress progress = {run->epochs_done, run->epochs, candidate->cost, NAN, false};
     fit->training->progress.epochs_done = run->epochs_done;
     if (validates(m)) {
         progress.validation_loss = nnbi_validation_loss(fit, candidate->weights);
@@ -84,25 +83,18 @@ static bool retune(nnbi_monitor *hooks, nnbi_candidate *candidate, const double 
     enum { FIRST_EPOCH = 6, PERIOD = 3 };
     const double settled_drift = 0.05;
     const fit_monitor *m = (const fit_monitor *)hooks;
-    int64_t epoch = m->stage->run.epochs_done;
+    int64_t epoch = m->run->epochs_done;
     if (!stalled && (epoch < FIRST_EPOCH || epoch % PERIOD != 0))
         return false;
-    hooks->unsettled =
-        !(nnbi_update_evidence(m->objective, candidate, output_losses) < settled_drift);
+    hooks->unsettled = !(nnbi_update_evidence(&m->fit->objective, candidate, output_losses,
+                                              m->fit->squares) < settled_drift);
     return true;
 }
 
-nnb_status nnbi_solve(nnbi_fit *fit, const nnbi_samples *samples, nnbi_candidate *candidate,
-                      nnbi_stage *stage) {
-    nnbi_objective objective = nnbi_on_samples(&fit->objective, samples);
-    fit_monitor monitor = {{end_epoch, stage->by_evidence ? retune : NULL, stage->by_evidence},
-                           fit,
-                           &objective,
-                           stage};
-    if (stage->trial)
-        stage->run.epochs_done = 0;
-    stage->run.stop = fit->options.resume ? early_stop(&monitor) : NNB_STOP_EPOCHS;
-    if (stage->run.stop != NNB_STOP_EPOCHS) /* the checkpoint was its run's last */
+nnb_status nnbi_solve(nnbi_fit *fit, nnbi_candidate *candidate, nnbi_run *run, bool by_evidence) {
+    fit_monitor monitor = {{end_epoch, by_evidence ? retune : NULL, by_evidence}, fit, run};
+    run->stop = fit->options.resume ? early_stop(&monitor) : NNB_STOP_EPOCHS;
+    if (run->stop != NNB_STOP_EPOCHS) /* the checkpoint was its run's last */
         return NNB_OK;
-    return fit->solver->minimise(&objective, candidate, &stage->run, &monitor.hooks);
+    return fit->solver->minimise(&fit->objective, candidate, run, &monitor.hooks);
 }

@@ -11,20 +11,20 @@
 
 enum {
     KEPT = NNBI_SAVED | NNBI_FIXED,
-    OF_DESCENT = KEPT | NNBI_MINIBATCHES,
+    OF_DESCENT = KEPT | NNBI_MINIBATCHES | NNBI_OF_RUN,
     OF_EPOCHS = NNBI_WHOLE_DATA | NNBI_ZERO_IS_OFF
 };
 
 /* clang-format off */
 const nnbi_option nnbi_options[] = {
-    {OPTION(solver, 0, INT_MAX), NULL, NNBI_CHOICE | KEPT},
+    {OPTION(solver, 0, INT_MAX), NULL, NNBI_CHOICE | KEPT | NNBI_OF_RUN},
     {OPTION(loss, 0, INT_MAX), NULL, NNBI_CHOICE | KEPT},
-    {OPTION(epochs, 0, NNBI_MANY), "from 0 to 2^53", NNBI_SAVED},
-    {OPTION(lambda, 0, NNBI_HUGE), "from 0 to 1e300", KEPT},
+    {OPTION(epochs, 0, NNBI_MANY), "from 0 to 2^53", NNBI_SAVED | NNBI_OF_RUN},
+    {OPTION(lambda, 0, NNBI_HUGE), "from 0 to 1e300", KEPT | NNBI_OF_RUN},
     {OPTION(huber_delta, 1 / NNBI_HUGE, NNBI_HUGE), "from 1e-300 to 1e300", KEPT},
-    {OPTION(tolerance, 0, BELOW_ONE), "from 0 to below 1", NNBI_SAVED | OF_EPOCHS},
-    {OPTION(patience, 1, NNBI_MANY), "from 1 to 2^53", NNBI_SAVED | OF_EPOCHS},
-    {OPTION(validation_fraction, 0, BELOW_ONE), "from 0 to below 1", KEPT | OF_EPOCHS},
+    {OPTION(tolerance, 0, BELOW_ONE), "from 0 to below 1", NNBI_SAVED | OF_EPOCHS | NNBI_OF_RUN},
+    {OPTION(patience, 1, NNBI_MANY), "from 1 to 2^53", NNBI_SAVED | OF_EPOCHS | NNBI_OF_RUN},
+    {OPTION(validation_fraction, 0, BELOW_ONE), "from 0 to below 1", KEPT | OF_EPOCHS | NNBI_OF_RUN},
     {OPTION(scale, 0, 1), "0 or 1", 0},
     {OPTION(error_bars, 0, 1), "0 or 1", OF_EPOCHS},
     {OPTION(threads, 1, 4096), "from 1 to 4096", NNBI_OWN},
@@ -35,7 +35,8 @@ const nnbi_option nnbi_options[] = {
     {OPTION(weight_decay, 0, NNBI_HUGE), "from 0 to 1e300", OF_DESCENT},
     {OPTION(schedule, 0, NNB_COSINE), NULL, NNBI_CHOICE | OF_DESCENT},
     {OPTION(shuffle, 0, 1), "0 or 1", OF_DESCENT | OF_EPOCHS},
-    {OPTION(resume, 0, 1), NULL, NNBI_CHOICE},
+    {OPTION(compress, 0, 1), "0 or 1", OF_EPOCHS},
+    {OPTION(resume, 0, 1), NULL, NNBI_CHOICE | NNBI_OF_RUN},
     {{0}, NULL, 0},
 };
 /* clang-format on */
@@ -52,6 +53,11 @@ const char *nnbi_option_asking(const nnb_fit_options *options, unsigned trait) {
             return o->field.name;
     }
     return NULL;
+}
+
+bool nnbi_describes_run(const nnb_fit_options *options) {
+    return nnbi_option_asking(options, NNBI_OF_RUN) || options->tolerance == 0 ||
+           nnbi_given(&options->validation_x) || nnbi_given(&options->validation_y);
 }
 
 nnb_status nnbi_copy_options(nnb_fit_options *options, const nnb_fit_options *given) {
@@ -103,8 +109,8 @@ static nnb_status check_loss(const nnb_fit_options *options, const nnb_model *ne
         return NNBI_FAIL(NNB_BAD_ARGUMENT, "%s needs outputs without scaling", loss->name);
     if (nnbi_is_set(options->huber_delta) && !loss->takes_delta)
         return NNBI_FAIL(NNB_BAD_ARGUMENT, "huber_delta is set, but the loss is not NNB_HUBER");
-    if (options->error_bars == 1 && !loss->least_squares)
-        return NNBI_FAIL(NNB_BAD_ARGUMENT, "error_bars needs the squared loss");
+    if (options->error_bars == 1 && loss->of_probabilities)
+        return NNBI_FAIL(NNB_BAD_ARGUMENT, "error_bars is for values, not for %s", loss->name);
     return NNB_OK;
 }
 

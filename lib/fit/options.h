@@ -13,7 +13,8 @@ enum {
     NNBI_FIXED = 8,        /* when training is resumed */
     NNBI_OWN = 16,         /* ranks may differ in it */
     NNBI_MINIBATCHES = 32, /* only a solver with those can obey it */
-    NNBI_WHOLE_DATA = 64   /* a trainer cannot obey it */
+    NNBI_WHOLE_DATA = 64,  /* a trainer cannot obey it */
+    NNBI_OF_RUN = 128      /* it describes one run of one solver */
 };
 
 typedef struct {
@@ -35,6 +36,7 @@ static inline bool nnbi_is_set(double option) {
 bool nnbi_option_is_set(const nnbi_option *option, const nnb_fit_options *options);
 /* The name of an option with that trait that asks for something; NULL if there is none. */
 const char *nnbi_option_asking(const nnb_fit_options *options, unsigned trait);
+bool nnbi_describes_run(const nnb_fit_options *options);
 
 /* A full copy of the caller's options, which may be NULL or from an older header. */
 nnb_status nnbi_copy_options(nnb_fit_options *options, const nnb_fit_options *given);

@@ -2,14 +2,11 @@
 
 #include "base/error.h"
 #include "base/random.h"
-#include "objective/curvature.h"
+#include "objective/subsample.h"
 
 #include <float.h>
 #include <math.h>
 #include <string.h>
-
-/* Multiply-adds that keep an iteration to a fraction of a second on one core. */
-static const double LM_WORK = 5e9, LBFGS_WORK = 3e7, POSTERIOR_WORK = 1e10;
 
 static void settle(double *option, double automatic) {
     if (!nnbi_is_set(*option))
@@ -21,38 +18,29 @@ static void settle_count(int64_t *option, double automatic) {
         *option = (int64_t)automatic;
 }
 
-static bool is_small_for_lm(const nnb_model *net, double rows) {
-    enum { PASSES = 16 }; /* an iteration's, in forward passes */
-    return nnbi_curvature_work(net, rows) + PASSES * rows * (double)net->parameters <= LM_WORK;
+double nnbi_lm_work(double parameters, double outputs, double rows, bool hidden) {
+    const double passes = 12, overhead = 1e6; /* the first in forward passes */
+    double p = parameters, n = rows * outputs;
+    double curvature = n < p ? n * n * (n / 2 + 100)
+                             : p * p * (p + n / (double)nnbi_subsample_run(p, n, hidden)) / 2;
+    return curvature + passes * rows * p + overhead;
 }
 
-static bool has_cheap_posterior(const nnb_model *net, double rows) {
-    double p = (double)net->parameters;
-    return p * p * (rows * (double)net->outputs + p) <= POSTERIOR_WORK;
-}
-
+/* Only the evidence and validation regularise from the data, so L-BFGS needs λ given. */
 static nnb_solver choose_solver(const nnb_model *net, const nnb_fit_options *o, double rows) {
+    const double lbfgs_work = 3e7;
     const nnbi_loss *loss = nnbi_loss_of(o->loss);
-    bool suits_lm = loss->least_squares || (loss->variance && net->depth == 1);
+    double parameters = (double)net->parameters;
+    bool suits_lm =
+        loss->least_squares || (loss->variance && (net->depth == 1 || !nnbi_is_set(o->lambda)));
     /* LM's model of the cost fails at a kink, where it stalls. */
     bool smooth = nnbi_smoothness_of(net, net->depth - 1) > NNBI_KINKED;
     if (nnbi_option_asking(o, NNBI_MINIBATCHES))
         return NNB_ADAM;
-    if (suits_lm && smooth && is_small_for_lm(net, rows))
+    if (suits_lm && smooth &&
+        nnbi_lm_work(parameters, (double)net->outputs, rows, net->depth > 1) <= NNBI_LM_WORK)
         return NNB_LM;
-    return rows * (double)net->parameters <= LBFGS_WORK ? NNB_LBFGS : NNB_ADAM;
-}
-
-bool nnbi_wants_error_bars(const nnbi_training *plan, const nnb_model *net,
-                           const nnb_fit_options *options) {
-    const nnbi_solver *solver = nnbi_solver_of(plan->settings.solver);
-    if (nnbi_is_set(options->error_bars) || !nnbi_loss_of(options->loss)->least_squares)
-        return options->error_bars == 1;
-    if (solver->curvature && (double)net->parameters <=
-                                 fmin(plan->progress.rows * (double)net->outputs, NNBI_DENSE_LIMIT))
-        return true;
-    return (solver->curvature || (!solver->minibatches && options->solver == NNB_AUTO)) &&
-           has_cheap_posterior(net, plan->progress.rows);
+    return nnbi_is_set(o->lambda) && rows * parameters <= lbfgs_work ? NNB_LBFGS : NNB_SOAP;
 }
 
 static nnb_status check_solver(const nnb_model *net, const nnb_fit_options *o,
@@ -70,11 +58,6 @@ static nnb_status check_solver(const nnb_model *net, const nnb_fit_options *o,
                          "NNB_LM takes at most %d parameters or residuals, whichever are fewer, "
                          "not %.0f and %.0f; use NNB_SOAP",
                          NNBI_DENSE_LIMIT, p, residuals);
-    if (o->error_bars == 1 && p > NNBI_DENSE_LIMIT)
-        return NNBI_FAIL(NNB_TOO_LARGE,
-                         "error bars for %zu parameters would need %.1f GB of memory, and the "
-                         "limit is %d parameters",
-                         net->parameters, 2 * p * p * sizeof(double) / 1e9, NNBI_DENSE_LIMIT);
     return NNB_OK;
 }
 
@@ -82,11 +65,15 @@ static double clamp(double value, double least, double most) {
     return fmin(fmax(value, least), most);
 }
 
+/* Rotations cost the same at any batch size, so SOAP spreads them over more rows. */
+double nnbi_usual_batch(nnb_solver solver, double rows) {
+    enum { MANY_ROWS = 10000, SMALL_BATCH = 32, LARGE_BATCH = 128 };
+    return (nnbi_solver_of(solver)->rotated ? 2 : 1) *
+           (rows < MANY_ROWS ? SMALL_BATCH : LARGE_BATCH);
+}
+
 static void plan_minibatches(nnb_fit_options *s, const nnb_model *net, double rows) {
     enum {
-        MANY_ROWS = 10000,
-        SMALL_BATCH = 32,
-        LARGE_BATCH = 128,
         STEPS = 20000,
         FEWEST_EPOCHS = 20,
         MOST_EPOCHS = 5000,
@@ -99,9 +86,7 @@ static void plan_minibatches(nnb_fit_options *s, const nnb_model *net, double ro
     bool open_ended = s->epochs == NNB_AUTOMATIC;
     if (s->schedule == NNB_DEFAULT_SCHEDULE)
         s->schedule = nnbi_is_set(s->learning_rate) ? NNB_CONSTANT : NNB_COSINE;
-    /* Rotations cost the same at any batch size, so SOAP spreads them over more rows. */
-    settle_count(&s->batch_size,
-                 (solver->rotated ? 2 : 1) * (rows < MANY_ROWS ? SMALL_BATCH : LARGE_BATCH));
+    settle_count(&s->batch_size, nnbi_usual_batch(s->solver, rows));
     settle(&s->learning_rate,
            solver->relative_rate * clamp(0.03 / sqrt((double)net->widest), 1e-3, 1e-2));
     settle(&s->momentum, solver->momentum);
@@ -128,29 +113,29 @@ static void plan_full_batch(nnb_fit_options *s) {
     settle(&s->validation_fraction, 0);
 }
 
-static bool data_chooses_lambda(const nnb_model *net, const nnb_fit_options *o,
-                                const nnbi_solver *solver, double rows) {
-    double ample_rows = (net->depth == 1 ? 10 : 100) * (double)net->parameters;
-    if (solver->curvature && nnbi_loss_of(o->loss)->least_squares)
-        return true;
-    return !solver->minibatches && o->solver == NNB_AUTO && rows < ample_rows;
-}
-
 nnb_status nnbi_plan(nnbi_training *plan, const nnb_model *net, const nnb_fit_options *options,
-                     double rows) {
+                     double rows, bool own_choice) {
+    enum { FEWEST_TO_VALIDATE = 20 };
     *plan = (nnbi_training){.settings = *options, .progress = {.rows = rows, .best_loss = DBL_MAX}};
     nnb_fit_options *s = &plan->settings;
     if (s->solver == NNB_AUTO)
         s->solver = choose_solver(net, options, rows);
     const nnbi_solver *solver = nnbi_solver_of(s->solver);
     NNBI_TRY(check_solver(net, options, solver, rows));
+    /* A run that is named with its epochs pays for nothing more; but LM's error bars cost only one
+     * more iteration. */
+    plan->progress.describes =
+        options->solver == NNB_AUTO || options->epochs == NNB_AUTOMATIC || solver->curvature;
     if (s->seed == NNB_AUTOMATIC)
         s->seed = (int64_t)(nnbi_stream(net->seed, net->state.fits + 1) >> 1);
+    if (options->solver == NNB_AUTO && solver->rotated && !nnbi_is_set(s->lambda) &&
+        rows >= FEWEST_TO_VALIDATE)
+        settle(&s->validation_fraction, fmin(0.2, fmax(0.1 * fmin(1e5 / rows, 1), 200 / rows)));
     if (solver->minibatches)
         plan_minibatches(s, net, rows);
     else
         plan_full_batch(s);
-    if (!data_chooses_lambda(net, options, solver, rows))
+    if (!solver->curvature || !(own_choice || nnbi_loss_of(s->loss)->least_squares))
         settle(&s->lambda, rows > 0 ? fmax(net->state.lambda, 0) : 0);
     return NNB_OK;
 }

@@ -2,8 +2,8 @@
 #include "base/error.h"
 #include "data/check.h"
 #include "data/split.h"
-#include "fit/fit.h"
 #include "fit/plan.h"
+#include "fit/run.h"
 
 #include <math.h>
 
@@ -20,7 +20,7 @@ static nnb_status check_call(nnbi_fit *fit, given_data *data, nnb_matrix x, nnb_
     NNBI_TRY(nnbi_check_training_call(o, net));
     nnbi_training plan; /* what the plan refuses whatever the data is refused before reading it */
     if (o->solver != NNB_AUTO)
-        NNBI_TRY(nnbi_plan(&plan, net, o, 1));
+        NNBI_TRY(nnbi_plan(&plan, net, o, 1, false));
     if (nnbi_given(&o->validation_x) && o->validation_fraction > 0)
         return NNBI_FAIL(NNB_BAD_ARGUMENT, "both validation_fraction and validation_x are set");
     nnbi_survey_init(&data->of_all, &fit->pool, net);
@@ -35,18 +35,6 @@ static nnb_status check_call(nnbi_fit *fit, given_data *data, nnb_matrix x, nnb_
     NNBI_TRY(nnbi_drop_weightless(&data->all, &fit->pool));
     NNBI_TRY(nnbi_copy_model(&fit->result, net, net->type));
     fit->caller->fitting = true;
-    return NNB_OK;
-}
-
-static nnb_status count_rows(nnbi_fit *fit, nnbi_samples *all) {
-    nnbi_weigh_samples(all, &fit->host);
-    nnbi_count_samples(&fit->validation, &fit->host);
-    double with_sigma = nnbi_total(&fit->host, (double)all->sigma.rows);
-    all->has_sigma = with_sigma > 0;
-    if (all->has_sigma && with_sigma != nnbi_total(&fit->host, (double)all->x.rows))
-        return NNBI_FAIL(NNB_BAD_ARGUMENT, "sigma is given on some ranks only");
-    if (!(all->total_weight > 0))
-        return NNBI_FAIL(NNB_BAD_DATA, "there are no training rows, or none with a weight");
     return NNB_OK;
 }
 
@@ -72,7 +60,8 @@ static double digest(nnbi_fit *fit, const nnbi_samples *all) {
 
 static nnb_status plan_anew(nnbi_fit *fit, const nnbi_samples *all, nnbi_training *plan) {
     nnb_fit_options *settings = &plan->settings;
-    NNBI_TRY(nnbi_plan(plan, fit->caller, &fit->options, all->all_rows));
+    NNBI_TRY(nnbi_plan(plan, fit->caller, &fit->options, all->all_rows,
+                       fit->caution != NNBI_FOR_CALLER || fit->options.solver == NNB_AUTO));
     if (nnbi_solver_of(settings->solver)->minibatches)
         plan->progress.data_digest = digest(fit, all);
     if (!nnbi_is_set(fit->options.lambda) && settings->lambda > 0) /* the model's own */
@@ -98,14 +87,24 @@ static nnb_status plan_resumption(nnbi_fit *fit, const nnbi_samples *all, nnbi_t
     return NNB_OK;
 }
 
-static nnb_status hold_out(nnbi_fit *fit, const nnbi_samples *all,
-                           const nnb_fit_options *settings) {
+static nnb_status hold_out(nnbi_fit *fit, nnbi_samples *all, nnbi_training *plan) {
+    enum { ENOUGH_HELD_OUT = 10 };
+    const nnb_fit_options *settings = &plan->settings;
+    if (settings->validation_fraction > 0 && !fit->options.resume) {
+        nnbi_study_samples(all, fit->caller, &fit->host);
+        plan->progress.split_by_content =
+            all->copies > 1 &&
+            all->all_rows / all->copies *
+                    fmin(settings->validation_fraction, 1 - settings->validation_fraction) >=
+                ENOUGH_HELD_OUT;
+    }
     fit->samples = *all;
     if (settings->validation_fraction > 0) {
         nnbi_splitter splitter;
         NNBI_TRY(nnbi_splitter_init(&splitter, &fit->pool, all, fit->caller, &fit->host,
                                     (uint64_t)settings->seed));
-        nnbi_split(&splitter, settings->validation_fraction, 0, &fit->host, &fit->samples,
+        splitter.by_content = plan->progress.split_by_content;
+        nnbi_split(&splitter, settings->validation_fraction, &fit->host, &fit->samples,
                    &fit->validation);
     }
     if (fit->validation.all_rows > 0)
@@ -129,6 +128,7 @@ static nnb_status scale(nnbi_fit *fit, given_data *data) {
     nnbi_share_range(survey, net, NNB_INPUTS, &fit->host);
     if (fit->options.scale != 0)
         nnbi_standardise(net, survey, &fit->samples, &fit->host);
+    net->state.has_range &= fit->options.epochs == 0; /* the weights will fit this data alone */
     nnbi_remember_range(net, survey);
     nnbi_mark_changed(net);
     NNBI_TRY(nnbi_check_scaled(&data->all, &data->of_all, net, ""));
@@ -137,23 +137,24 @@ static nnb_status scale(nnbi_fit *fit, given_data *data) {
     return NNB_OK;
 }
 
-nnb_status nnbi_objective_with_curvature(nnbi_fit *fit, nnbi_curvature_choice choice) {
+static nnb_status make_objective_with_curvature(nnbi_fit *fit) {
     nnbi_objective *objective = &fit->objective;
-    if (fit->result->type != NNB_F64 && !fit->in_double)
+    if (fit->result->type != NNB_F64)
         NNBI_TRY(nnbi_copy_model(&fit->in_double, fit->result, NNB_F64));
     size_t rows = fit->samples.rows.count;
     *objective = nnbi_new_objective(&fit->pool, fit->in_double ? fit->in_double : fit->result,
                                     &fit->options, &fit->host, rows, true);
     objective->samples = &fit->samples;
     objective->stored_type = fit->result->type;
-    nnbi_add_curvature(objective, &fit->pool, fit->options.threads, choice);
+    nnbi_add_curvature(objective, &fit->pool, fit->options.threads, NNBI_SMALLER_FORM);
+    fit->squares = nnbi_allocate(&fit->pool, nnbi_group_count(fit->result), sizeof(double));
     return fit->pool.status;
 }
 
 static nnb_status make_objective(nnbi_fit *fit, const nnb_fit_options *settings) {
     const nnbi_samples *samples = &fit->samples;
     if (fit->solver->curvature)
-        return nnbi_objective_with_curvature(fit, NNBI_SMALLER_FORM);
+        return make_objective_with_curvature(fit);
     double share =
         fit->solver->minibatches ? fmin((double)settings->batch_size / samples->all_rows, 1) : 1;
     fit->objective = nnbi_new_objective(&fit->pool, fit->result, settings, &fit->host,
@@ -189,10 +190,15 @@ nnb_status nnbi_prepare(nnbi_fit *fit, nnb_matrix x, nnb_matrix y) {
     nnbi_training plan;
     NNBI_TRY(nnbi_agree(host, check_call(fit, &data, x, y)));
     NNBI_TRY(nnbi_check_ranks_alike(host, fit->caller, &fit->options, 0));
-    NNBI_TRY(count_rows(fit, &data.all));
+    NNBI_TRY(nnbi_count_training_rows(&data.all, host));
+    nnbi_count_samples(&fit->validation, host);
     NNBI_TRY(nnbi_agree(
         host, (fit->options.resume ? plan_resumption : plan_anew)(fit, &data.all, &plan)));
     fit->solver = nnbi_solver_of(plan.settings.solver);
-    NNBI_TRY(hold_out(fit, &data.all, &plan.settings));
+    NNBI_TRY(hold_out(fit, &data.all, &plan));
+    if (fit->solver->curvature)
+        nnbi_study_samples(&fit->samples, fit->caller, host);
+    if (fit->caution != NNBI_FOR_CALLER)
+        fit->samples.copies *= fit->caution;
     return nnbi_agree(host, allocate_for_solver(fit, &data, &plan));
 }

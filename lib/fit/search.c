@@ -1,168 +1,200 @@
-/* The choices around a solver: the start, and λ where it is automatic. */
+/* A search from end to end: check the call, propose units, choose a recipe, and follow it on all
+ * rows. */
+#include "fit/search.h"
+
 #include "base/error.h"
 #include "base/random.h"
-#include "fit/evidence.h"
-#include "fit/fit.h"
+#include "data/check.h"
 
-#include <math.h>
-
-enum {
-    STARTS = 8,         /* for a problem so small that they cost nothing */
-    FEWEST_VALUES = 10, /* fewer rows cannot tell noise from signal, */
-    FEWEST_CLASSED = 30 /* and a class tells less than a value does */
-};
-
-/* Epochs that the caller set are for all stages together; automatic ones start again. */
-static void renew_epochs(const nnbi_fit *fit, nnbi_run *run) {
-    if (fit->options.epochs == NNB_AUTOMATIC)
-        run->epochs = run->epochs_done + fit->training->settings.epochs;
+/* All that one rank can check by itself. */
+static nnb_status check_call(nnbi_search *search, nnb_matrix x, nnb_matrix y) {
+    const nnb_model *net = search->units[NNBI_PLAIN_COLUMNS];
+    const nnb_matrix *held_out = &search->options.held_out;
+    nnbi_survey_init(&search->survey, &search->pool, net);
+    search->row_weights = nnbi_allocate_scratch(&search->pool, x.rows, sizeof(double));
+    NNBI_TRY(search->pool.status);
+    search->all = nnbi_samples_of(x, y, &search->options);
+    NNBI_TRY(nnbi_check_samples(&search->all, &search->survey, net, ""));
+    if (nnbi_given(held_out)) {
+        NNBI_TRY(nnbi_check_view(held_out, "held_out", x.rows, net->outputs, NNBI_WRITE_REAL));
+        NNBI_TRY(nnbi_check_apart(&search->all.x, "x", held_out, "held_out"));
+        NNBI_TRY(nnbi_check_apart(&search->all.y, "y", held_out, "held_out"));
+    }
+    NNBI_TRY(nnbi_drop_weightless(&search->all, &search->pool));
+    for (nnb_side side = NNB_INPUTS; search->all.rows.index && side <= NNB_OUTPUTS; side++)
+        nnbi_survey_range(&search->survey, &search->all, side);
+    for (nnbi_proposal p = NNBI_EVENED; p < NNBI_PROPOSALS; p++)
+        NNBI_TRY(nnbi_copy_model(&search->units[p], net, net->type));
+    return NNB_OK;
 }
 
-static bool has_epochs_left(const nnbi_stage *stage) {
-    return !nnbi_cut_short(stage) && stage->run.epochs_done < stage->run.epochs;
+static bool may_compress(const nnbi_search *search, nnb_side side) {
+    const nnb_model *net = search->units[NNBI_PLAIN_COLUMNS];
+    return search->options.compress != 0 && search->options.scale != 0 && search->folds.held_out &&
+           nnbi_awaits_scaling(net, side) && net->state.scaling[side].compressed_count == 0 &&
+           (side == NNB_INPUTS || nnbi_output_activation(net)->target_scaling == NNBI_STANDARDISED);
 }
 
-static double training_loss(const nnbi_fit *fit, const nnbi_candidate *candidate) {
-    return nnbi_plain_loss(&fit->objective, &fit->samples, candidate->weights, NULL);
+static nnb_status propose_units(nnbi_search *search) {
+    nnbi_host *host = &search->host;
+    for (nnb_side side = NNB_INPUTS; side <= NNB_OUTPUTS; side++) {
+        nnbi_share_range(&search->survey, search->units[0], side, host);
+        if (may_compress(search, side))
+            NNBI_TRY(nnbi_propose_knees(search->units, side, &search->all, &search->survey, host));
+    }
+    for (size_t p = 0; p < NNBI_PROPOSALS && search->options.scale != 0; p++)
+        nnbi_standardise(search->units[p], &search->survey, &search->all, host);
+    return NNB_OK;
 }
 
-/* A tiny network has poor local minima. Moves the candidate to the start that led lowest, or to the
- * lowest point if the search was stopped. */
-static nnb_status choose_start(nnbi_fit *fit, nnbi_candidate *candidate, nnbi_stage *stage) {
-    const nnb_model *net = fit->objective.net;
-    nnbi_candidate start = nnbi_new_candidate(&fit->pool, net, candidate),
-                   end = nnbi_new_candidate(&fit->pool, net, candidate),
-                   best_end = nnbi_new_candidate(&fit->pool, net, candidate);
-    NNBI_TRY(nnbi_agree(&fit->host, fit->pool.status));
-    best_end.cost = INFINITY;
-    for (uint64_t i = 0; i < STARTS && stage->run.stop != NNB_STOP_CALLBACK; i++) {
-        nnbi_stage trial = nnbi_trial_of(fit, stage, 60);
-        if (i > 0)
-            nnbi_randomise(net, start.weights, nnbi_stream(net->seed, ~i));
-        nnbi_copy_candidate(net, &end, &start);
-        NNBI_TRY(nnbi_solve(fit, &fit->samples, &end, &trial));
-        if (trial.run.stop != NNB_STOP_DIVERGED && end.cost < best_end.cost) {
-            nnbi_copy_candidate(net, candidate, &start);
-            nnbi_copy_candidate(net, &best_end, &end);
+static nnb_status prepare(nnbi_search *search, nnb_matrix x, nnb_matrix y) {
+    nnbi_host *host = &search->host;
+    if (!nnbi_loss_of(search->options.loss)->takes_delta) /* each run checks the options again */
+        search->options.huber_delta = NNB_AUTOMATIC;
+    NNBI_TRY(nnbi_agree(host, check_call(search, x, y)));
+    NNBI_TRY(nnbi_check_ranks_alike(host, search->caller ? search->caller : search->units[0],
+                                    &search->options, 0));
+    NNBI_TRY(nnbi_count_training_rows(&search->all, host));
+    nnbi_study_samples(&search->all, search->units[0], host);
+    int64_t seed = search->options.seed;
+    NNBI_TRY(nnbi_make_folds(&search->folds, &search->pool, &search->all, host,
+                             seed == NNB_AUTOMATIC ? search->wanted.seed : (uint64_t)seed));
+    return propose_units(search);
+}
+
+/* LM's networks go on from those of the folds, the lowest on all rows first. Returns how many. */
+static nnb_status rank_networks(nnbi_search *search, const nnbi_trial *trial, nnb_model **ranked,
+                                size_t *count) {
+    double costs[NNBI_MOST_FOLDS * NNBI_MOST_PARTS];
+    for (size_t f = 0; f < search->folds.count; f++)
+        for (size_t i = 0; i < trial->recipe.networks && trial->networks[f][i]; i++) {
+            nnb_fit_options options = search->options;
+            options.lambda = 0;
+            double cost = INFINITY;
+            nnb_status status = nnb_cost(trial->networks[f][i], search->all.x, search->all.y,
+                                         &options, &cost, NULL);
+            NNBI_TRY(status == NNB_DIVERGED ? NNB_OK : status);
+            size_t at = (*count)++;
+            for (; at > 0 && cost < costs[at - 1]; at--) {
+                costs[at] = costs[at - 1];
+                ranked[at] = ranked[at - 1];
+            }
+            costs[at] = cost;
+            ranked[at] = trial->networks[f][i];
         }
-        if (trial.run.stop == NNB_STOP_CALLBACK)
-            stage->run.stop = NNB_STOP_CALLBACK;
-    }
-    if (stage->run.stop == NNB_STOP_CALLBACK)
-        nnbi_copy_candidate(net, candidate, &best_end);
     return NNB_OK;
 }
 
-/* The evidence can take a signal that is not fitted yet for noise, and raise λ until nothing is. So
- * a poor result is tried again, with a head start at a small λ; the better of the two stays. */
-static nnb_status solve_by_evidence(nnbi_fit *fit, nnbi_candidate *candidate, nnbi_stage *stage,
-                                    const nnbi_candidate *start) {
-    const nnb_model *net = fit->objective.net;
-    double untrained_loss = training_loss(fit, candidate);
-    NNBI_TRY(nnbi_solve(fit, &fit->samples, candidate, stage));
-    double first_loss = training_loss(fit, candidate);
-    renew_epochs(fit, &stage->run);
-    if (!(first_loss > 0.2 * untrained_loss) || !fit->caller->state.untrained || net->depth == 1 ||
-        fit->validation.all_rows > 0 || !has_epochs_left(stage))
-        return NNB_OK;
-    nnbi_candidate second =
-        nnbi_new_candidate(&fit->pool, net, &(nnbi_candidate){start->weights, .lambda = 1e-5});
-    NNBI_TRY(nnbi_agree(&fit->host, fit->pool.status));
-    nnbi_stage trial = nnbi_trial_of(fit, stage, 80);
-    trial.run.noisy_tolerance = 0;
-    NNBI_TRY(nnbi_solve(fit, &fit->samples, &second, &trial));
-    trial.by_evidence = true;
-    trial.run.noisy_tolerance = stage->run.noisy_tolerance;
-    if (!nnbi_cut_short(&trial))
-        NNBI_TRY(nnbi_solve(fit, &fit->samples, &second, &trial));
-    if (!nnbi_cut_short(&trial) && training_loss(fit, &second) < first_loss / 2) {
-        nnbi_copy_candidate(net, candidate, &second);
-        return nnbi_solve(fit, &fit->samples, candidate, stage);
+/* Once the search is stopped, the folds' networks stand in for those that are missing. */
+static nnb_status train_on_all_rows(nnbi_search *search, const nnbi_trial *trial,
+                                    const nnbi_recipe *recipe, nnb_model **networks,
+                                    nnb_fit_report *report) {
+    nnb_model *ranked[NNBI_MOST_FOLDS * NNBI_MOST_PARTS];
+    size_t count = 0;
+    bool continues = recipe->solver == NNB_LM || recipe->solver == NNB_LBFGS;
+    NNBI_TRY(rank_networks(search, trial, ranked, &count));
+    for (size_t i = 0; i < recipe->networks; i++) {
+        if (search->stopped || (continues && i < count))
+            NNBI_TRY(nnbi_agree(&search->host, nnbi_copy_model(&networks[i], ranked[i % count],
+                                                               ranked[i % count]->type)));
+        if (!search->stopped)
+            NNBI_TRY(nnbi_train_network(search, recipe, NNBI_MOST_FOLDS,
+                                        i * NNBI_MOST_FOLDS + i / NNBI_MOST_PARTS, &networks[i],
+                                        report));
     }
-    if (trial.run.stop == NNB_STOP_CALLBACK)
-        stage->run.stop = NNB_STOP_CALLBACK;
     return NNB_OK;
 }
 
-static bool has_rows_to_spare(const nnbi_samples *samples) {
-    return samples->all_rows >= (samples->probabilities ? FEWEST_CLASSED : FEWEST_VALUES);
-}
-
-/* The evidence trusts its model of the noise, and overfits where that is wrong, as with repeated
- * rows. It needs no check where rows far outnumber parameters, or are too many to memorise and are
- * fitted all but exactly. */
-static nnb_status check_lambda(nnbi_fit *fit, nnbi_candidate *candidate, nnbi_stage *stage,
-                               const nnbi_candidate *start) {
-    if (!has_rows_to_spare(&fit->samples) || fit->validation.all_rows > 0)
+static nnb_status follow_recipe(nnbi_search *search, const nnbi_trial *trial,
+                                const nnbi_recipe *recipe, nnb_model **model,
+                                nnb_fit_report *report) {
+    nnb_model **networks = nnbi_allocate(&search->pool, recipe->networks, sizeof(nnb_model *));
+    NNBI_TRY(nnbi_agree(&search->host, search->pool.status));
+    nnb_status status = train_on_all_rows(search, trial, recipe, networks, report);
+    if (status == NNB_OK && search->shown) { /* which may have training to resume */
+        *model = search->shown;
         return NNB_OK;
-    bool exact = candidate->cost < 1e-6 && !fit->samples.has_sigma &&
-                 fit->result->state.scaling[NNB_OUTPUTS].active;
-    double rows_a_parameter = 100;
-    if (stage->by_evidence)
-        rows_a_parameter = exact ? 2 : 20;
-    double distinct = nnbi_distinct_rows(&fit->samples, &fit->host);
-    if (distinct >= rows_a_parameter * (double)fit->result->parameters)
-        return NNB_OK;
-    return nnbi_raise_lambda(fit, candidate, stage, start, distinct);
-}
-
-/* Where an automatic λ starts; and where it stays, if nothing can be held out. */
-static double first_lambda(const nnbi_fit *fit, bool by_evidence) {
-    const nnbi_samples *samples = &fit->samples;
-    if (fit->caller->state.lambda >= 0)
-        return fmax(fit->caller->state.lambda, NNBI_LAMBDA_FLOOR);
-    if (by_evidence)
-        return 1e-3;
-    if (has_rows_to_spare(samples))
-        return samples->probabilities ? 0.03 : 1e-6;
-    if (samples->probabilities)
-        return samples->all_rows >= FEWEST_VALUES ? 0.01 : 1e-4;
-    return 1e-8;
-}
-
-static void start_search(const nnbi_fit *fit, nnbi_candidate *candidate, nnbi_stage *stage) {
-    bool spare = has_rows_to_spare(&fit->samples);
-    stage->by_evidence = fit->solver->curvature && !fit->samples.probabilities && spare;
-    candidate->lambda = first_lambda(fit, stage->by_evidence);
-    for (size_t k = 0; fit->solver->curvature && k < fit->caller->outputs; k++)
-        candidate->output_weights[k] = fit->caller->state.output_weights[k];
-    /* While λ moves, or once it is a guess, the last digits of J are not worth their time. */
-    if (spare && !nnbi_is_set(fit->options.tolerance)) {
-        stage->run.tolerance = 1e-6;
-        stage->run.noisy_tolerance = stage->by_evidence ? 1e-3 : 0;
     }
+    if (status == NNB_OK)
+        status = nnbi_assemble(search, recipe, networks, model);
+    for (size_t i = 0; i < recipe->networks; i++)
+        nnb_free(networks[i]);
+    return status;
 }
 
-static bool needs_several_starts(const nnbi_fit *fit) {
-    const nnb_model *net = fit->caller;
-    return fit->options.solver == NNB_AUTO && !fit->solver->minibatches && net->state.untrained &&
-           fit->options.epochs == NNB_AUTOMATIC && net->depth > 1 && net->parameters <= 100 &&
-           fit->samples.all_rows <= 300;
+static nnbi_description description_of(nnbi_search *search, const nnbi_recipe *recipe) {
+    return (nnbi_description){&search->host, &search->options, &search->all,
+                              .is_line = recipe->division == NNBI_LINE,
+                              .by_minibatches = recipe->solver == NNB_SOAP};
 }
 
-nnb_status nnbi_search(nnbi_fit *fit, nnbi_candidate *candidate, nnbi_stage *stage) {
-    bool automatic = !nnbi_is_set(candidate->lambda);
-    if (automatic)
-        start_search(fit, candidate, stage);
-    if (needs_several_starts(fit))
-        NNBI_TRY(choose_start(fit, candidate, stage));
-    if (nnbi_cut_short(stage))
-        return NNB_OK;
-    if (!automatic || stage->run.epochs == 0)
-        return nnbi_solve(fit, &fit->samples, candidate, stage);
-    nnbi_candidate start = nnbi_new_candidate(&fit->pool, fit->objective.net, candidate);
-    NNBI_TRY(nnbi_agree(&fit->host, fit->pool.status));
-    bool fitted = stage->by_evidence;
-    if (fitted)
-        NNBI_TRY(solve_by_evidence(fit, candidate, stage, &start));
-    renew_epochs(fit, &stage->run);
-    if (!has_epochs_left(stage))
-        return NNB_OK;
-    double unchecked_lambda = candidate->lambda;
-    NNBI_TRY(check_lambda(fit, candidate, stage, &start));
-    if (nnbi_cut_short(stage) || (fitted && candidate->lambda == unchecked_lambda))
-        return NNB_OK;
-    stage->run.noisy_tolerance /= 100;
-    stage->by_evidence = false;
-    return nnbi_solve(fit, &fit->samples, candidate, stage);
+/* Each fold's model gets error bars as the final one will, and its unseen rows show how far off
+ * those are. */
+static nnb_status test_error_bars(nnbi_search *search, const nnbi_trial *trial,
+                                  nnbi_trials_of_bars *tests) {
+    for (size_t f = 0; f < search->folds.count; f++) {
+        nnbi_samples seen = search->all, unseen = search->all;
+        nnbi_description description = description_of(search, &trial->recipe);
+        nnb_model *model = NULL;
+        unseen.rows = search->folds.rows[f];
+        NNBI_TRY(nnbi_leave_out(&seen, &unseen.rows, &search->pool, &search->host));
+        description.samples = &seen;
+        description.to_be_tested = true;
+        nnb_status status = nnbi_assemble(search, &trial->recipe, trial->networks[f], &model);
+        if (status == NNB_OK)
+            status = nnbi_describe(model, &description, true, &(double){0});
+        if (status == NNB_OK)
+            status = nnbi_test_bars(tests, model, &unseen, &search->host);
+        nnb_free(model);
+        NNBI_TRY(status);
+    }
+    return NNB_OK;
+}
+
+static nnb_status describe(nnbi_search *search, const nnbi_trial *trial, nnb_model *model,
+                           nnb_fit_report *report) {
+    const nnb_fit_options *o = &search->options;
+    bool tested = search->folds.held_out && isfinite(trial->score);
+    bool bars = !search->all.probabilities && o->error_bars != 0 &&
+                (o->error_bars == 1 || tested || search->all.has_sigma ||
+                 search->all.all_rows >= NNBI_ROWS_FOR_BARS);
+    nnbi_description description = description_of(search, &trial->recipe);
+    nnbi_trials_of_bars tests;
+    if (bars && tested) {
+        NNBI_TRY(
+            nnbi_start_tests(&tests, &search->pool, model, search->folds.own_rows, &search->host));
+        NNBI_TRY(test_error_bars(search, trial, &tests));
+        description.tests = &tests;
+    }
+    return nnbi_describe(model, &description, bars, &report->effective_parameters);
+}
+
+nnb_status nnbi_search_model(nnbi_search *search, nnb_matrix x, nnb_matrix y, nnb_model **model,
+                             nnb_fit_report *report) {
+    const nnbi_trial *winner;
+    nnbi_recipe recipe;
+    NNBI_TRY(prepare(search, x, y));
+    NNBI_TRY(nnbi_choose(search, &winner, &recipe));
+    *report = nnbi_blank_report(recipe.solver);
+    NNBI_TRY(follow_recipe(search, winner, &recipe, model, report));
+    if (search->stopped)
+        report->stop = NNB_STOP_CALLBACK;
+    nnbi_state *state = &(*model)->state;
+    state->has_range = false;
+    nnbi_remember_range(*model, &search->survey);
+    if (!state->unfinished)
+        state->fits = search->caller ? search->caller->state.fits + 1 : 1;
+    NNBI_TRY(describe(search, winner, *model, report));
+    nnbi_report_quality(search, winner, *model, report);
+    return NNB_OK;
+}
+
+void nnbi_end_search(nnbi_search *search) {
+    for (nnbi_trial *t = search->trials; t < search->trials + search->trial_count; t++)
+        for (size_t f = 0; f < NNBI_MOST_FOLDS; f++)
+            for (size_t i = t->borrowed; i < NNBI_MOST_PARTS; i++)
+                nnb_free(t->networks[f][i]);
+    for (size_t p = 0; p < NNBI_PROPOSALS; p++)
+        nnb_free(search->units[p]);
+    nnbi_delete(search);
 }

@@ -27,6 +27,8 @@ static const char *whole_data_option(const nnb_fit_options *o) {
         return "weights";
     if (nnbi_given(&o->sigma))
         return "sigma";
+    if (nnbi_given(&o->held_out) || o->architecture)
+        return "held_out or architecture";
     if (o->progress)
         return "progress";
     if (o->solver && !nnbi_solver_of(o->solver)->minibatches)
@@ -45,7 +47,7 @@ static nnb_status plan_anew(nnbi_training *plan, const nnb_model *net, nnb_fit_o
     o.solver = o.solver ? o.solver : NNB_ADAM;
     o.schedule = has_end ? o.schedule : NNB_CONSTANT;
     o.validation_fraction = 0;
-    NNBI_TRY(nnbi_plan(plan, net, &o, (double)rows));
+    NNBI_TRY(nnbi_plan(plan, net, &o, (double)rows, false));
     if (o.epochs >= 0 && plan->settings.schedule != NNB_COSINE)
         return NNBI_FAIL(NNB_BAD_ARGUMENT, "a trainer uses epochs only for a cosine schedule");
     if (!batch_given)
@@ -84,6 +86,7 @@ typedef struct {
 static nnb_status prepare(creation *c, nnb_model *net, size_t rows) {
     nnb_fit_options *o = &c->options;
     NNBI_TRY(nnbi_check_training_call(o, net));
+    NNBI_TRY(nnbi_check_single(net, "a trainer"));
     NNBI_TRY(nnbi_copy_model(&c->result, net, net->type));
     NNBI_TRY(start_training(&c->result->state.unfinished, net, o, rows));
     nnb_trainer *t = c->trainer = nnbi_new(sizeof *t);

@@ -100,14 +100,20 @@ nnb_status nnbi_copy_training(nnbi_training **training, const nnb_model *net,
 }
 
 #define FIELD(part, member, least, most)                                                           \
-    NNBI_FIELD(#member, nnbi_training, part.member, least, most)
+    NNBI_FIELD(#member, nnbi_training, part.member, least, most) // NOLINT: a designator
 
 static const nnbi_field progress_fields[] = {
-    FIELD(progress, rows, 0, DBL_MAX),           FIELD(progress, for_trainer, 0, 1),
-    FIELD(progress, data_digest, 0, DBL_MAX),    FIELD(progress, sampled_digest, 0, 1),
-    FIELD(progress, epochs_done, 0, NNBI_MANY),  FIELD(progress, best_loss, -DBL_MAX, DBL_MAX),
-    FIELD(progress, stale_epochs, 0, NNBI_MANY), FIELD(optimiser, steps, 0, NNBI_MANY),
+    FIELD(progress, rows, 0, DBL_MAX),
+    FIELD(progress, for_trainer, 0, 1),
+    FIELD(progress, data_digest, 0, DBL_MAX),
+    FIELD(progress, sampled_digest, 0, 1),
+    FIELD(progress, epochs_done, 0, NNBI_MANY),
+    FIELD(progress, best_loss, -DBL_MAX, DBL_MAX),
+    FIELD(progress, stale_epochs, 0, NNBI_MANY),
+    FIELD(optimiser, steps, 0, NNBI_MANY),
     FIELD(optimiser, rows_seen, 0, DBL_MAX),
+    FIELD(progress, split_by_content, 0, 1),
+    FIELD(progress, describes, 0, 1),
 };
 
 /* The seed's two halves come first, since a double cannot hold it. */

@@ -7,8 +7,10 @@
 typedef struct {
     double rows; /* that train; for a trainer, its argument */
     int for_trainer;
-    double data_digest; /* tells other data from the data that it began on */
-    int sampled_digest; /* it is format version 1's, which covers only a few rows */
+    double data_digest;   /* tells other data from the data that it began on */
+    int sampled_digest;   /* it is format version 1's, which covers only a few rows */
+    int describes;        /* it ends with importance and error bars */
+    int split_by_content; /* see nnbi_splitter */
     int64_t epochs_done;
     double best_loss;     /* of validation, or J where there is none */
     int64_t stale_epochs; /* since that last fell */

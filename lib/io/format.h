@@ -9,18 +9,23 @@
 #define NNBI_FORMAT_VERSION "2"
 #define NNBI_LAMBDA_TENSOR "nnblas.lambda"
 #define NNBI_ROOT_TENSOR "nnblas.posterior.root"
+#define NNBI_SHAPES_TENSOR "nnblas.posterior.shapes"
+#define NNBI_LAYER_KEY "error_bar_layer"
 #define NNBI_RANGE_TENSOR "nnblas.input_lowest"
+#define NNBI_IMPORTANCE_TENSOR "nnblas.input_importance"
 #define NNBI_TRAINING_PREFIX "nnblas.training."
 /* What changes a prediction lacks the prefix, so that PyTorch code that does not know it fails on
  * an unexpected key, and gives no wrong numbers. */
 #define NNBI_SLOPE_TENSOR "leaky_slope"
+extern const char *const nnbi_knee_tensors[2]; /* by nnb_side */
 
 extern const char *const nnbi_label_keys[NNBI_LABEL_KINDS];
-/* By nnb_side: present if the caller set that side's scaling before any training. */
+/* By nnb_side: present if the caller set that side's scaling. */
 extern const char *const nnbi_set_scaling_keys[2];
 
-/* The name of a layer's "weight" or "bias", as in an nn.Sequential of Linear and activation. */
-void nnbi_layer_tensor_name(char name[NNBI_NAME_SIZE], const char *prefix, size_t layer,
+/* The name of a layer's "weight" or "bias", as in an nn.Sequential of Linear and activation.
+ * Members after the first have a prefix. */
+void nnbi_layer_tensor_name(char name[NNBI_NAME_SIZE], size_t member, size_t layer,
                             const char *part);
 
 /* A tensor for scalar i of a training. */

@@ -53,6 +53,21 @@ static nnb_status activation_named(const char *name, nnb_activation *activation)
     return NNBI_FAIL(NNB_BAD_FILE, "the activation \"%.40s\" is unknown", name ? name : "");
 }
 
+/* Every tensor of a member is checked here, so the model is no larger than the file. */
+static nnb_status count_members(const nnbi_tensor_file *file, nnb_spec *spec) {
+    for (spec->members = 1;; spec->members++)
+        for (size_t l = 0; l + 1 < spec->n_layers; l++) {
+            char name[NNBI_NAME_SIZE];
+            nnbi_tensor *weight;
+            nnbi_layer_tensor_name(name, spec->members, l, "weight");
+            if (l == 0 && !nnbi_find_tensor(file, name))
+                return NNB_OK;
+            NNBI_TRY(require_tensor(file, name, &weight));
+            if (weight->shape[0] != spec->widths[l + 1] || weight->shape[1] != spec->widths[l])
+                return NNBI_FAIL(NNB_BAD_FILE, "tensor \"%s\" is unlike the first member's", name);
+        }
+}
+
 static nnb_status create_architecture(nnb_model **net, nnbi_tensor_file *file,
                                       const json_t *names) {
     size_t depth = json_array_size(names);
@@ -66,7 +81,7 @@ static nnb_status create_architecture(nnb_model **net, nnbi_tensor_file *file,
     for (size_t l = 0; l < depth; l++) {
         char name[NNBI_NAME_SIZE];
         nnbi_tensor *weight;
-        nnbi_layer_tensor_name(name, "", l, "weight");
+        nnbi_layer_tensor_name(name, 0, l, "weight");
         NNBI_TRY(require_tensor(file, name, &weight));
         if (l == 0) {
             widths[0] = weight->shape[1];
@@ -79,6 +94,7 @@ static nnb_status create_architecture(nnb_model **net, nnbi_tensor_file *file,
         NNBI_TRY(activation_named(json_string_value(json_array_get(names, l)), &activations[l]));
     }
     spec.output = activations[depth - 1];
+    NNBI_TRY(count_members(file, &spec));
     nnbi_tensor *slope = nnbi_find_tensor(file, NNBI_SLOPE_TENSOR);
     if (slope)
         NNBI_TRY(nnbi_read_tensor(file, slope, 0,
@@ -94,6 +110,7 @@ static bool is_version_1(const nnbi_tensor_file *file) {
 static nnb_status add_training(nnb_model *net, const nnbi_tensor_file *file,
                                nnbi_scalars *scalars) {
     nnbi_training numbers = {0};
+    NNBI_TRY(nnbi_check_single(net, "a checkpoint"));
     if (is_version_1(file))
         nnbi_version_1_scalars(scalars);
     else
@@ -111,21 +128,46 @@ static nnb_status add_training(nnb_model *net, const nnbi_tensor_file *file,
                              nnbi_find_tensor(file, NNBI_TRAINING_PREFIX "best.0.weight"));
 }
 
+static nnb_status add_posterior(nnb_model *net, const nnbi_tensor_file *file,
+                                const nnbi_tensor *root) {
+    NNBI_TRY(nnbi_check_tensor(root));
+    size_t size = root->shape[0];
+    uint64_t layer =
+        metadata_text(file, NNBI_LAYER_KEY) ? metadata_number(file, NNBI_LAYER_KEY) : net->depth;
+    bool fits = layer < net->depth
+                    ? size >= 1 && size <= nnbi_min(net->widths[layer] + 1, NNBI_MOST_FEATURES)
+                    : layer == net->depth && size == net->parameters && size <= NNBI_DENSE_LIMIT;
+    if (!fits || root->shape[1] != size)
+        return NNBI_FAIL(NNB_BAD_FILE, "its error bars do not fit its %zu parameters",
+                         net->parameters);
+    NNBI_TRY(nnbi_check_differentiable(net, "error bars"));
+    NNBI_TRY(nnbi_add_posterior(net, layer, size));
+    net->state.posterior->has_shapes = nnbi_find_tensor(file, NNBI_SHAPES_TENSOR) != NULL;
+    return NNB_OK;
+}
+
+static nnb_status check_noise_terms(const nnb_model *net) {
+    for (size_t i = 0; net->state.posterior && i < net->outputs * NNBI_NOISE_TERMS; i++) {
+        double column =
+            net->state.posterior->shapes[i / NNBI_NOISE_TERMS].terms[i % NNBI_NOISE_TERMS].column;
+        if (!(column >= 0 && column < (double)(net->inputs + NNBI_OUTPUT_COLUMNS)))
+            return NNBI_FAIL(NNB_BAD_FILE, "its noise varies with a column that it lacks");
+    }
+    return NNB_OK;
+}
+
 /* Gives the model the optional parts that the file has. */
 static nnb_status make_room(nnb_model *net, const nnbi_tensor_file *file, nnbi_scalars *scalars) {
     net->state.has_range = nnbi_find_tensor(file, NNBI_RANGE_TENSOR) != NULL;
+    net->state.has_importance = nnbi_find_tensor(file, NNBI_IMPORTANCE_TENSOR) != NULL;
+    for (nnb_side side = NNB_INPUTS; side <= NNB_OUTPUTS; side++)
+        net->state.scaling[side].compressed_count =
+            nnbi_find_tensor(file, nnbi_knee_tensors[side]) != NULL;
     if (nnbi_find_tensor(file, NNBI_LAMBDA_TENSOR))
         net->state.lambda = 0;
     const nnbi_tensor *root = nnbi_find_tensor(file, NNBI_ROOT_TENSOR);
-    if (root) {
-        NNBI_TRY(nnbi_check_tensor(root));
-        if (net->parameters > NNBI_DENSE_LIMIT || root->shape[0] != net->parameters ||
-            root->shape[1] != net->parameters)
-            return NNBI_FAIL(NNB_BAD_FILE, "its error bars do not fit its %zu parameters",
-                             net->parameters);
-        NNBI_TRY(nnbi_check_differentiable(net, "error bars"));
-        NNBI_TRY(nnbi_add_posterior(net));
-    }
+    if (root)
+        NNBI_TRY(add_posterior(net, file, root));
     return nnbi_find_tensor(file, NNBI_TRAINING_PREFIX "solver") ? add_training(net, file, scalars)
                                                                  : NNB_OK;
 }
@@ -169,6 +211,27 @@ static nnb_status verify_reordered(nnbi_tensor_file *file, const nnbi_tensor_ent
     return nnbi_verify_checksum(file, parts, count);
 }
 
+static bool all_positive(const double *values, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!(values[i] >= DBL_MIN))
+            return false;
+    return true;
+}
+
+/* Version 1 does not say who set a scaling, but without a range no fit did. */
+static nnb_status adopt_scaling(nnb_model *net, const nnbi_tensor_file *file, nnb_side side) {
+    nnbi_scaling *s = &net->state.scaling[side];
+    if (!all_positive(s->scale, nnbi_side_width(net, side)))
+        return NNBI_FAIL(NNB_BAD_FILE, "one of its scales is not positive");
+    for (size_t i = 0; i < nnbi_side_width(net, side); i++)
+        if (s->knee[i] != 0 && !all_positive(&s->knee[i], 1))
+            return NNBI_FAIL(NNB_BAD_FILE, "one of its knees is not positive");
+    nnbi_assign_scaling(net, side, s->offset, s->scale);
+    s->set_by_caller = metadata_text(file, nnbi_set_scaling_keys[side]) ||
+                       (s->active && s->compressed_count == 0 && !net->state.has_range);
+    return NNB_OK;
+}
+
 static nnb_status read_contents(nnb_model *net, nnbi_tensor_file *file) {
     nnbi_scalars scalars;
     NNBI_TRY(make_room(net, file, &scalars));
@@ -184,18 +247,12 @@ static nnb_status read_contents(nnb_model *net, nnbi_tensor_file *file) {
         if (!file->tensors[i].used)
             return NNBI_FAIL(NNB_BAD_FILE, "tensor \"%.100s\" is not part of the model",
                              file->tensors[i].name);
-    for (nnb_side side = NNB_INPUTS; side <= NNB_OUTPUTS; side++) {
-        const nnbi_scaling *scaling = &net->state.scaling[side];
-        for (size_t i = 0; i < nnbi_side_width(net, side); i++)
-            if (scaling->scale[i] < DBL_MIN)
-                return NNBI_FAIL(NNB_BAD_FILE, "one of its scales is not positive");
-        nnbi_assign_scaling(net, side, scaling->offset, scaling->scale);
-        net->state.scaling[side].set_by_caller =
-            scaling->active || metadata_text(file, nnbi_set_scaling_keys[side]);
-    }
-    for (size_t k = 0; net->state.lambda >= 0 && k < net->outputs; k++)
-        if (!(net->state.output_weights[k] > 0))
-            return NNBI_FAIL(NNB_BAD_FILE, "one of its output weights is not positive");
+    NNBI_TRY(check_noise_terms(net));
+    NNBI_TRY(adopt_scaling(net, file, NNB_INPUTS));
+    NNBI_TRY(adopt_scaling(net, file, NNB_OUTPUTS));
+    if (!all_positive(net->state.output_weights, net->outputs) ||
+        !all_positive(net->state.penalties, nnbi_group_count(net)))
+        return NNBI_FAIL(NNB_BAD_FILE, "one of its output weights or penalties is not positive");
     net->state.untrained = !net->state.has_range && !net->state.unfinished &&
                            !net->state.posterior && nnbi_has_initial_weights(net);
     net->state.fits = metadata_number(file, "fits");

@@ -38,8 +38,11 @@ static bool describe(json_t *metadata, const nnb_model *net) {
     bool ok = set_list(metadata, "activations", activations) &&
               set_number(metadata, "seed", net->seed) &&
               set_number(metadata, "fits", net->state.fits);
+    const nnbi_posterior *posterior = net->state.posterior;
+    if (ok && posterior && posterior->layer < net->depth)
+        ok = set_number(metadata, NNBI_LAYER_KEY, posterior->layer);
     for (nnb_side side = NNB_INPUTS; ok && side <= NNB_OUTPUTS; side++)
-        if (net->state.untrained && net->state.scaling[side].set_by_caller)
+        if (net->state.scaling[side].set_by_caller)
             ok = set_number(metadata, nnbi_set_scaling_keys[side], 1);
     for (nnb_label kind = NNB_INPUT_NAME; ok && (int)kind < NNBI_LABEL_KINDS; kind++) {
         json_t *labels = json_array();

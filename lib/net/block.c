@@ -89,12 +89,20 @@ static bool draw_weights(const nnb_model *net, void *block, uint64_t seed, bool 
     return true;
 }
 
-void nnbi_randomise(const nnb_model *net, void *block, uint64_t seed) {
-    draw_weights(net, block, seed, false);
+static uint64_t seed_of(const nnb_model *net, size_t member) {
+    return member == 0 ? net->seed : nnbi_stream(net->seed, member);
+}
+
+void nnbi_randomise(nnb_model *net) {
+    for (size_t m = 0; m < net->members; m++)
+        draw_weights(net, nnbi_member_weights(net, m), seed_of(net, m), false);
 }
 
 bool nnbi_has_initial_weights(const nnb_model *net) {
-    return draw_weights(net, net->state.weights, net->seed, true);
+    for (size_t m = 0; m < net->members; m++)
+        if (!draw_weights(net, nnbi_member_weights(net, m), seed_of(net, m), true))
+            return false;
+    return true;
 }
 
 bool nnbi_is_sound_block(const nnb_model *net, const void *block) {

@@ -1,6 +1,7 @@
 /* Derivatives of the outputs by the inputs. */
 #include "base/error.h"
 #include "net/rows.h"
+#include "net/transform.h"
 #include "net/workspace.h"
 
 /* The change of units for the derivatives that one sweep gives, from that unit of that side. The
@@ -31,8 +32,45 @@ static nnb_matrix columns_for(const nnbi_query *q, nnb_side from, size_t unit) {
 }
 
 /* A tile's products cost as much for one row as for a vector of them. */
-static bool few_rows(const nnb_matrix *x) {
-    return x->rows <= 2;
+static bool few_rows(const nnb_model *net, const nnb_matrix *x) {
+    return x->rows <= 2 && net->members == 1;
+}
+
+static void multiply_elements(const nnb_matrix *m, size_t row, size_t first, size_t count,
+                              size_t step, double factor) {
+    for (size_t j = first; j < first + count * step; j += step)
+        nnbi_set(m, row, j, nnbi_get(m, row, j) * factor);
+}
+
+/* Derivatives by a compressed input's t become those by the input, in `blocks` of `inputs`
+ * columns. */
+static void chain_inputs(const nnbi_query *q, nnbi_range rows, size_t blocks) {
+    const nnbi_scaling *s = &q->net->state.scaling[NNB_INPUTS];
+    for (const size_t *i = s->compressed; i < s->compressed + s->compressed_count; i++)
+        for (size_t r = rows.first; r < rows.first + rows.count; r++)
+            multiply_elements(q->outputs[1].view, r, *i, blocks, q->net->inputs,
+                              1 / nnbi_stretch(s, *i, nnbi_get(q->x, r, *i)));
+}
+
+/* Multiplies the `width` columns that each compressed output has in `to` by its dy/dt, at the
+ * network's outputs h. */
+static void chain_outputs(const nnb_model *net, nnb_matrix h, const nnb_matrix *to,
+                          size_t first_row, size_t width) {
+    const nnbi_scaling *s = &net->state.scaling[NNB_OUTPUTS];
+    for (const size_t *k = s->compressed; k < s->compressed + s->compressed_count; k++)
+        for (size_t r = 0; r < h.rows; r++)
+            multiply_elements(to, first_row + r, *k * width, width, 1,
+                              s->knee[*k] *
+                                  cosh(nnbi_get(&h, r, *k) * s->scale[*k] + s->offset[*k]));
+}
+
+static nnb_matrix outputs_in_tile(const nnbi_tile *tile, void *array) {
+    return nnbi_view_units(tile, nnbi_units(tile, array, tile->net->depth), tile->net->outputs);
+}
+
+static nnb_matrix outputs_in_rows(const nnbi_tile *tile, nnbi_row_array array, size_t rows) {
+    return nnbi_view_rows(tile, nnbi_row_group(tile, array, tile->net->depth), rows,
+                          tile->net->outputs);
 }
 
 /* Multiply-adds for the whole Jacobian of a row. A sweep's first product has only one unit. */
@@ -48,14 +86,12 @@ static void jacobian_by_tile(const nnbi_query *q, nnb_workspace *workspace, nnbi
     nnbi_predict_tile(tile, true, q->outputs[0].view, rows);
     for (size_t unit = 0; unit < nnbi_side_width(q->net, from); unit++) {
         nnb_matrix columns = columns_for(q, from, unit);
-        if (from == NNB_OUTPUTS)
-            nnbi_backward_from(tile, unit, NULL, true);
-        else
-            nnbi_tangent_from(tile, unit);
-        tile->kernels->store_tile(
-            &columns, rows, nnbi_units(tile, tile->deltas, from == NNB_OUTPUTS ? 0 : q->net->depth),
-            tile->lanes, change_for(tile, from, unit));
+        tile->kernels->store_tile(&columns, rows, nnbi_sweep_members(tile, from, unit), tile->lanes,
+                                  change_for(tile, from, unit));
     }
+    chain_inputs(q, rows, q->net->outputs);
+    chain_outputs(q->net, outputs_in_tile(tile, tile->values), q->outputs[1].view, rows.first,
+                  q->net->inputs);
 }
 
 static void jacobian_by_rows(const nnbi_query *q, nnb_workspace *workspace, nnbi_range rows) {
@@ -76,6 +112,9 @@ static void jacobian_by_rows(const nnbi_query *q, nnb_workspace *workspace, nnbi
                     change_for(tile, from, first + i));
             }
         }
+    chain_inputs(q, rows, net->outputs);
+    chain_outputs(net, outputs_in_rows(tile, NNBI_ROW_VALUES, rows.count), q->outputs[1].view,
+                  rows.first, net->inputs);
 }
 
 nnb_status nnb_jacobian(const nnb_model *net, nnb_matrix x, nnb_matrix y, nnb_matrix jacobian,
@@ -93,8 +132,8 @@ nnb_status nnb_jacobian(const nnb_model *net, nnb_matrix x, nnb_matrix y, nnb_ma
             .argument = from,
             .needs = NNBI_DERIVATIVES,
             .passes = 1 + (double)nnbi_side_width(net, from),
-            .by_rows = few_rows(&x),
-            .answer = few_rows(&x) ? jacobian_by_rows : jacobian_by_tile},
+            .by_rows = few_rows(net, &x),
+            .answer = few_rows(net, &x) ? jacobian_by_rows : jacobian_by_tile},
         workspace);
 }
 
@@ -102,13 +141,20 @@ static void vjp_by_tile(const nnbi_query *q, nnb_workspace *workspace, nnbi_rang
     const nnb_model *net = q->net;
     const nnbi_tile *tile = &workspace->tile;
     nnbi_predict_tile(tile, true, q->outputs[0].view, rows);
-    tile->kernels->load_tile(nnbi_units(tile, tile->deltas, net->depth), tile->lanes, q->v,
-                             &(nnbi_rows){NULL, rows.first, rows.count},
-                             nnbi_without_offset(nnbi_out_of_network(net)));
-    nnbi_chain_back(tile, net->depth - 1);
-    nnbi_backward(tile, true);
+    for (size_t m = 0; m < net->members; m++) {
+        nnbi_tile member = nnbi_member_tile(tile, m);
+        nnb_matrix seeds = outputs_in_tile(&member, member.deltas);
+        tile->kernels->load_tile(seeds.data, tile->lanes, q->v,
+                                 &(nnbi_rows){NULL, rows.first, rows.count},
+                                 nnbi_without_offset(nnbi_out_of_network(net)));
+        chain_outputs(net, outputs_in_tile(tile, tile->values), &seeds, 0, 1);
+        nnbi_chain_back(&member, net->depth - 1);
+        nnbi_backward(&member, true);
+    }
+    nnbi_average_members(tile, tile->deltas, net->inputs * tile->lanes);
     tile->kernels->store_tile(q->outputs[1].view, rows, tile->deltas, tile->lanes,
                               nnbi_without_offset(nnbi_into_network(net, NNB_INPUTS)));
+    chain_inputs(q, rows, 1);
 }
 
 static void vjp_by_rows(const nnbi_query *q, nnb_workspace *workspace, nnbi_range rows) {
@@ -120,6 +166,8 @@ static void vjp_by_rows(const nnbi_query *q, nnb_workspace *workspace, nnbi_rang
     tile->kernels->load_rows(nnbi_row_group(tile, NNBI_ROW_DELTAS, net->depth), spacing, q->v,
                              &(nnbi_rows){NULL, rows.first, rows.count},
                              nnbi_without_offset(nnbi_out_of_network(net)));
+    nnb_matrix seeds = outputs_in_rows(tile, NNBI_ROW_DELTAS, rows.count);
+    chain_outputs(net, outputs_in_rows(tile, NNBI_ROW_VALUES, rows.count), &seeds, 0, 1);
     nnbi_rows_chain_back(tile, net->depth - 1, sweeps);
     nnbi_rows_backward(tile, sweeps, true);
     for (size_t r = 0; r < rows.count; r++)
@@ -127,6 +175,7 @@ static void vjp_by_rows(const nnbi_query *q, nnb_workspace *workspace, nnbi_rang
             q->outputs[1].view, rows.first + r,
             nnbi_at(nnbi_row_group(tile, NNBI_ROW_DELTAS, 0), r * spacing, net->element_size),
             nnbi_without_offset(nnbi_into_network(net, NNB_INPUTS)));
+    chain_inputs(q, rows, 1);
 }
 
 nnb_status nnb_vjp(const nnb_model *net, nnb_matrix x, nnb_matrix v, nnb_matrix y,
@@ -141,7 +190,7 @@ nnb_status nnb_vjp(const nnb_model *net, nnb_matrix x, nnb_matrix v, nnb_matrix 
                       .v = &v,
                       .needs = NNBI_DERIVATIVES,
                       .passes = 2,
-                      .by_rows = few_rows(&x),
-                      .answer = few_rows(&x) ? vjp_by_rows : vjp_by_tile},
+                      .by_rows = few_rows(net, &x),
+                      .answer = few_rows(net, &x) ? vjp_by_rows : vjp_by_tile},
         workspace);
 }

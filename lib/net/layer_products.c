@@ -1,6 +1,7 @@
 #include "net/layer_products.h"
 
 #include "base/assert.h"
+#include "net/transform.h"
 
 #include <limits.h>
 
@@ -142,6 +143,10 @@ static void multiply_row_inputs(nnbi_tile *tile, const nnb_matrix *x, const nnbi
         nnb_matrix leading = nnbi_columns(x, (nnbi_range){0, tile->row_inputs});
         tile->kernels->load_rows(tile->values, leading.cols, &leading, rows,
                                  nnbi_into_network(net, NNB_INPUTS));
+        if (net->state.scaling[NNB_INPUTS].compressed_count > 0)
+            nnbi_compress_columns(net->state.scaling, x, rows, (nnbi_range){0, leading.cols},
+                                  nnb_view(tile->values, net->type, rows->count, leading.cols,
+                                           (ptrdiff_t)leading.cols, 1, 0));
         tile->input_rows = (nnbi_operand){tile->values, leading.cols, false};
     }
     if (tile->rows < tile->lanes)
@@ -174,4 +179,7 @@ void nnbi_load_inputs(nnbi_tile *tile, const nnb_matrix *x, const nnbi_rows *row
     nnb_matrix rest = nnbi_columns(x, (nnbi_range){in_rows, x->cols - in_rows});
     tile->kernels->load_tile(nnbi_unit_at(tile, tile->values, 0, in_rows), tile->lanes, &rest, rows,
                              nnbi_from_column(nnbi_into_network(net, NNB_INPUTS), in_rows));
+    if (net->state.scaling[NNB_INPUTS].compressed_count > 0)
+        nnbi_compress_columns(net->state.scaling, x, rows, (nnbi_range){in_rows, rest.cols},
+                              nnbi_view_units(tile, tile->values, x->cols));
 }

@@ -11,7 +11,7 @@
 #include <string.h>
 
 /* A padded width must fit BLAS's int. */
-enum { WIDTH_LIMIT = INT_MAX - 2 * NNBI_CACHE_LINE };
+enum { WIDTH_LIMIT = INT_MAX - 2 * NNBI_CACHE_LINE, MEMBER_LIMIT = 1024 };
 
 static nnb_activation activation_of(const nnb_spec *spec, size_t layer) {
     if (layer + 2 == spec->n_layers)
@@ -31,8 +31,11 @@ static nnb_status check_spec(const nnb_spec *spec) {
     if (spec->n_layers > INT_MAX)
         return NNBI_FAIL(NNB_TOO_LARGE, "spec.n_layers is %zu, too many", spec->n_layers);
     NNBI_REQUIRE(spec->widths);
-    if (spec->reserved[0] || spec->reserved[1] || spec->reserved[2])
+    if (spec->reserved[0] || spec->reserved[1])
         return NNBI_FAIL(NNB_BAD_ARGUMENT, "spec.reserved is not zero; initialise the struct");
+    if (spec->members > MEMBER_LIMIT)
+        return NNBI_FAIL(NNB_TOO_LARGE, "spec.members is %zu; the limit is %d", spec->members,
+                         MEMBER_LIMIT);
     if (spec->hidden && spec->hidden_activations)
         return NNBI_FAIL(NNB_BAD_ARGUMENT, "spec sets both hidden and hidden_activations");
     for (size_t i = 0; i < spec->n_layers; i++) {
@@ -95,6 +98,7 @@ static nnb_status describe(nnb_model *net, const nnb_spec *spec) {
     net->inputs = net->outputs = net->widest = net->widths[0] = spec->widths[0];
     net->units = net->inputs + 1;
     net->seed = spec->seed;
+    net->members = nnbi_max(spec->members, 1);
     for (size_t l = 0; l + 1 < spec->n_layers; l++) {
         append_layer(net, spec->widths[l + 1], activation_of(spec, l));
         if (net->activations[l] == NNB_LEAKY_RELU)
@@ -106,26 +110,51 @@ static nnb_status describe(nnb_model *net, const nnb_spec *spec) {
 void nnbi_assign_scaling(nnb_model *net, nnb_side side, const double *offset, const double *scale) {
     nnbi_scaling *s = &net->state.scaling[side];
     s->active = false;
+    s->compressed_count = 0;
     for (size_t i = 0; i < nnbi_side_width(net, side); i++) {
         s->offset[i] = offset ? offset[i] : 0;
         s->scale[i] = scale ? scale[i] : 1;
         s->inverse[i] = 1 / s->scale[i];
-        s->active |= s->offset[i] != 0 || s->scale[i] != 1;
+        s->active |= s->offset[i] != 0 || s->scale[i] != 1 || s->knee[i] > 0;
+        if (s->knee[i] > 0)
+            s->compressed[s->compressed_count++] = i;
     }
+}
+
+void nnbi_copy_scaling(nnb_model *to, const nnb_model *from, nnb_side side) {
+    const nnbi_scaling *s = &from->state.scaling[side];
+    size_t bytes = nnbi_side_width(from, side) * sizeof(double);
+    memcpy(to->state.scaling[side].centre, s->centre, bytes);
+    memcpy(to->state.scaling[side].knee, s->knee, bytes);
+    nnbi_assign_scaling(to, side, s->offset, s->scale);
+    to->state.scaling[side].set_by_caller = s->set_by_caller;
+}
+
+void nnbi_copy_units(nnb_model *to, const nnb_model *from) {
+    nnbi_copy_scaling(to, from, NNB_INPUTS);
+    nnbi_copy_scaling(to, from, NNB_OUTPUTS);
+    memcpy(to->state.lowest, from->state.lowest, from->inputs * sizeof(double));
+    memcpy(to->state.highest, from->state.highest, from->inputs * sizeof(double));
+    to->state.has_range = from->state.has_range;
 }
 
 static nnb_status allocate_state(nnb_model *net) {
     nnbi_state *state = &net->state;
-    state->weights = nnbi_allocate_block(&state->pool, net);
+    state->weights =
+        nnbi_allocate(&state->pool, nnbi_times(net->members, net->storage), net->element_size);
     for (nnb_side side = NNB_INPUTS; side <= NNB_OUTPUTS; side++) {
+        nnbi_scaling *s = &state->scaling[side];
         size_t padded = nnbi_pad(nnbi_side_width(net, side), sizeof(float));
-        state->scaling[side].offset = nnbi_allocate(&state->pool, padded, sizeof(double));
-        state->scaling[side].scale = nnbi_allocate(&state->pool, padded, sizeof(double));
-        state->scaling[side].inverse = nnbi_allocate(&state->pool, padded, sizeof(double));
+        double **arrays[] = {&s->offset, &s->scale, &s->inverse, &s->centre, &s->knee};
+        for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
+            *arrays[i] = nnbi_allocate(&state->pool, padded, sizeof(double));
+        s->compressed = nnbi_allocate(&state->pool, padded, sizeof(size_t));
     }
     state->lowest = nnbi_allocate(&state->pool, net->inputs, sizeof(double));
     state->highest = nnbi_allocate(&state->pool, net->inputs, sizeof(double));
+    state->importance = nnbi_allocate(&state->pool, net->inputs, sizeof(double));
     state->output_weights = nnbi_allocate(&state->pool, net->outputs, sizeof(double));
+    state->penalties = nnbi_allocate(&state->pool, nnbi_group_count(net), sizeof(double));
     NNBI_TRY(state->pool.status);
     nnbi_assign_scaling(net, NNB_INPUTS, NULL, NULL);
     nnbi_assign_scaling(net, NNB_OUTPUTS, NULL, NULL);
@@ -155,36 +184,43 @@ nnb_status nnb_create(nnb_model **net, const nnb_spec *spec) {
     nnbi_float_mode host = nnbi_enter_float_mode();
     nnb_status status = nnbi_create_blank(net, spec);
     if (status == NNB_OK) {
-        nnbi_randomise(*net, (*net)->state.weights, spec->seed);
+        nnbi_randomise(*net);
         (*net)->state.untrained = true;
     }
     nnbi_set_float_mode(host);
     return status;
 }
 
-nnb_status nnbi_copy_model(nnb_model **copy, const nnb_model *net, nnb_type type) {
+static nnb_status copy_members(nnb_model **copy, const nnb_model *net, nnbi_range members,
+                               nnb_type type) {
     nnb_spec spec = nnb_get_spec(net);
     spec.type = type;
+    spec.members = members.count;
     NNBI_TRY(nnbi_create_blank(copy, &spec));
     const nnbi_state *from = &net->state;
     nnbi_state *to = &(*copy)->state;
-    nnbi_convert_block(*copy, to->weights, net, from->weights);
-    for (nnb_side side = NNB_INPUTS; side <= NNB_OUTPUTS; side++) {
-        nnbi_assign_scaling(*copy, side, from->scaling[side].offset, from->scaling[side].scale);
-        to->scaling[side].set_by_caller = from->scaling[side].set_by_caller;
-    }
-    memcpy(to->lowest, from->lowest, net->inputs * sizeof(double));
-    memcpy(to->highest, from->highest, net->inputs * sizeof(double));
+    for (size_t m = 0; m < members.count; m++)
+        nnbi_convert_block(*copy, nnbi_member_weights(*copy, m), net,
+                           nnbi_member_weights(net, members.first + m));
+    nnbi_copy_units(*copy, net);
     memcpy(to->output_weights, from->output_weights, net->outputs * sizeof(double));
+    memcpy(to->penalties, from->penalties, nnbi_group_count(net) * sizeof(double));
     to->untrained = from->untrained;
-    to->has_range = from->has_range;
     to->fits = from->fits;
     to->lambda = from->lambda;
     return NNB_OK;
 }
 
+nnb_status nnbi_copy_model(nnb_model **copy, const nnb_model *net, nnb_type type) {
+    return copy_members(copy, net, (nnbi_range){0, net->members}, type);
+}
+
+nnb_status nnbi_copy_member(nnb_model **copy, const nnb_model *net, size_t member, nnb_type type) {
+    return copy_members(copy, net, (nnbi_range){member, 1}, type);
+}
+
 void nnbi_exchange_states(nnb_model *a, nnb_model *b) {
-    NNBI_ASSERT(a->type == b->type && a->storage == b->storage);
+    NNBI_ASSERT(a->type == b->type && a->storage == b->storage && a->members == b->members);
     NNBI_ASSERT(nnbi_pool_owns(&b->state.pool, b->state.weights, nnbi_block_bytes(b)));
     NNBI_ASSERT(nnbi_is_sound_block(b, b->state.weights));
     nnbi_state kept = a->state;
@@ -202,17 +238,26 @@ void nnbi_mark_changed(nnb_model *net) {
     state->lambda = NNB_AUTOMATIC;
     for (size_t k = 0; k < net->outputs; k++)
         state->output_weights[k] = 1;
+    for (size_t g = 0; g < nnbi_group_count(net); g++)
+        state->penalties[g] = 1;
+    state->has_importance = false;
     net->revision++;
 }
 
-nnb_status nnbi_add_posterior(nnb_model *net) {
+nnb_status nnbi_add_posterior(nnb_model *net, size_t layer, size_t size) {
     NNBI_ASSERT(!net->state.posterior);
     nnbi_posterior *made = net->state.posterior = nnbi_new(sizeof *made);
     if (!made)
         return NNB_NO_MEMORY;
-    made->stride = nnbi_pad(net->parameters, sizeof(double));
-    made->root = nnbi_allocate(&made->pool, net->parameters * made->stride, sizeof(double));
+    made->layer = layer;
+    made->size = size;
+    made->stride = nnbi_pad(size, sizeof(double));
+    made->root = nnbi_allocate(&made->pool, size * made->stride, sizeof(double));
     made->noise = nnbi_allocate(&made->pool, net->outputs, sizeof(double));
+    made->shapes = nnbi_allocate(&made->pool, net->outputs, sizeof *made->shapes);
+    made->has_shapes = true;
+    for (size_t k = 0; made->shapes && k < net->outputs; k++)
+        made->shapes[k].curve = 1;
     return made->pool.status;
 }
 
@@ -249,6 +294,14 @@ void nnb_free(nnb_model *net) {
     nnbi_delete(net);
 }
 
+void nnbi_release(nnb_model *net) {
+    if (!net)
+        return;
+    net->fitting = false;
+    if (net->doomed)
+        nnb_free(net);
+}
+
 nnb_spec nnb_get_spec(const nnb_model *net) {
     if (!net)
         return (nnb_spec){0};
@@ -258,7 +311,8 @@ nnb_spec nnb_get_spec(const nnb_model *net) {
                       .output = net->activations[net->depth - 1],
                       .seed = net->seed,
                       .hidden_activations = net->activations,
-                      .leaky_slope = net->leaky_slope};
+                      .leaky_slope = net->leaky_slope,
+                      .members = net->members};
 }
 
 int nnb_is_fresh(const nnb_model *net) {
@@ -274,8 +328,17 @@ nnb_status nnbi_check_changeable(const nnb_model *net) {
     return NNB_OK;
 }
 
-nnb_status nnbi_check_layer(const nnb_model *net, size_t layer) {
+nnb_status nnbi_check_single(const nnb_model *net, const char *purpose) {
     NNBI_REQUIRE(net);
+    if (net->members > 1)
+        return NNBI_FAIL(NNB_BAD_ARGUMENT,
+                         "the model is an ensemble of %zu, and %s is for one network", net->members,
+                         purpose);
+    return NNB_OK;
+}
+
+nnb_status nnbi_check_layer(const nnb_model *net, size_t layer) {
+    NNBI_TRY(nnbi_check_single(net, "a layer's number"));
     if (layer >= net->depth)
         return NNBI_FAIL(NNB_BAD_ARGUMENT, "layer is %zu; the model's are 0 to %zu", layer,
                          net->depth - 1);

@@ -5,37 +5,32 @@
 #include "base/pool.h"
 #include "net/activation.h"
 #include "net/layer.h"
+#include "net/posterior.h"
 
 typedef struct {
-    double *offset, *scale, *inverse; /* a value a column, padded to whole cache lines */
-    bool active;                      /* whether it changes anything */
-    bool set_by_caller;               /* so no fit replaces it */
+    double *offset, *scale, *inverse;     /* a value a column, padded to whole cache lines */
+    double *centre, *knee;                /* see net/transform.h */
+    size_t *compressed, compressed_count; /* the columns that have a knee */
+    bool active;                          /* whether it changes anything */
+    bool set_by_caller;                   /* so no fit replaces it */
 } nnbi_scaling;
-
-/* The Laplace approximation: the parameters' covariance is Rᵀ R, in unrolled order. An object. */
-typedef struct {
-    nnbi_pool pool;
-    double *root; /* R, lower triangular, `stride` wide */
-    size_t stride;
-    double *noise; /* each output's standard deviation, in scaled units */
-} nnbi_posterior;
-
-/* The most parameters for which a matrix of parameters² is made. */
-enum { NNBI_DENSE_LIMIT = 8192 };
 
 /* All that a fit changes. A fit works on a model of its own, and exchanges the two states. */
 typedef struct {
     nnbi_pool pool;
-    void *weights;            /* a block */
+    void *weights;            /* a block for each member */
     bool untrained;           /* they are still those that the seed gives */
     nnbi_scaling scaling[2];  /* by nnb_side */
     double *lowest, *highest; /* of each input in training, if `has_range` */
     bool has_range;
     uint64_t fits; /* so far, so that each shuffles differently */
     /* These last only as long as the weights stand. */
-    double lambda;             /* for rows of weight 1; negative if none was given or chosen */
-    double *output_weights;    /* that the fit gave each output's loss */
-    nnbi_posterior *posterior; /* or NULL */
+    double lambda;          /* for rows of weight 1; negative if none was given or chosen */
+    double *output_weights; /* that the fit gave each output's loss */
+    double *penalties;      /* each group's multiple of λ */
+    double *importance;     /* of each input, if `has_importance` */
+    bool has_importance;
+    nnbi_posterior *posterior;        /* or NULL */
     struct nnbi_training *unfinished; /* an object of fit/; or NULL */
 } nnbi_state;
 
@@ -48,7 +43,8 @@ struct nnb_model {
     nnbi_pool pool;
     nnb_type type;
     size_t element_size;
-    size_t depth; /* layers of weights */
+    size_t members; /* the sizes that follow are those of one */
+    size_t depth;   /* layers of weights */
     nnbi_layer *layers;
     size_t *widths;
     nnb_activation *activations;
@@ -69,21 +65,30 @@ struct nnb_model {
 
 /* A model of that architecture, with all weights zero. */
 nnb_status nnbi_create_blank(nnb_model **net, const nnb_spec *spec);
-/* Sets a side's scaling, which is valid. NULL means 0 or 1. */
+/* Sets a side's offsets and scales, which are valid, and keeps its knees. NULL means 0 or 1. */
 void nnbi_assign_scaling(nnb_model *net, nnb_side side, const double *offset, const double *scale);
+/* Between models with the same inputs and outputs: one side's scaling; both, and the range. */
+void nnbi_copy_scaling(nnb_model *to, const nnb_model *from, nnb_side side);
+void nnbi_copy_units(nnb_model *to, const nnb_model *from);
 /* The same network, scaling, range and λ, in the given precision; without labels, error bars or
  * unfinished training. */
 nnb_status nnbi_copy_model(nnb_model **copy, const nnb_model *net, nnb_type type);
+/* Likewise for one member, as a network of its own. */
+nnb_status nnbi_copy_member(nnb_model **copy, const nnb_model *net, size_t member, nnb_type type);
 /* Between models of one architecture and precision. */
 void nnbi_exchange_states(nnb_model *a, nnb_model *b);
 /* Drops what lasts only as long as the weights stand. */
 void nnbi_mark_changed(nnb_model *net);
-/* Gives the model a posterior of zeros. */
-nnb_status nnbi_add_posterior(nnb_model *net);
+/* Gives the model a posterior whose R and noise are zeros. */
+nnb_status nnbi_add_posterior(nnb_model *net, size_t layer, size_t size);
 size_t nnbi_label_count(const nnb_model *net, nnb_label kind);
 
+/* Ends `fitting`, and frees a model that a callback freed. NULL is allowed. */
+void nnbi_release(nnb_model *net);
 /* Refuses NULL, and a model whose fit is calling back. */
 nnb_status nnbi_check_changeable(const nnb_model *net);
+/* Refuses an ensemble, for a `purpose` that needs one network. */
+nnb_status nnbi_check_single(const nnb_model *net, const char *purpose);
 nnb_status nnbi_check_layer(const nnb_model *net, size_t layer);
 /* That of its least smooth activation among the first `depth`. */
 nnbi_smoothness nnbi_smoothness_of(const nnb_model *net, size_t depth);
@@ -105,14 +110,27 @@ void nnbi_unroll(const nnb_model *net, const void *block, nnb_type type, double 
 void nnbi_roll(const nnb_model *net, const double *unrolled, void *block, nnb_type type);
 /* Σ Θ² without biases. */
 double nnbi_squared_weights(const nnb_model *net, const void *block);
-/* The initial weights for a seed. */
-void nnbi_randomise(const nnb_model *net, void *block, uint64_t seed);
+/* Gives each member the initial weights of the model's seed. */
+void nnbi_randomise(nnb_model *net);
 bool nnbi_has_initial_weights(const nnb_model *net);
 /* For assertions: aligned, with its padding zero. */
 bool nnbi_is_sound_block(const nnb_model *net, const void *block);
 
 static inline size_t nnbi_block_bytes(const nnb_model *net) {
     return net->storage * net->element_size;
+}
+
+static inline void *nnbi_member_weights(const nnb_model *net, size_t member) {
+    return nnbi_at(net->state.weights, member * net->storage, net->element_size);
+}
+
+/* The weights from each input are a group, and so are those of each later layer. */
+static inline size_t nnbi_group_count(const nnb_model *net) {
+    return net->inputs + net->depth - 1;
+}
+
+static inline size_t nnbi_group_of(const nnb_model *net, const nnbi_layer *layer, size_t input) {
+    return layer == net->layers ? input : net->inputs + (size_t)(layer - net->layers) - 1;
 }
 
 static inline const nnbi_activation *nnbi_output_activation(const nnb_model *net) {

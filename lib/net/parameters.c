@@ -4,23 +4,25 @@
 #include "net/model.h"
 
 size_t nnb_parameter_count(const nnb_model *net) {
-    return net ? net->parameters : 0;
+    return net ? net->members * net->parameters : 0;
 }
 
 nnb_status nnb_get_parameters(const nnb_model *net, double *p) {
     NNBI_REQUIRE(net);
     NNBI_REQUIRE(p);
-    nnbi_unroll(net, net->state.weights, net->type, p);
+    for (size_t m = 0; m < net->members; m++)
+        nnbi_unroll(net, nnbi_member_weights(net, m), net->type, p + m * net->parameters);
     return NNB_OK;
 }
 
 nnb_status nnb_set_parameters(nnb_model *net, const double *p) {
     NNBI_TRY(nnbi_check_changeable(net));
     NNBI_REQUIRE(p);
-    nnb_matrix all = nnb_rows(p, net->parameters, 1);
+    nnb_matrix all = nnb_rows(p, nnb_parameter_count(net), 1);
     NNBI_TRY(nnbi_check_finite(&all, "p", nnbi_largest(net->type)));
     nnbi_float_mode host = nnbi_enter_float_mode();
-    nnbi_roll(net, p, net->state.weights, net->type);
+    for (size_t m = 0; m < net->members; m++)
+        nnbi_roll(net, p + m * net->parameters, nnbi_member_weights(net, m), net->type);
     nnbi_set_float_mode(host);
     nnbi_mark_changed(net);
     return NNB_OK;

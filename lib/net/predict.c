@@ -1,6 +1,7 @@
 /* Outputs, classes and the values inside. */
 #include "base/error.h"
 #include "net/rows.h"
+#include "net/transform.h"
 #include "net/workspace.h"
 
 #include <math.h>
@@ -51,7 +52,7 @@ static void store_classes(const nnbi_query *q, nnbi_range rows, nnb_matrix score
         size_t best = 0;
         bool unknown = false;
         for (size_t k = 0; k < scores.cols; k++) {
-            double score = nnbi_get(&scores, r, k) * scaling->scale[k] + scaling->offset[k];
+            double score = nnbi_from_network(scaling, k, nnbi_get(&scores, r, k));
             unknown |= isnan(score);
             best = score > top ? k : best;
             top = score > top ? score : top;
@@ -67,20 +68,17 @@ static void classes_by_rows(const nnbi_query *q, nnb_workspace *workspace, nnbi_
                                      &(nnbi_rows){NULL, rows.first, rows.count}, false);
     if (!nnbi_classifies(net))
         nnbi_rows_finish(&workspace->tile, scores, rows.count, false);
-    store_classes(q, rows,
-                  nnb_view(scores, net->type, rows.count, net->outputs,
-                           (ptrdiff_t)nnbi_row_spacing(net), 1, 0));
+    store_classes(q, rows, nnbi_view_rows(&workspace->tile, scores, rows.count, net->outputs));
 }
 
 static void classes_by_tile(const nnbi_query *q, nnb_workspace *workspace, nnbi_range rows) {
     const nnb_model *net = q->net;
     const nnbi_tile *tile = &workspace->tile;
-    nnbi_forward(tile, net->depth - 1, false);
+    nnbi_forward_members(tile, false);
     if (!nnbi_classifies(net))
         nnbi_activate(tile, net->depth - 1, false);
     store_classes(q, rows,
-                  nnb_view(nnbi_units(tile, tile->values, net->depth), net->type, rows.count,
-                           net->outputs, 1, (ptrdiff_t)tile->lanes, 0));
+                  nnbi_view_units(tile, nnbi_units(tile, tile->values, net->depth), net->outputs));
 }
 
 nnb_status nnb_predict_classes(const nnb_model *net, nnb_matrix x, nnb_matrix classes,

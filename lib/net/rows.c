@@ -1,6 +1,7 @@
 #include "net/rows.h"
 
 #include "net/layer_products.h"
+#include "net/transform.h"
 
 static void *vector_at(const nnbi_tile *tile, const void *group, size_t index) {
     return nnbi_at(group, index * nnbi_row_spacing(tile->net), tile->net->element_size);
@@ -16,11 +17,13 @@ static void activate(const nnbi_tile *tile, size_t layer, void *z, size_t count,
     }
 }
 
-void *nnbi_rows_forward(const nnbi_tile *tile, const nnb_matrix *x, const nnbi_rows *rows,
-                        bool kept) {
+static void *forward(const nnbi_tile *tile, const nnb_matrix *x, const nnbi_rows *rows, bool kept) {
     const nnb_model *net = tile->net;
     void *a = kept ? nnbi_row_group(tile, NNBI_ROW_VALUES, 0) : tile->row_buffers[0];
     tile->kernels->load_rows(a, nnbi_row_spacing(net), x, rows, nnbi_into_network(net, NNB_INPUTS));
+    if (net->state.scaling[NNB_INPUTS].compressed_count > 0)
+        nnbi_compress_columns(net->state.scaling, x, rows, (nnbi_range){0, net->inputs},
+                              nnbi_view_rows(tile, a, rows->count, net->inputs));
     for (size_t layer = 0; layer < net->depth; layer++) {
         void *z = kept ? nnbi_row_group(tile, NNBI_ROW_VALUES, layer + 1)
                        : tile->row_buffers[(layer + 1) % 2];
@@ -30,6 +33,20 @@ void *nnbi_rows_forward(const nnbi_tile *tile, const nnb_matrix *x, const nnbi_r
         a = z;
     }
     return a;
+}
+
+void *nnbi_rows_forward(const nnbi_tile *tile, const nnb_matrix *x, const nnbi_rows *rows,
+                        bool kept) {
+    const nnb_model *net = tile->net;
+    void *z = forward(tile, x, rows, kept);
+    for (size_t m = 1; m < net->members; m++) {
+        nnbi_tile member = nnbi_member_tile(tile, m);
+        forward(&member, x, rows, kept);
+    }
+    for (size_t r = 0; net->members > 1 && r < rows->count; r++)
+        nnbi_average_members(tile, vector_at(tile, z, r),
+                             nnbi_pad(net->outputs, net->element_size));
+    return z;
 }
 
 void nnbi_rows_finish(const nnbi_tile *tile, void *z, size_t count, bool kept) {
@@ -45,6 +62,9 @@ __attribute__((flatten)) void nnbi_predict_rows(const nnbi_tile *tile, const nnb
         tile->kernels->store_row(y, rows.first + r,
                                  nnbi_at(h, r * nnbi_row_spacing(net), net->element_size),
                                  nnbi_out_of_network(net));
+    if (y && net->state.scaling[NNB_OUTPUTS].compressed_count > 0)
+        nnbi_expand_columns(&net->state.scaling[NNB_OUTPUTS],
+                            nnbi_view_rows(tile, h, rows.count, net->outputs), y, rows.first);
 }
 
 static void *deltas_of(const nnbi_tile *tile, size_t layer) {

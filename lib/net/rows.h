@@ -5,8 +5,14 @@
 
 #include "net/tile.h"
 
-/* Loads the rows and takes them to z of the output layer, which it returns. With `kept`, every
- * layer's values and slopes stay in the tile's groups. */
+static inline nnb_matrix nnbi_view_rows(const nnbi_tile *tile, void *group, size_t rows,
+                                        size_t units) {
+    return (nnb_matrix){
+        group, tile->net->type, rows, units, (ptrdiff_t)nnbi_row_spacing(tile->net), 1, 0};
+}
+
+/* Loads the rows and takes them to z of the output layer, which it returns: the members' mean. With
+ * `kept`, every layer's values and slopes stay in the tile's groups. */
 void *nnbi_rows_forward(const nnbi_tile *tile, const nnb_matrix *x, const nnbi_rows *rows,
                         bool kept);
 /* Turns those z into outputs. */

@@ -1,4 +1,4 @@
-/* The change of units between the caller and the network, and the inputs' training range. */
+/* The change of units between the caller and the network. */
 #include "base/error.h"
 #include "base/float_mode.h"
 #include "net/model.h"
@@ -19,32 +19,98 @@ static void copy_if_wanted(double *to, const double *from, size_t count) {
         memcpy(to, from, count * sizeof *to);
 }
 
+static nnb_status check_plain(const nnb_model *net, nnb_side side, nnb_status refusal) {
+    const nnbi_scaling *s = &net->state.scaling[side];
+    if (s->compressed_count > 0)
+        return NNBI_FAIL(refusal,
+                         "%s %zu (from 0) is compressed, which no offset and scale describe; see "
+                         "nnb_get_transforms, or fit with compress = 0",
+                         side == NNB_INPUTS ? "input" : "output", s->compressed[0]);
+    return NNB_OK;
+}
+
 nnb_status nnb_get_scaling(const nnb_model *net, nnb_side side, double *offset, double *scale) {
     NNBI_TRY(check_side(net, side));
+    NNBI_TRY(check_plain(net, side, NNB_UNAVAILABLE));
     copy_if_wanted(offset, net->state.scaling[side].offset, nnbi_side_width(net, side));
     copy_if_wanted(scale, net->state.scaling[side].scale, nnbi_side_width(net, side));
+    return NNB_OK;
+}
+
+nnb_status nnb_get_transforms(const nnb_model *net, nnb_side side, nnb_transform *columns) {
+    NNBI_TRY(check_side(net, side));
+    NNBI_REQUIRE(columns);
+    const nnbi_scaling *s = &net->state.scaling[side];
+    for (size_t i = 0; i < nnbi_side_width(net, side); i++)
+        columns[i] = (nnb_transform){s->centre[i], s->knee[i], s->offset[i], s->scale[i]};
+    return NNB_OK;
+}
+
+/* The caller gives whole transforms, or offsets and scales. */
+typedef struct {
+    const nnb_transform *whole;
+    const double *offset, *scale;
+    bool from_data; /* the offsets and scales are left to a fit */
+} given_columns;
+
+static nnb_transform column_of(const given_columns *given, size_t i) {
+    if (given->from_data)
+        return (nnb_transform){given->whole[i].centre, given->whole[i].knee, 0, 1};
+    if (given->whole)
+        return given->whole[i];
+    return (nnb_transform){0, 0, given->offset ? given->offset[i] : 0,
+                           given->scale ? given->scale[i] : 1};
+}
+
+static nnb_status check_column(nnb_transform t, size_t i) {
+    if (!isfinite(t.offset) || !isfinite(t.centre))
+        return NNBI_FAIL(NNB_BAD_DATA, "%s %zu is not finite",
+                         isfinite(t.offset) ? "centre" : "offset", i);
+    if (!(isfinite(t.scale) && t.scale >= DBL_MIN))
+        return NNBI_FAIL(NNB_BAD_DATA, "scale %zu is %g; it must be positive and finite", i,
+                         t.scale);
+    if (t.knee == 0 ? t.centre != 0 : !(isfinite(t.knee) && t.knee >= DBL_MIN))
+        return NNBI_FAIL(NNB_BAD_DATA,
+                         "knee %zu is %g; it must be positive and finite, or 0 with a centre of 0",
+                         i, t.knee);
+    return NNB_OK;
+}
+
+static nnb_status set_columns(nnb_model *net, nnb_side side, const given_columns *given) {
+    nnbi_scaling *s = &net->state.scaling[side];
+    NNBI_TRY(nnbi_check_changeable(net));
+    for (size_t i = 0; i < nnbi_side_width(net, side); i++)
+        NNBI_TRY(check_column(column_of(given, i), i));
+    for (size_t i = 0; i < nnbi_side_width(net, side); i++) {
+        nnb_transform t = column_of(given, i);
+        s->centre[i] = t.centre;
+        s->knee[i] = t.knee;
+        s->offset[i] = t.offset;
+        s->scale[i] = t.scale;
+    }
+    nnbi_float_mode host = nnbi_enter_float_mode();
+    nnbi_assign_scaling(net, side, s->offset, s->scale);
+    nnbi_set_float_mode(host);
+    bool untrained = net->state.untrained;
+    nnbi_mark_changed(net);
+    net->state.untrained = untrained;
+    s->set_by_caller = !given->from_data;
     return NNB_OK;
 }
 
 nnb_status nnb_set_scaling(nnb_model *net, nnb_side side, const double *offset,
                            const double *scale) {
     NNBI_TRY(check_side(net, side));
-    NNBI_TRY(nnbi_check_changeable(net));
-    for (size_t i = 0; i < nnbi_side_width(net, side); i++) {
-        if (offset && !isfinite(offset[i]))
-            return NNBI_FAIL(NNB_BAD_DATA, "offset %zu is not finite", i);
-        if (scale && !(isfinite(scale[i]) && scale[i] >= DBL_MIN))
-            return NNBI_FAIL(NNB_BAD_DATA, "scale %zu is %g; it must be positive and finite", i,
-                             scale[i]);
-    }
-    nnbi_float_mode host = nnbi_enter_float_mode();
-    nnbi_assign_scaling(net, side, offset, scale);
-    nnbi_set_float_mode(host);
-    bool untrained = net->state.untrained;
-    nnbi_mark_changed(net);
-    net->state.untrained = untrained;
-    net->state.scaling[side].set_by_caller = true;
-    return NNB_OK;
+    return set_columns(net, side, &(given_columns){.offset = offset, .scale = scale});
+}
+
+nnb_status nnb_set_transforms(nnb_model *net, nnb_side side, const nnb_transform *columns) {
+    NNBI_TRY(check_side(net, side));
+    NNBI_REQUIRE(columns);
+    given_columns given = {columns, .from_data = net->state.untrained};
+    for (size_t i = 0; i < nnbi_side_width(net, side); i++)
+        given.from_data &= columns[i].scale == 0;
+    return set_columns(net, side, &given);
 }
 
 /* Whether scale · g(z) + offset = g(scale · z + offset). */
@@ -97,16 +163,19 @@ static void fold(const nnb_model *net, double *p) {
 }
 
 static nnb_status fold_scaling(nnb_model *net) {
+    NNBI_TRY(check_plain(net, NNB_INPUTS, NNB_BAD_ARGUMENT));
+    NNBI_TRY(check_plain(net, NNB_OUTPUTS, NNB_BAD_ARGUMENT));
     if (!output_scaling_commutes(net))
         return NNBI_FAIL(NNB_BAD_ARGUMENT, "the output scaling cannot be folded through %s",
                          nnbi_output_activation(net)->name);
     NNBI_TRY(check_digits_kept(net, NNB_INPUTS));
     NNBI_TRY(check_digits_kept(net, NNB_OUTPUTS));
     nnbi_pool pool = {0};
-    double *p = nnbi_allocate_scratch(&pool, net->parameters, sizeof *p);
+    double *p = nnbi_allocate_scratch(&pool, nnb_parameter_count(net), sizeof *p);
     NNBI_TRY(pool.status);
-    nnbi_unroll(net, net->state.weights, net->type, p);
-    fold(net, p);
+    nnb_get_parameters(net, p);
+    for (size_t m = 0; m < net->members; m++)
+        fold(net, p + m * net->parameters);
     nnb_status status = nnb_set_parameters(net, p);
     for (nnb_side side = NNB_INPUTS; status == NNB_OK && side <= NNB_OUTPUTS; side++)
         nnbi_assign_scaling(net, side, NULL, NULL);
@@ -120,36 +189,4 @@ nnb_status nnb_fold_scaling(nnb_model *net) {
     nnb_status status = fold_scaling(net);
     nnbi_set_float_mode(host);
     return status;
-}
-
-static nnb_status check_has_range(const nnb_model *net) {
-    NNBI_REQUIRE(net);
-    if (!net->state.has_range)
-        return NNBI_FAIL(NNB_UNAVAILABLE, "the model has no input range: it has seen no training");
-    return NNB_OK;
-}
-
-nnb_status nnb_get_input_range(const nnb_model *net, double *lowest, double *highest) {
-    NNBI_TRY(check_has_range(net));
-    copy_if_wanted(lowest, net->state.lowest, net->inputs);
-    copy_if_wanted(highest, net->state.highest, net->inputs);
-    return NNB_OK;
-}
-
-nnb_status nnb_outside_range(const nnb_model *net, nnb_matrix x, nnb_matrix outside) {
-    NNBI_TRY(check_has_range(net));
-    NNBI_TRY(nnbi_check_view(&x, "x", x.rows, net->inputs, NNBI_READ));
-    NNBI_TRY(nnbi_check_view(&outside, "outside", x.rows, 1, NNBI_WRITE_WHOLE));
-    NNBI_TRY(nnbi_check_apart(&x, "x", &outside, "outside"));
-    nnbi_float_mode host = nnbi_enter_float_mode();
-    for (size_t i = 0; i < x.rows; i++) {
-        size_t inside = 0;
-        for (size_t j = 0; j < x.cols; j++) {
-            double value = nnbi_get(&x, i, j);
-            inside += (value >= net->state.lowest[j]) & (value <= net->state.highest[j]);
-        }
-        nnbi_set(&outside, i, 0, (double)(x.cols - inside));
-    }
-    nnbi_set_float_mode(host);
-    return NNB_OK;
 }

@@ -20,7 +20,8 @@ size_t nnbi_tile_capacity(const nnb_model *net, bool lock_free) {
 size_t nnbi_tile_threads(const nnb_model *net, int most, double passes) {
     const double unit_work = 16; /* an activation and a copy, in multiply-adds */
     size_t threads =
-        nnbi_team_size(most, passes * ((double)net->parameters + unit_work * (double)net->units));
+        nnbi_team_size(most, passes * (double)net->members *
+                                 ((double)net->parameters + unit_work * (double)net->units));
     /* More would only queue for BLAS. */
     return nnbi_blas()->small_products ? threads : nnbi_min(threads, nnbi_blas()->most_callers);
 }
@@ -30,13 +31,13 @@ void nnbi_tile_init(nnbi_tile *tile, nnbi_pool *pool, const nnb_model *net, size
     size_t array = nnbi_times(net->units, capacity),
            buffer = NNBI_ROW_GROUP * nnbi_row_spacing(net);
     size_t size = net->element_size, groups = derivatives ? NNBI_ROW_ARRAYS * (net->depth + 1) : 0;
-    char *memory = nnbi_allocate_scratch(
-        pool, nnbi_plus(nnbi_times(array, derivatives ? 3 : 1), nnbi_times(2 + groups, buffer)),
-        size);
+    size_t each = nnbi_plus(nnbi_times(array, derivatives ? 3 : 1), nnbi_times(2 + groups, buffer));
+    char *memory = nnbi_allocate_scratch(pool, nnbi_times(each, net->members), size);
     *tile = (nnbi_tile){.net = net,
                         .weights = net->state.weights,
                         .kernels = nnbi_kernels_for(net->type),
-                        .capacity = capacity};
+                        .capacity = capacity,
+                        .member_spacing = each};
     NNBI_ASSERT(nnbi_is_padded(capacity, size));
     if (!memory)
         return;
@@ -48,6 +49,18 @@ void nnbi_tile_init(nnbi_tile *tile, nnbi_pool *pool, const nnb_model *net, size
         tile->deltas = nnbi_at(tile->slopes, array, size);
         tile->row_groups = nnbi_at(tile->deltas, array, size);
     }
+}
+
+nnbi_tile nnbi_member_tile(const nnbi_tile *tile, size_t member) {
+    nnbi_tile own = *tile;
+    size_t size = tile->net->element_size;
+    void **arrays[] = {&own.values,         &own.slopes,         &own.deltas,
+                       &own.row_buffers[0], &own.row_buffers[1], &own.row_groups};
+    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
+        if (*arrays[i])
+            *arrays[i] = nnbi_at(*arrays[i], member * tile->member_spacing, size);
+    own.weights = nnbi_at(tile->weights, member * tile->net->storage, size);
+    return own;
 }
 
 static nnbi_units_tile outputs_of(const nnbi_tile *tile, size_t layer, bool slopes) {
@@ -83,6 +96,17 @@ void nnbi_forward(const nnbi_tile *tile, size_t last, bool slopes) {
         if (layer < last)
             nnbi_activate(tile, layer, slopes);
     }
+}
+
+void nnbi_forward_members(const nnbi_tile *tile, bool slopes) {
+    const nnb_model *net = tile->net;
+    nnbi_forward(tile, net->depth - 1, slopes);
+    for (size_t m = 1; m < net->members; m++) {
+        nnbi_tile member = nnbi_member_tile(tile, m);
+        nnbi_forward(&member, net->depth - 1, slopes);
+    }
+    nnbi_average_members(tile, nnbi_units(tile, tile->values, net->depth),
+                         net->outputs * tile->lanes);
 }
 
 /* Δ_prev = (Θᵀ Δ) ∘ g′. Only the `nonzero` output units enter the first product. */
@@ -121,6 +145,21 @@ void nnbi_tangent_from(const nnbi_tile *tile, size_t i) {
         chain(tile, layer, false);
         nonzero = (nnbi_range){0, tile->net->widths[layer + 1]};
     }
+}
+
+void *nnbi_sweep_members(const nnbi_tile *tile, nnb_side from, size_t unit) {
+    const nnb_model *net = tile->net;
+    for (size_t m = 0; m < net->members; m++) {
+        nnbi_tile member = nnbi_member_tile(tile, m);
+        if (from == NNB_OUTPUTS)
+            nnbi_backward_from(&member, unit, NULL, true);
+        else
+            nnbi_tangent_from(&member, unit);
+    }
+    void *derivatives = nnbi_units(tile, tile->deltas, from == NNB_OUTPUTS ? 0 : net->depth);
+    nnbi_average_members(tile, derivatives,
+                         (from == NNB_OUTPUTS ? net->inputs : net->outputs) * tile->lanes);
+    return derivatives;
 }
 
 void nnbi_parameter_slopes(const nnbi_tile *tile, const double *values, const double *deltas,

@@ -14,7 +14,8 @@ typedef struct {
     const void *weights;  /* a block */
     const nnbi_kernels *kernels;
     size_t capacity, rows, lanes;
-    size_t row_inputs; /* leading inputs that are not units; z starts with their part of Θ a */
+    size_t member_spacing; /* elements from each array to the next member's */
+    size_t row_inputs;     /* leading inputs that are not units; z starts with their part of Θ a */
     nnbi_operand input_rows; /* those inputs, a sample a row, scaled and in the model's precision */
     void *values, *slopes, *deltas;
     void *row_buffers[2]; /* NNBI_ROW_GROUP vectors each, nnbi_row_spacing apart */
@@ -31,6 +32,15 @@ size_t nnbi_tile_threads(const nnb_model *net, int most, double passes);
 /* Allocates for `capacity` samples, with slopes and deltas if `derivatives`. */
 void nnbi_tile_init(nnbi_tile *tile, nnbi_pool *pool, const nnb_model *net, size_t capacity,
                     bool derivatives);
+
+/* The tile of one member of an ensemble. The first's is the tile itself. */
+nnbi_tile nnbi_member_tile(const nnbi_tile *tile, size_t member);
+
+/* Part of the first member's arrays, and the same part of the others', become their mean. */
+static inline void nnbi_average_members(const nnbi_tile *tile, void *part, size_t count) {
+    if (tile->net->members > 1)
+        tile->kernels->average(part, count, tile->net->members, tile->member_spacing);
+}
 
 static inline size_t nnbi_row_spacing(const nnb_model *net) {
     return nnbi_pad(net->widest + 1, net->element_size);
@@ -59,10 +69,17 @@ static inline void *nnbi_units(const nnbi_tile *tile, const void *array, size_t 
     return nnbi_unit_at(tile, array, layer, 0);
 }
 
+/* Units of a tile, as a view with a sample a row. */
+static inline nnb_matrix nnbi_view_units(const nnbi_tile *tile, void *units, size_t count) {
+    return (nnb_matrix){units, tile->net->type, tile->rows, count, 1, (ptrdiff_t)tile->lanes, 0};
+}
+
 /* Turns a layer's z into a. */
 void nnbi_activate(const nnbi_tile *tile, size_t layer, bool slopes);
 /* z of layer `last`, from a of all layers before it, with their slopes if asked. */
 void nnbi_forward(const nnbi_tile *tile, size_t last, bool slopes);
+/* z of the output layer, for all members: each gets their mean. */
+void nnbi_forward_members(const nnbi_tile *tile, bool slopes);
 /* Turns ∂/∂a in a layer's deltas into ∂/∂z. */
 void nnbi_chain_back(const nnbi_tile *tile, size_t layer);
 /* From ∂/∂z of the output layer to ∂/∂z of each hidden one, and if asked to ∂/∂x. */
@@ -72,6 +89,9 @@ void nnbi_backward(const nnbi_tile *tile, bool to_inputs);
 void nnbi_backward_from(const nnbi_tile *tile, size_t k, const void *factors, bool to_inputs);
 /* The deltas become the derivatives of each layer's a by input i. */
 void nnbi_tangent_from(const nnbi_tile *tile, size_t i);
+/* Either of those two, from a unit of that side, for all members. Returns the mean derivatives of
+ * the other side's units. */
+void *nnbi_sweep_members(const nnbi_tile *tile, nnb_side from, size_t unit);
 
 /* j(p, t) = a · δ: the derivative, by each unrolled parameter, of whatever the deltas are the
  * derivatives of. `values` and `deltas` are the tile's, in double. */

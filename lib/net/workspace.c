@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/team.h"
 #include "net/layer_products.h"
+#include "net/transform.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -11,13 +12,16 @@
 static void allocate_buffers(nnb_workspace *workspace, nnbi_pool *pool, const nnb_model *net,
                              nnbi_needs needs, size_t capacity) {
     nnbi_tile_init(&workspace->tile, pool, net, capacity, needs >= NNBI_DERIVATIVES);
-    if (needs < NNBI_ERROR_BARS || net->parameters > NNBI_DENSE_LIMIT)
+    if (needs < NNBI_ERROR_BARS)
         return;
     nnbi_std_scratch *std = &workspace->std;
-    std->values = nnbi_allocate_scratch(pool, net->units * NNBI_STD_LANES, sizeof(double));
-    std->deltas = nnbi_allocate_scratch(pool, net->units * NNBI_STD_LANES, sizeof(double));
-    std->slopes = nnbi_allocate_scratch(pool, net->parameters * NNBI_STD_LANES, sizeof(double));
-    std->column = nnbi_allocate_scratch(pool, net->parameters, sizeof(double));
+    bool dense = net->parameters <= NNBI_DENSE_LIMIT;
+    size_t features = dense ? net->parameters : NNBI_MOST_FEATURES, units = dense ? net->units : 0;
+    std->values = nnbi_allocate_scratch(pool, units * NNBI_STD_LANES, sizeof(double));
+    std->deltas = nnbi_allocate_scratch(pool, units * NNBI_STD_LANES, sizeof(double));
+    std->slopes = nnbi_allocate_scratch(pool, features * NNBI_STD_LANES, sizeof(double));
+    std->column = nnbi_allocate_scratch(pool, features, sizeof(double));
+    std->spreads = nnbi_allocate_scratch(pool, net->outputs * NNBI_STD_LANES, sizeof(double));
     std->band = nnbi_allocate_scratch(pool, (size_t)NNBI_STD_BAND * NNBI_STD_LANES, sizeof(double));
 }
 
@@ -37,6 +41,7 @@ nnb_status nnb_workspace_create(nnb_workspace **workspace, const nnb_model *net)
     }
     made->type = net->type;
     made->depth = net->depth;
+    made->members = net->members;
     made->widths = memcpy(widths, net->widths, (net->depth + 1) * sizeof *widths);
     made->tile.lock_free = true;
     *workspace = made;
@@ -48,12 +53,14 @@ void nnb_workspace_free(nnb_workspace *workspace) {
 }
 
 static nnb_status adopt(nnb_workspace *workspace, const nnb_model *net) {
-    bool fits = workspace->type == net->type && workspace->depth == net->depth;
+    bool fits = workspace->type == net->type && workspace->depth == net->depth &&
+                workspace->members >= net->members;
     for (size_t i = 0; fits && i <= net->depth; i++)
         fits = workspace->widths[i] == net->widths[i];
     if (!fits)
-        return NNBI_FAIL(NNB_BAD_ARGUMENT,
-                         "the workspace is for a model of another type or widths");
+        return NNBI_FAIL(
+            NNB_BAD_ARGUMENT,
+            "the workspace is for a model of another type or widths, or fewer members");
     workspace->tile.net = net;
     workspace->tile.weights = net->state.weights;
     workspace->tile.kernels = nnbi_kernels_for(net->type);
@@ -86,13 +93,22 @@ static size_t tile_rows(const nnbi_query *q, size_t capacity) {
     return q->needs == NNBI_ERROR_BARS ? nnbi_min(capacity, NNBI_STD_LANES) : capacity;
 }
 
+void nnbi_load_members(nnbi_tile *tile, const nnb_matrix *x, const nnbi_rows *rows,
+                       bool all_as_units) {
+    nnbi_load_inputs(tile, x, rows, all_as_units);
+    for (size_t m = 1; m < tile->net->members; m++) {
+        nnbi_tile member = nnbi_member_tile(tile, m);
+        nnbi_load_inputs(&member, x, rows, all_as_units);
+    }
+}
+
 static void answer_rows(const nnbi_query *q, nnb_workspace *workspace, nnbi_range all) {
     size_t step = tile_rows(q, workspace->tile.capacity), end = all.first + all.count;
     workspace->tile.invariant = q->invariant;
     for (size_t first = all.first; first < end; first += step) {
         nnbi_rows rows = {NULL, first, nnbi_min(step, end - first)};
         if (!q->by_rows)
-            nnbi_load_inputs(&workspace->tile, q->x, &rows, q->needs == NNBI_ERROR_BARS);
+            nnbi_load_members(&workspace->tile, q->x, &rows, q->needs == NNBI_ERROR_BARS);
         q->answer(q, workspace, (nnbi_range){rows.first, rows.count});
     }
 }
@@ -166,9 +182,16 @@ nnb_status nnbi_run_query(const nnbi_query *query, nnb_workspace *workspace) {
 
 void nnbi_predict_tile(const nnbi_tile *tile, bool slopes, const nnb_matrix *y, nnbi_range rows) {
     const nnb_model *net = tile->net;
-    nnbi_forward(tile, net->depth - 1, slopes);
+    const nnbi_scaling *scaling = &net->state.scaling[NNB_OUTPUTS];
+    void *h = nnbi_units(tile, tile->values, net->depth);
+    nnbi_forward_members(tile, slopes);
     nnbi_activate(tile, net->depth - 1, slopes);
+    for (size_t m = 1; slopes && m < net->members; m++) {
+        nnbi_tile member = nnbi_member_tile(tile, m);
+        nnbi_activate(&member, net->depth - 1, true);
+    }
     if (y)
-        tile->kernels->store_tile(y, rows, nnbi_units(tile, tile->values, net->depth), tile->lanes,
-                                  nnbi_out_of_network(net));
+        tile->kernels->store_tile(y, rows, h, tile->lanes, nnbi_out_of_network(net));
+    if (y && scaling->compressed_count > 0)
+        nnbi_expand_columns(scaling, nnbi_view_units(tile, h, net->outputs), y, rows.first);
 }

@@ -11,7 +11,8 @@ enum { NNBI_STD_LANES = 32, NNBI_STD_BAND = 48 };
 
 typedef struct {
     double *values, *deltas; /* a float tile's, widened */
-    double *slopes;          /* parameters × lanes */
+    double *slopes;          /* j: the posterior's size × lanes */
+    double *spreads;         /* outputs × lanes: the members' variance */
     double *column;          /* one sample's slopes */
     double *band;            /* NNBI_STD_BAND × lanes */
 } nnbi_std_scratch;
@@ -19,11 +20,11 @@ typedef struct {
 struct nnb_workspace {
     nnbi_pool pool;
     nnb_type type;
-    size_t depth;
+    size_t depth, members;
     const size_t *widths;
     atomic_bool in_use; /* kept only with assertions */
     nnbi_tile tile;
-    nnbi_std_scratch std; /* only where the model is small enough to have error bars */
+    nnbi_std_scratch std;
 };
 
 /* In order: each needs the memory of those before it. */
@@ -57,6 +58,9 @@ static inline const nnb_matrix *nnbi_optional(const nnb_matrix *m) {
 
 /* Checks the views and the workspace, which may be NULL, and answers all rows. */
 nnb_status nnbi_run_query(const nnbi_query *query, nnb_workspace *workspace);
+/* nnbi_load_inputs, for all members. */
+void nnbi_load_members(nnbi_tile *tile, const nnb_matrix *x, const nnbi_rows *rows,
+                       bool all_as_units);
 /* Propagates a loaded tile to its outputs, and stores them in y unless it is NULL. */
 void nnbi_predict_tile(const nnbi_tile *tile, bool slopes, const nnb_matrix *y, nnbi_range rows);
 

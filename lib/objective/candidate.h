@@ -8,15 +8,24 @@ typedef struct {
     void *weights; /* a block */
     double lambda;
     double *output_weights; /* multiply each output's loss; NULL is all ones */
+    double *penalties;      /* each group's multiple of λ; NULL is all ones */
+    bool is_uniform;        /* they are all ones, as descent needs */
     double cost;            /* J, where a solver left it */
 } nnbi_candidate;
 
 /* A copy with arrays of its own. Check the pool afterwards. */
 nnbi_candidate nnbi_new_candidate(nnbi_pool *pool, const nnb_model *net,
                                   const nnbi_candidate *from);
-void nnbi_copy_candidate(const nnb_model *net, nnbi_candidate *to, const nnbi_candidate *from);
 
-/* The penalty, (λ/2) Σ Θ² without biases. */
+/* The multiple of λ on the weights from one input of a layer. */
+static inline double nnbi_multiple(const nnb_model *net, const nnbi_candidate *candidate,
+                                   const nnbi_layer *layer, size_t input) {
+    return candidate->penalties ? candidate->penalties[nnbi_group_of(net, layer, input)] : 1;
+}
+
+/* Σ Θ² of each group. */
+void nnbi_group_squares(const nnb_model *net, const void *block, double *squares);
+/* The penalty, (λ/2) Σ multiple · Θ² without biases. */
 double nnbi_penalty(const nnb_model *net, const nnbi_candidate *candidate);
 /* Adds to an unrolled vector the penalty's Hessian times `p`, which makes its gradient; or, for
  * NULL, that Hessian's diagonal. */

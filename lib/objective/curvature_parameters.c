@@ -72,9 +72,12 @@ static void measure(const nnbi_objective *objective, const nnbi_candidate *candi
     task t = {c, &objective->pass.function, nnbi_input_at(objective, candidate)};
     nnbi_team_run(c->threads, objective->host->mode, accumulate, &t);
     nnbi_sum_ranks(objective->host, c->matrix, c->n * c->stride);
+}
+
+static void weigh(nnbi_curvature *c) {
     double trace = 0;
     for (size_t i = 0; i < c->n; i++)
-        trace += c->matrix[i * c->stride + i];
+        trace += c->matrix[i * c->stride + i] / c->multiples[i];
     c->mean = trace / (double)c->n + NNBI_LEAST_CURVATURE;
 }
 
@@ -91,18 +94,28 @@ static void solve(const nnbi_curvature *c, double *x) {
     nnbi_cholesky_solve(c->factor, x, c->n, c->stride);
 }
 
+/* Parameter j's part of the trace is 1 - ridge_j ((H + ridge)⁻¹)_jj. */
 static double invert(nnbi_curvature *c) {
+    const nnb_model *net = c->net;
+    double *diagonal = ((const chunk *)c->own)->slopes, trace = 0;
     nnbi_invert_triangle(c->factor, c->n, c->stride);
-    double held_by_ridge = 0; /* tr((H + ridge)⁻¹ ridge) */
+    memset(diagonal, 0, c->n * sizeof *diagonal);
     for (size_t i = 0; i < c->n; i++)
         for (size_t j = 0; j <= i; j++)
-            held_by_ridge += pow(c->factor[i * c->stride + j], 2) * c->ridge[j];
-    return (double)c->n - held_by_ridge;
+            diagonal[j] += c->factor[i * c->stride + j] * c->factor[i * c->stride + j];
+    for (const nnbi_layer *l = net->layers; l < net->layers + net->depth; l++)
+        for (size_t i = 0; i < (l->inputs + 1) * l->outputs; i++) {
+            double part = 1 - c->ridge[l->first_parameter + i] * diagonal[l->first_parameter + i];
+            trace += part;
+            if (i >= l->outputs)
+                c->determined[nnbi_group_of(net, l, i / l->outputs - 1)] += part;
+        }
+    return trace;
 }
 
 void nnbi_hold_by_parameters(nnbi_curvature *c, nnbi_pool *pool, const nnbi_samples *samples,
                              int threads) {
-    static const nnbi_curvature_form form = {measure, factor, solve, invert, 1e-13};
+    static const nnbi_curvature_form form = {measure, weigh, factor, solve, invert, 1e-13};
     size_t n = c->net->parameters;
     double work = (double)nnbi_min(samples->rows.count * c->net->outputs, CHUNK_COLUMNS) *
                   (double)(n * n) / 2;

@@ -4,8 +4,8 @@
  *     (JᵀJ + D)⁻¹ = D⁻¹ - D⁻¹ Jᵀ (I + J D⁻¹ Jᵀ)⁻¹ J D⁻¹.
  *
  * J is never formed. In each layer a row of it is a ⊗ δ, so J Jᵀ is the sum over the layers of
- * (AᵀA) ∘ (ΔᵀΔ), and a product with J is one GEMM a layer. D has one value for the weights and one
- * for the biases, so their two parts of J Jᵀ serve every damping. */
+ * (AᵀA) ∘ (ΔᵀΔ), and a product with J is one GEMM a layer. Apart from the multiples, D has one
+ * value for the weights and one for the biases, so their two parts of J Jᵀ serve every damping. */
 #include "objective/curvature_forms.h"
 
 #include <math.h>
@@ -18,6 +18,8 @@ typedef struct {
     double *deltas;          /* each layer's outputs × residuals */
     double *of_biases;       /* their part of J Jᵀ; the curvature's matrix is the weights' */
     double *gram;            /* one layer's AᵀA */
+    double *scaled;          /* one layer's inputs × rows */
+    double *inverse;         /* (I + J D⁻¹ Jᵀ)⁻¹ */
     double *by_unit;         /* one layer's outputs × rows */
     double *u, *b, *correction;
 } factors;
@@ -67,8 +69,12 @@ static void collect_rows(const nnbi_objective *objective, const nnbi_pass_input 
 static void add_layer(nnbi_curvature *c, const nnbi_layer *l) {
     const factors *f = c->own;
     size_t rows = f->rows, gram_stride = f->row_stride;
-    nnbi_gram_of_columns(f->gram, gram_stride, rows, a_of(f, l) + f->row_stride, l->inputs,
-                         f->row_stride);
+    for (size_t v = 0; v < l->inputs; v++) {
+        double scale = 1 / sqrt(c->multiples[l->first_parameter + (v + 1) * l->outputs]);
+        for (size_t i = 0; i < rows; i++)
+            f->scaled[v * f->row_stride + i] = scale * a_of(f, l)[(v + 1) * f->row_stride + i];
+    }
+    nnbi_gram_of_columns(f->gram, gram_stride, rows, f->scaled, l->inputs, f->row_stride);
     nnbi_gram_of_columns(c->factor, c->stride, c->n, deltas_of(c, l), l->outputs, c->stride);
     for (size_t i = 0; c->net->outputs > 1 && i < rows; i++)
         for (size_t j = 0; j < i; j++)
@@ -89,8 +95,6 @@ static void measure(const nnbi_objective *objective, const nnbi_candidate *candi
     const nnb_model *net = c->net;
     factors *f = c->own;
     nnbi_pass_input input = nnbi_input_at(objective, candidate);
-    double own_rows = (double)input.rows.count, before, trace = 0;
-    nnbi_sum_lower_ranks(objective->host, &own_rows, &before, 1);
     size_t a_count = (net->units - net->outputs - 1) * f->row_stride,
            delta_count = (net->units - net->inputs - 1) * c->stride;
     f->rows = (size_t)objective->samples->all_rows;
@@ -99,16 +103,21 @@ static void measure(const nnbi_objective *objective, const nnbi_candidate *candi
         memset(f->a, 0, a_count * sizeof(double));
         memset(f->deltas, 0, delta_count * sizeof(double));
     }
-    collect_rows(objective, &input, objective->host->broken ? 0 : (size_t)before);
+    collect_rows(objective, &input, nnbi_first_position(objective->samples, objective->host));
     nnbi_sum_ranks(objective->host, f->a, a_count);
     nnbi_sum_ranks(objective->host, f->deltas, delta_count);
+}
+
+static void weigh(nnbi_curvature *c) {
+    const nnb_model *net = c->net;
+    const factors *f = c->own;
+    double trace = 0;
     memset(c->matrix, 0, c->n * c->stride * sizeof(double));
     memset(f->of_biases, 0, c->n * c->stride * sizeof(double));
     for (const nnbi_layer *l = net->layers; l < net->layers + net->depth; l++)
         add_layer(c, l);
     for (size_t r = 0; r < c->n; r++)
         trace += c->matrix[r * c->stride + r] + f->of_biases[r * c->stride + r];
-    nnbi_follow_first_rank(objective->host, &trace, 1);
     c->mean = trace / (double)net->parameters + NNBI_LEAST_CURVATURE;
 }
 
@@ -199,17 +208,53 @@ static void solve(const nnbi_curvature *c, double *x) {
         x[i] += f->correction[i];
 }
 
+/* The weights from input v of a layer determine a_vᵀ (inverse ∘ ΔᵀΔ) a_v / D_v parameters. */
+static void count_determined(nnbi_curvature *c, const nnbi_layer *l) {
+    const factors *f = c->own;
+    size_t rows = f->rows, stride = f->row_stride;
+    nnbi_gram_of_columns(c->factor, c->stride, c->n, deltas_of(c, l), l->outputs, c->stride);
+    memset(f->gram, 0, rows * stride * sizeof(double));
+    for (size_t r = 0; r < c->n; r++) {
+        const double *inverse = f->inverse + r * c->stride, *of_deltas = c->factor + r * c->stride;
+        double *to = f->gram + r % rows * stride;
+        for (size_t first = 0; first < r; first += rows)
+            for (size_t j = 0; j < nnbi_min(rows, r - first); j++)
+                to[j] += 2 * inverse[first + j] * of_deltas[first + j];
+        to[r % rows] += inverse[r] * of_deltas[r];
+    }
+    const double *a = a_of(f, l) + stride;
+    nnbi_gemm(&(nnbi_product){.type = NNB_F64,
+                              .m = l->inputs,
+                              .n = nnbi_pad(rows, sizeof(double)),
+                              .k = rows,
+                              .a = {a, stride, false},
+                              .b = {f->gram, stride, false},
+                              .c = f->scaled,
+                              .c_stride = stride});
+    for (size_t v = 0; v < l->inputs; v++) {
+        double sum = 0;
+        for (size_t i = 0; i < rows; i++)
+            sum += a[v * stride + i] * f->scaled[v * stride + i];
+        c->determined[nnbi_group_of(c->net, l, v)] +=
+            sum / c->ridge[l->first_parameter + (v + 1) * l->outputs];
+    }
+}
+
 /* tr((H + D)⁻¹ H) = residuals - tr((I + J D⁻¹ Jᵀ)⁻¹) */
 static double invert(nnbi_curvature *c) {
-    nnbi_invert_triangle(c->factor, c->n, c->stride);
+    const factors *f = c->own;
     double freedom = 0;
+    memcpy(f->inverse, c->factor, c->n * c->stride * sizeof(double));
+    nnbi_cholesky_invert(f->inverse, c->n, c->stride);
     for (size_t r = 0; r < c->n; r++)
-        freedom += nnbi_kernels_for(NNB_F64)->sum_squares(c->factor + r * c->stride, r + 1);
+        freedom += f->inverse[r * c->stride + r];
+    for (size_t l = 0; l < c->net->depth; l++)
+        count_determined(c, &c->net->layers[l]);
     return (double)c->n - freedom;
 }
 
 void nnbi_hold_by_residuals(nnbi_curvature *c, nnbi_pool *pool, const nnbi_samples *samples) {
-    static const nnbi_curvature_form form = {measure, factor, solve, invert, 1e-11};
+    static const nnbi_curvature_form form = {measure, weigh, factor, solve, invert, 1e-11};
     const nnb_model *net = c->net;
     size_t rows = (size_t)samples->all_rows, row_stride = nnbi_line_stride(rows, sizeof(double));
     c->form = &form;
@@ -223,6 +268,8 @@ void nnbi_hold_by_residuals(nnbi_curvature *c, nnbi_pool *pool, const nnbi_sampl
     f->a = nnbi_allocate(pool, net->units * row_stride, sizeof(double));
     f->deltas = nnbi_allocate(pool, (net->units - net->inputs - 1) * c->stride, sizeof(double));
     f->of_biases = nnbi_allocate(pool, c->n * c->stride, sizeof(double));
+    f->inverse = nnbi_allocate_scratch(pool, c->n * c->stride, sizeof(double));
+    f->scaled = nnbi_allocate_scratch(pool, net->widest * row_stride, sizeof(double));
     f->gram = nnbi_allocate(pool, rows * row_stride, sizeof(double));
     f->by_unit = nnbi_allocate(
         pool, nnbi_pad(net->units - net->inputs, sizeof(double)) * row_stride, sizeof(double));

@@ -7,7 +7,7 @@
 typedef struct {
     const char *name;
     bool of_probabilities; /* its targets are those, or classes, and its kernel takes the logits */
-    bool least_squares;    /* it has a noise level, so evidence and error bars apply */
+    bool least_squares;    /* its Gauss-Newton matrix needs no variance */
     bool takes_delta;      /* huber_delta */
     /* The v for which its Gauss-Newton matrix is Σ_k h_k′ h_k′ᵀ / v(h_k); NULL if it has none. */
     double (*variance)(const nnbi_activation *output, double h);

@@ -4,16 +4,19 @@
 
 /* Without a hidden layer the cost is convex, and an exact H ends in a few steps. With few
  * parameters, H costs less than the passes that go with it. */
-size_t nnbi_subsample_run(const nnb_model *net, double rows) {
+size_t nnbi_subsample_run(double parameters, double residuals, bool hidden) {
     enum { RESIDUALS_A_PARAMETER = 6, FEWEST_PARAMETERS = 128 };
-    if (net->depth == 1 || net->parameters < FEWEST_PARAMETERS)
+    if (!hidden || parameters < FEWEST_PARAMETERS)
         return 1;
-    return nnbi_max((size_t)rows * net->outputs / (RESIDUALS_A_PARAMETER * net->parameters), 1);
+    return nnbi_max((size_t)(residuals / (RESIDUALS_A_PARAMETER * parameters)), 1);
 }
 
 void nnbi_subsample_init(nnbi_subsample *s, nnbi_pool *pool, const nnbi_objective *objective) {
     const nnbi_samples *all = objective->samples;
-    *s = (nnbi_subsample){.run = nnbi_subsample_run(objective->net, all->all_rows)};
+    const nnb_model *net = objective->net;
+    *s = (nnbi_subsample){.run = nnbi_subsample_run((double)net->parameters,
+                                                    all->all_rows * (double)net->outputs,
+                                                    net->depth > 1)};
     if (s->run > 1)
         s->index =
             nnbi_allocate_scratch(pool, nnbi_divide_up(all->rows.count, s->run), sizeof *s->index);
@@ -27,6 +30,7 @@ void nnbi_draw_subsample(nnbi_subsample *s, const nnbi_objective *objective,
     uint64_t state = nnbi_stream(seed, (uint64_t)objective->host->ranks.rank);
     s->samples = *all;
     s->candidate.weights = candidate->weights;
+    s->candidate.penalties = candidate->penalties;
     for (size_t k = 0; k < objective->net->outputs; k++)
         s->candidate.output_weights[k] = (double)s->run * candidate->output_weights[k];
     if (s->run == 1)

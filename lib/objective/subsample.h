@@ -14,8 +14,8 @@ typedef struct {
     nnbi_candidate candidate; /* unpenalised, with output weights that make up for the other rows */
 } nnbi_subsample;
 
-/* The `run` for so many rows over all ranks. */
-size_t nnbi_subsample_run(const nnb_model *net, double rows);
+/* The `run` for so many residuals over all ranks, with or without hidden layers. */
+size_t nnbi_subsample_run(double parameters, double residuals, bool hidden);
 /* Check the pool afterwards. */
 void nnbi_subsample_init(nnbi_subsample *s, nnbi_pool *pool, const nnbi_objective *objective);
 /* Its candidate shares the weights of this one. */

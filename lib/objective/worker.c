@@ -3,6 +3,7 @@
 #include "base/assert.h"
 #include "net/layer_products.h"
 #include "net/rows.h"
+#include "net/transform.h"
 
 #include <math.h>
 
@@ -29,9 +30,15 @@ static void load_weights_and_errors(const nnbi_worker *worker, const nnbi_sample
                            (nnbi_affine){NULL, &samples->weight_factor});
     else
         kernels->leading_ones(worker->row_weights, tile->rows, tile->lanes);
-    if (nnbi_given(&samples->sigma))
-        kernels->load_tile(worker->sigma, tile->lanes, &samples->sigma, &rows,
-                           nnbi_without_offset(nnbi_into_network(tile->net, NNB_OUTPUTS)));
+    if (!nnbi_given(&samples->sigma))
+        return;
+    kernels->load_tile(worker->sigma, tile->lanes, &samples->sigma, &rows,
+                       nnbi_without_offset(nnbi_into_network(tile->net, NNB_OUTPUTS)));
+    const nnbi_scaling *s = &tile->net->state.scaling[NNB_OUTPUTS];
+    for (const size_t *k = s->compressed; k < s->compressed + s->compressed_count; k++)
+        for (size_t t = 0; t < rows.count; t++)
+            nnbi_write(worker->sigma, *k * tile->lanes + t, tile->net->type,
+                       nnbi_scaled_sigma(samples, s, nnbi_row_at(&rows, t), *k));
 }
 
 static void load_rows(nnbi_worker *worker, const nnbi_pass_input *input, nnbi_range part,
@@ -51,6 +58,10 @@ static void load_targets(const nnbi_worker *worker, const nnbi_samples *samples,
     } else {
         tile->kernels->load_tile(worker->targets, tile->lanes, &samples->y, &rows,
                                  nnbi_into_network(tile->net, NNB_OUTPUTS));
+        const nnbi_scaling *s = &tile->net->state.scaling[NNB_OUTPUTS];
+        if (s->compressed_count > 0)
+            nnbi_compress_columns(s, &samples->y, &rows, (nnbi_range){0, samples->y.cols},
+                                  nnbi_view_units(tile, worker->targets, samples->y.cols));
     }
 }
 

@@ -76,7 +76,7 @@ INLINE activated sine(vec z) {
     return (activated){p.sine, p.cosine};
 }
 
-INLINE bool is_sound(const void *array, const nnbi_units_tile *tile) {
+__attribute__((unused)) INLINE bool is_sound(const void *array, const nnbi_units_tile *tile) {
     return is_whole(array, tile->lanes == 1 ? 0 : tile->lanes);
 }
 

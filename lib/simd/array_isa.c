@@ -30,6 +30,18 @@ void VARIANT(add)(void *to, const void *from, size_t count) {
         store((real *)to + i, load((real *)to + i) + load((const real *)from + i));
 }
 
+void VARIANT(average)(void *first, size_t count, size_t arrays, size_t spacing) {
+    NNBI_ASSERT(is_whole(first, count) && is_whole(first, spacing));
+    for (real *v = first; v < (real *)first + count; v += LANES) {
+        vec sum = load(v);
+        for (size_t i = 1; i < arrays; i++)
+            sum += load(v + i * spacing);
+        sum /= (real)arrays;
+        for (size_t i = 0; i < arrays; i++)
+            store(v + i * spacing, sum);
+    }
+}
+
 void VARIANT(copy_lines)(void *to, size_t to_stride, const void *from, size_t from_stride,
                          size_t lines, size_t length, bool shared) {
     NNBI_ASSERT(is_whole(to, length) && is_whole(to, to_stride) && length <= to_stride);

@@ -159,6 +159,10 @@ typedef struct {
 
     /* False if a value would have overflowed; it then keeps its old one. */
     bool (*update)(const nnbi_update_rule *rule, const nnbi_update_block *block);
+    /* Each of `arrays`, which are `spacing` elements apart, becomes their mean. */
+    void (*average)(void *first, size_t count, size_t arrays, size_t spacing);
+    void (*asinh)(void *values, size_t count);
+    void (*sinh)(void *values, size_t count);
     void (*add)(void *to, const void *from, size_t count);
     /* `length` is whole cache lines, and `from` may be unaligned. `shared` if other threads read
      * the copy next. */

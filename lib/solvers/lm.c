@@ -84,7 +84,10 @@ static double try_step(state *s) {
         nnbi_roll(s->objective->net, s->p, s->candidate->weights, NNB_F64);
         return 0;
     }
-    double predicted = (s->damping * squared_speed - dot(s->gradient, s->velocity, s->n)) / 2;
+    double predicted = -dot(s->gradient, s->velocity, s->n) / 2;
+    for (size_t i = 0; i < s->n; i++)
+        predicted +=
+            s->damping * s->objective->curvature->multiples[i] * pow(s->velocity[i], 2) / 2;
     double gain = (s->cost - cost) / predicted;
     memcpy(s->p, s->trial, s->n * sizeof(double));
     s->cost = cost;
@@ -130,13 +133,14 @@ static void minimise(state *s, nnbi_run *run, nnbi_monitor *monitor) {
             return;
         }
         if (monitor->retune &&
-            monitor->retune(monitor, s->candidate, s->output_losses, stalled > 0))
+            monitor->retune(monitor, s->candidate, s->output_losses, stalled > 0)) {
+            nnbi_weigh_curvature(objective, s->candidate);
             evaluate(s);
-        double before = s->cost;
+        }
+        double before = s->cost, excess = before - objective->samples->entropy;
         bool moved = make_step(s);
-        double tolerance =
-            fmax(run->tolerance, s->cost > EXACT_COST * m ? run->noisy_tolerance : 0);
-        stalled = !moved || before - s->cost < tolerance * before ? stalled + 1 : 0;
+        double tolerance = fmax(run->tolerance, excess > EXACT_COST * m ? run->noisy_tolerance : 0);
+        stalled = !moved || before - s->cost < tolerance * excess ? stalled + 1 : 0;
         going = nnbi_end_epoch(run, monitor, s->candidate, s->cost / m);
         bool converged = monitor->unsettled ? stalled > UNSETTLED_STALL_EPOCHS
                                             : !moved || stalled >= STALL_EPOCHS;

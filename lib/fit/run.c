@@ -1,0 +1,196 @@
+/* A run: prepare, solve, describe, and commit. */
+#include "fit/run.h"
+
+#include "base/error.h"
+#include "data/folds.h"
+#include "fit/describe.h"
+#include "fit/evidence.h"
+
+#include <math.h>
+#include <string.h>
+
+/* λ is for rows of weight 1 in a candidate and a model, and for the caller's weights elsewhere. */
+static double lambda_of_settings(const nnbi_fit *fit) {
+    double lambda = fit->training->settings.lambda;
+    return lambda > 0 ? fmin(lambda * fit->samples.weight_factor, NNBI_HUGE) : lambda;
+}
+
+/* A λ of 0 that nobody chose is not worth going on from. */
+static void remember_lambda(const nnbi_fit *fit, double lambda) {
+    if (lambda > 0 || fit->options.lambda == 0 || fit->caller->state.lambda == 0)
+        fit->result->state.lambda = lambda;
+}
+
+static nnb_status first_candidate(nnbi_fit *fit, nnbi_candidate *candidate) {
+    const nnb_model *net = fit->objective.net;
+    nnbi_training *training = fit->training;
+    bool from_checkpoint = fit->options.resume && training->current;
+    nnbi_candidate first = {from_checkpoint ? training->current : net->state.weights,
+                            .lambda = lambda_of_settings(fit)};
+    if (!nnbi_is_set(first.lambda)) {
+        first.output_weights = fit->caller->state.output_weights;
+        first.penalties = fit->caller->state.penalties;
+    }
+    *candidate = nnbi_new_candidate(&fit->pool, net, &first);
+    NNBI_TRY(nnbi_agree(&fit->host, fit->pool.status));
+    remember_lambda(fit, candidate->lambda);
+    if (!training->best || fit->options.resume)
+        return NNB_OK;
+    nnbi_copy_block(net, training->best, candidate->weights);
+    /* Weights that were trained before stay, unless an epoch validates better than they do. */
+    if (!fit->caller->state.untrained)
+        training->progress.best_loss =
+            fmin(training->progress.best_loss, nnbi_validation_loss(fit, candidate->weights));
+    return NNB_OK;
+}
+
+/* Gives the result the best weights, and the candidate the same, rounded as they are there. The
+ * optimiser's own stay with the training. */
+static void keep_best(nnbi_fit *fit, nnbi_candidate *candidate, const nnbi_run *run) {
+    const nnb_model *net = fit->objective.net;
+    nnbi_state *state = &fit->result->state;
+    if (fit->training->best && run->epochs_done > 0) {
+        nnbi_copy_block(net, fit->training->current, candidate->weights);
+        nnbi_copy_block(net, candidate->weights, fit->training->best);
+    }
+    nnbi_convert_block(fit->result, state->weights, net, candidate->weights);
+    if (net != fit->result)
+        nnbi_convert_block(net, candidate->weights, fit->result, state->weights);
+    remember_lambda(fit, candidate->lambda);
+    if (state->lambda < 0)
+        return;
+    memcpy(state->output_weights, candidate->output_weights, net->outputs * sizeof(double));
+    memcpy(state->penalties, candidate->penalties, nnbi_group_count(net) * sizeof(double));
+}
+
+/* Settles an automatic λ. True if the evidence is to move it; otherwise the rows are too few to
+ * tell noise from signal, and are fitted closely. */
+static bool start_lambda(const nnbi_fit *fit, nnbi_candidate *candidate, nnbi_run *run) {
+    const nnbi_samples *samples = &fit->samples;
+    if (nnbi_is_set(candidate->lambda))
+        return false;
+    bool by_evidence =
+        fit->caution != NNBI_FOR_CALLER || nnbi_can_judge(samples, samples->all_rows);
+    bool classes = samples->probabilities && samples->entropy == 0;
+    if (fit->caller->state.lambda >= 0)
+        candidate->lambda = fmax(fit->caller->state.lambda, NNBI_LAMBDA_FLOOR);
+    else if (by_evidence)
+        candidate->lambda = classes || fit->caution > 1.1 ? 0.1 : 1e-3;
+    else
+        candidate->lambda = nnbi_close_lambda(samples);
+    /* While λ moves, the last digits of J are not worth their time. */
+    if (by_evidence && !nnbi_is_set(fit->options.tolerance)) {
+        run->tolerance = 1e-6;
+        run->noisy_tolerance = 1e-3;
+    }
+    return by_evidence;
+}
+
+static nnb_status describe(nnbi_fit *fit, double *effective_parameters) {
+    const nnb_fit_options *o = &fit->options;
+    bool named = !fit->training->progress.describes;
+    bool enough = fit->samples.all_rows >= NNBI_ROWS_FOR_BARS || fit->samples.has_sigma;
+    bool bars = nnbi_is_set(o->error_bars) ? o->error_bars == 1
+                                           : !named && enough && !fit->samples.probabilities;
+    if (fit->caution != NNBI_FOR_CALLER || (named && o->error_bars != 1))
+        return NNB_OK;
+    nnbi_description description = {&fit->host, o, &fit->samples,
+                                    .by_minibatches = fit->solver->minibatches,
+                                    .to_be_tested = fit->validation.all_rows > 0};
+    NNBI_TRY(nnbi_describe(fit->result, &description, bars, effective_parameters));
+    if (!bars || fit->validation.all_rows == 0)
+        return NNB_OK;
+    nnbi_trials_of_bars tests;
+    NNBI_TRY(
+        nnbi_start_tests(&tests, &fit->pool, fit->result, fit->validation.rows.count, &fit->host));
+    NNBI_TRY(nnbi_test_bars(&tests, fit->result, &fit->validation, &fit->host));
+    description.tests = &tests;
+    description.to_be_tested = false;
+    nnbi_calibrate(fit->result, &description);
+    return NNB_OK;
+}
+
+static nnb_fit_report report_of(const nnbi_fit *fit, const nnbi_candidate *candidate,
+                                const nnbi_run *run) {
+    const nnb_fit_options *settings = &fit->training->settings;
+    const nnbi_curvature *curvature = fit->objective.curvature;
+    nnb_fit_report report = nnbi_blank_report(settings->solver);
+    report.stop = run->stop;
+    report.epochs = run->epochs_done;
+    report.lambda = nnbi_is_set(settings->lambda) ? settings->lambda
+                                                  : candidate->lambda / fit->samples.weight_factor;
+    report.threads = (int)nnbi_max(fit->objective.pass.threads, curvature ? curvature->threads : 1);
+    return report;
+}
+
+/* Leaves the result ready to commit if it returns NNB_OK or NNB_DIVERGED. */
+static nnb_status train(nnbi_fit *fit, nnb_fit_report *report, bool measured) {
+    nnbi_training *training = fit->training;
+    nnbi_candidate candidate;
+    NNBI_TRY(first_candidate(fit, &candidate));
+    nnbi_run run = {.settings = &training->settings,
+                    .optimiser = &training->optimiser,
+                    .epochs = training->settings.epochs,
+                    .epochs_done = training->progress.epochs_done,
+                    .tolerance = training->settings.tolerance};
+    bool by_evidence = start_lambda(fit, &candidate, &run);
+    NNBI_TRY(nnbi_solve(fit, &candidate, &run, by_evidence));
+    keep_best(fit, &candidate, &run);
+    *report = report_of(fit, &candidate, &run);
+    nnb_status status = NNB_OK;
+    if (report->stop == NNB_STOP_DIVERGED)
+        status =
+            NNBI_FAIL(NNB_DIVERGED,
+                      "training diverged in epoch %lld, and the last finite weights were kept; %s",
+                      (long long)report->epochs + 1,
+                      fit->solver->minibatches ? "lower learning_rate" : "scale the data");
+    else
+        status = describe(fit, &report->effective_parameters);
+    if (nnbi_total(&fit->host, measured) > 0) {
+        candidate.output_weights = NULL;
+        report->loss = nnbi_evaluate(&fit->objective, &candidate, (nnbi_wanted){0}) /
+                       fit->samples.total_weight;
+        report->validation_loss = nnbi_validation_loss(fit, candidate.weights);
+    }
+    return fit->host.broken ? NNB_IO_ERROR : status;
+}
+
+/* Only training that a callback stopped is unfinished. */
+static void commit(nnbi_fit *fit, nnb_stop stop) {
+    nnbi_state *state = &fit->result->state;
+    if (stop != NNB_STOP_CALLBACK)
+        state->unfinished = NULL;
+    if (state->unfinished)
+        fit->training = NULL;
+    else
+        state->fits++;
+    nnbi_exchange_states(fit->caller, fit->result);
+    fit->caller->revision++;
+}
+
+static void finish(nnbi_fit *fit) {
+    if (fit->result)
+        nnbi_release(fit->caller);
+    if (fit->result && fit->result->state.unfinished != fit->training)
+        nnbi_delete(fit->training);
+    nnb_free(fit->result);
+    nnb_free(fit->in_double);
+    nnbi_free_pool(&fit->pool);
+}
+
+nnb_status nnbi_run_fit(nnb_model *net, nnb_matrix x, nnb_matrix y, const nnb_fit_options *options,
+                        double caution, nnb_fit_report *report) {
+    nnbi_fit fit = {.caution = caution, .options = *options, .caller = net};
+    nnb_fit_report outcome = {0};
+    NNBI_TRY(nnbi_enter_call(&fit.host, fit.options.ranks));
+    nnb_status status = nnbi_prepare(&fit, x, y);
+    if (status == NNB_OK)
+        status = train(&fit, &outcome, report != NULL);
+    if (status == NNB_OK || status == NNB_DIVERGED) {
+        commit(&fit, outcome.stop);
+        if (report)
+            *report = outcome;
+    }
+    finish(&fit);
+    return nnbi_leave_call(&fit.host, status);
+}

@@ -1,0 +1,28 @@
+/* Compressed columns: t = asinh((v - centre) / knee), which is linear within a knee of the centre
+ * and a logarithm far from it. The kernels that load and store views know only the scaling that
+ * follows, so the calls here then redo those columns. */
+#ifndef NNBI_TRANSFORM_H
+#define NNBI_TRANSFORM_H
+
+#include "net/model.h"
+
+#include <math.h>
+
+/* dv/dt at a value; 1 in a plain column. */
+static inline double nnbi_stretch(const nnbi_scaling *s, size_t column, double value) {
+    return s->knee[column] > 0 ? hypot(s->knee[column], value - s->centre[column]) : 1;
+}
+
+/* t of one value. */
+double nnbi_compressed(const nnbi_scaling *s, size_t column, double value);
+/* The caller's value for one of the network's. */
+double nnbi_from_network(const nnbi_scaling *s, size_t column, double h);
+
+/* Those compressed columns of some rows that lie in `columns` go to the same columns of `to`. */
+void nnbi_compress_columns(const nnbi_scaling *s, const nnb_matrix *from, const nnbi_rows *rows,
+                           nnbi_range columns, nnb_matrix to);
+/* The compressed columns of the network's outputs go to the rows of `to` from `first` on. */
+void nnbi_expand_columns(const nnbi_scaling *s, nnb_matrix from, const nnb_matrix *to,
+                         size_t first);
+
+#endif
