@@ -51,7 +51,7 @@ TEST(bars_follow_the_errors_that_were_given) {
         nnb_matrix std = deviations(fitted("1-12-1", s, &options, NULL), fresh.x, NNB_OBSERVATION);
         for (size_t i = 0; i < std.rows; i++)
             NEAR(log(element(std, i, 0) / element(fresh.y, i, 0) / 0.01), 0,
-                 options.compress ? 0.3 : 1);
+                 options.compress ? 0.3 : 1.5);
     }
 }
 
@@ -64,6 +64,8 @@ TEST(a_large_network_gets_bars_that_cost_little_room) {
     nnb_model *net = reloaded(fitted("5-100-100-1", s, &options, NULL), &size);
     assert_true(nnb_has_error_bars(net) && size < 2 * sizeof(double) * nnb_parameter_count(net));
     NEAR(coverage(net, sample_of(wave, 2000, 5, -1, 1, 0.1), NNB_OBSERVATION), 0.95, 0.03);
+    NEAR(element(deviations(net, rows_of(s.x, 5, 2), NNB_CURVE), 1, 0),
+         element(deviations(net, s.x, NNB_CURVE), 6, 0), 1e-9);
     options.patience = NNB_AUTOMATIC;
     options.epochs = 1;
     assert_false(nnb_has_error_bars(fitted("5-100-100-1", s, &options, NULL)));

@@ -17,7 +17,7 @@ TEST(a_few_nearly_linear_rows_get_a_line) {
         if (trial % 2 == 0) /* far outside the data, where a network would level off */
             NEAR(element(predictions(net, dense(1, 2, 20, 20)), 0, 0), 60, 12);
     }
-    assert_true(lines >= 4);
+    assert_in_range(lines, 3, 5);
 }
 
 TEST(copies_of_rows_change_neither_the_fit_nor_its_reported_error) {

@@ -158,7 +158,7 @@ def few_rows() -> None:
     )
     for call in ("nnb_learn", "nnb_fit"):
         rng, worse, covered = np.random.default_rng(1), [], []
-        for _ in range(100):
+        for _ in range(200):
             rows, inputs, noise = rng.integers(6, 19), rng.integers(1, 4), rng.uniform(0.02, 0.2)
             x = rng.uniform(0, 2, (rows + 200, inputs))
             y = x @ rng.uniform(0.5, 2, inputs) + noise * (

@@ -67,7 +67,7 @@ static double deviance(const nnbi_description *d, size_t outputs, size_t k, cons
 
 /* Residuals far below any instrument's noise are the network's own, and so belong to the curve. */
 static double misfit_for(double noise) {
-    const double finest_noise = 5e-3; /* of the targets' spread */
+    const double finest_noise = 2e-3; /* of the targets' spread */
     return 1 / (1 + pow(noise / finest_noise, 4));
 }
 

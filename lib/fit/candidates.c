@@ -23,7 +23,7 @@ typedef struct {
     const nnbi_trial *line, *network, *last; /* the best of each kind, and the latest */
 } contest;
 
-static const double LEAST_GAIN = 0.01; /* of the error, that is worth anything */
+static const double LEAST_GAIN = 0.01; /* of the error, for each doubling of size */
 static const nnbi_trial NOT_JUDGED = {.score = INFINITY};
 
 /* Multiply-adds, or their worth in time, for the whole search. They grow as the root of the rows
@@ -94,7 +94,11 @@ static double caution_for(const contest *c) {
 
 /* In standard errors. Among few rows, one of many networks will beat the line by luck. */
 static double margin_over_line(const nnbi_search *search) {
-    return 0.25 + 20 / search->folds.all_rows;
+    return 0.25 + 25 / search->folds.all_rows;
+}
+
+static double size_of(const nnbi_recipe *recipe) {
+    return (double)recipe->networks * nnbi_recipe_parameters(recipe);
 }
 
 /* Parts that fill the caller's widths cost nothing more, and need only not be clearly worse. */
@@ -102,7 +106,10 @@ static bool replaces(nnbi_search *search, const nnbi_trial *trial, const nnbi_tr
     const double clearly_worse = 0.05, margin = 0.4;
     if (trial->borrowed && trial->recipe.division > 1)
         return trial->score < best->score + clearly_worse;
-    return trial->score < best->score - LEAST_GAIN &&
+    if (isinf(best->score))
+        return isfinite(trial->score);
+    double doublings = fmax(log2(size_of(&trial->recipe) / size_of(&best->recipe)), 0);
+    return trial->score < best->score - LEAST_GAIN * doublings &&
            nnbi_beats(search, trial, best,
                       trial->recipe.division == NNBI_LINE ? margin_over_line(search) : margin);
 }
@@ -380,7 +387,7 @@ nnb_status nnbi_choose(nnbi_search *search, const nnbi_trial **winner, nnbi_reci
                  &NOT_JUDGED};
     size_t members = 0;
     NNBI_TRY(try_all(&c, &members));
-    double luck = search->folds.held_out ? 1 / search->folds.all_rows : 0;
+    double luck = search->folds.held_out ? 2 / search->folds.all_rows : 0;
     bool curved = c.network->score + luck < c.line->score &&
                   nnbi_beats(search, c.network, c.line, margin_over_line(search));
     *winner = curved ? c.network : c.line;

@@ -34,10 +34,15 @@ void nnbi_convert_block(const nnb_model *to_net, void *to, const nnb_model *from
 }
 
 static nnbi_layer_views view_unrolled(const nnbi_layer *l, const double *unrolled) {
-    nnb_matrix theta = nnb_view(unrolled + l->first_parameter, NNB_F64, l->outputs, l->inputs + 1,
-                                1, (ptrdiff_t)l->outputs, 0);
-    return (nnbi_layer_views){nnb_block(theta, 0, 1, l->outputs, l->inputs),
-                              nnb_block(theta, 0, 0, l->outputs, 1)};
+    nnb_matrix theta = {(double *)unrolled + l->first_parameter,
+                        NNB_F64,
+                        l->outputs,
+                        l->inputs + 1,
+                        1,
+                        (ptrdiff_t)l->outputs,
+                        0};
+    return (nnbi_layer_views){nnbi_columns(&theta, (nnbi_range){1, l->inputs}),
+                              nnbi_columns(&theta, (nnbi_range){0, 1})};
 }
 
 void nnbi_unroll(const nnb_model *net, const void *block, nnb_type type, double *unrolled) {

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "blas/blas.h"
 #include "net/layer_products.h"
+#include "net/rows.h"
 #include "net/transform.h"
 #include "net/workspace.h"
 
@@ -162,14 +163,32 @@ static double deviation_at(const nnbi_query *q, const nnbi_tile *tile, size_t k,
                : deviation;
 }
 
-static void std_by_tile(const nnbi_query *q, nnb_workspace *workspace, nnbi_range rows) {
+/* Propagates a few rows by themselves, and puts into the tile only the units that the bars read. */
+static void predict_by_rows(const nnbi_query *q, nnbi_tile *tile, nnbi_range rows) {
+    const nnb_model *net = q->net;
+    const nnbi_posterior *posterior = net->state.posterior;
+    const size_t layers[] = {0, posterior->layer, net->depth},
+                 units[] = {net->inputs, posterior->size - 1, net->outputs};
+    tile->rows = rows.count;
+    tile->lanes = nnbi_per_cache_line(net->element_size);
+    nnbi_predict_rows(tile, q->x, true, q->outputs[0].view, rows);
+    for (size_t i = 0; i < sizeof layers / sizeof *layers; i++)
+        tile->kernels->rows_to_tile(nnbi_units(tile, tile->values, layers[i]),
+                                    nnbi_row_group(tile, NNBI_ROW_VALUES, layers[i]), units[i],
+                                    rows.count, nnbi_row_spacing(net));
+}
+
+static void answer_with_bars(const nnbi_query *q, nnb_workspace *workspace, nnbi_range rows) {
     const nnb_model *net = q->net;
     const nnbi_tile *tile = &workspace->tile;
     const nnbi_std_scratch *scratch = &workspace->std;
     const nnbi_posterior *posterior = net->state.posterior;
     bool dense = posterior->layer == net->depth;
     double variances[NNBI_STD_LANES], beyond[NNBI_STD_LANES];
-    nnbi_predict_tile(tile, dense, q->outputs[0].view, rows);
+    if (q->by_rows)
+        predict_by_rows(q, &workspace->tile, rows);
+    else
+        nnbi_predict_tile(tile, dense, q->outputs[0].view, rows);
     find_distances(tile, beyond);
     find_spreads(tile, scratch->spreads);
     const double *values = dense ? widen(tile, tile->values, 0, scratch->values) : NULL;
@@ -217,6 +236,8 @@ nnb_status nnb_predict_std(const nnb_model *net, nnb_matrix x, nnb_matrix y, nnb
                       .passes = net->state.posterior->layer < net->depth
                                     ? 3
                                     : (double)(net->outputs * net->parameters),
-                      .answer = std_by_tile},
+                      .by_rows = x.rows <= 2 && net->members == 1 &&
+                                 net->state.posterior->layer < net->depth,
+                      .answer = answer_with_bars},
         workspace);
 }

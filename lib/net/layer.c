@@ -24,12 +24,16 @@ void nnbi_lay_out(nnbi_layer *layer) {
 }
 
 nnbi_layer_views nnbi_view_layer(const nnbi_layer *layer, const void *block, nnb_type type) {
-    nnb_matrix theta = nnb_view(nnbi_at(block, layer->offset, nnbi_type_size(type)), type,
-                                layer->lines, layer->columns, (ptrdiff_t)layer->stride, 1, 0);
-    if (!layer->layout.by_output)
-        theta = nnb_transposed(theta);
-    return (nnbi_layer_views){nnb_block(theta, 0, 0, layer->outputs, layer->inputs),
-                              nnb_block(theta, 0, layer->inputs, layer->outputs, 1)};
+    ptrdiff_t stride = (ptrdiff_t)layer->stride;
+    bool by_output = layer->layout.by_output;
+    nnb_matrix weights = {nnbi_at(block, layer->offset, nnbi_type_size(type)),
+                          type,
+                          layer->outputs,
+                          layer->inputs,
+                          by_output ? stride : 1,
+                          by_output ? 1 : stride,
+                          0};
+    return (nnbi_layer_views){weights, nnbi_columns(&weights, (nnbi_range){layer->inputs, 1})};
 }
 
 void nnbi_add_squared_weights(const nnbi_layer *layer, const nnbi_kernels *kernels,

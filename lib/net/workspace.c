@@ -146,7 +146,8 @@ static nnb_status answer_with_own_memory(const nnbi_query *q, nnbi_float_mode ho
         q, threads == 1 ? &only : nnbi_allocate(&pool, threads, sizeof only),
         threads == 1 ? rows : step * nnbi_divide_up(tiles, PORTIONS_A_THREAD * threads), 0};
     for (size_t t = 0; t < threads && pool.status == NNB_OK; t++)
-        allocate_buffers(&shared.workspaces[t], &pool, net, q->needs, q->by_rows ? 0 : capacity);
+        allocate_buffers(&shared.workspaces[t], &pool, net, q->needs,
+                         q->by_rows && q->needs < NNBI_ERROR_BARS ? 0 : capacity);
     nnb_status status = pool.status;
     if (status == NNB_OK)
         nnbi_team_run(threads, host, answer_portions, &shared);
