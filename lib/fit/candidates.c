@@ -221,8 +221,9 @@ typedef struct {
     nnb_activation activation;
 } shape;
 
-/* The caller's wishes override the shape. */
+/* Many outputs widen the shape, and the caller's wishes override it. */
 static nnb_status frame_for(const contest *c, shape s, nnb_spec *frame) {
+    enum { MOST_GROWTH = 4 };
     nnbi_search *search = c->search;
     *frame = search->wanted;
     if (!frame->hidden && !frame->hidden_activations)
@@ -233,7 +234,7 @@ static nnb_status frame_for(const contest *c, shape s, nnb_spec *frame) {
     size_t *widths = nnbi_allocate(&search->pool, frame->n_layers, sizeof *widths);
     NNBI_TRY(nnbi_agree(&search->host, search->pool.status));
     for (size_t l = 0; l < frame->n_layers; l++)
-        widths[l] = nnbi_max(s.width, search->units[0]->outputs);
+        widths[l] = nnbi_max(s.width, nnbi_min(search->units[0]->outputs, MOST_GROWTH * s.width));
     widths[0] = search->units[0]->inputs;
     widths[frame->n_layers - 1] = search->units[0]->outputs;
     frame->widths = widths;
@@ -253,7 +254,8 @@ static nnb_status try_line(contest *c) {
     const nnb_spec *wanted = &c->search->wanted;
     bool has_units = wanted->hidden || wanted->leaky_slope != 0;
     nnbi_recipe recipe = {.division = NNBI_LINE, .networks = 1};
-    NNBI_TRY(frame_for(c, (shape){has_units, 1, NNB_TANH}, &recipe.frame));
+    NNBI_TRY(
+        frame_for(c, (shape){has_units, c->search->units[0]->outputs, NNB_TANH}, &recipe.frame));
     bool embedded = recipe.frame.n_layers > 2;
     if (embedded && (!c->free || narrowest_hidden(&recipe.frame) < c->search->units[0]->outputs))
         return NNB_OK;

@@ -48,7 +48,8 @@ static void sharpen(nnb_model *net) {
 static nnb_status create_network(nnbi_search *search, const nnbi_recipe *recipe, uint64_t key,
                                  nnb_model **network) {
     if (recipe->from_caller)
-        return nnbi_copy_member(network, search->caller, key % search->caller->members,
+        return nnbi_copy_member(network, search->caller,
+                                key / NNBI_MOST_FOLDS % search->caller->members,
                                 search->caller->type);
     nnb_spec spec = recipe->frame;
     size_t *widths = nnbi_allocate(&search->pool, spec.n_layers, sizeof *widths);

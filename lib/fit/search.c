@@ -98,9 +98,8 @@ static nnb_status train_on_all_rows(nnbi_search *search, const nnbi_trial *trial
             NNBI_TRY(nnbi_agree(&search->host, nnbi_copy_model(&networks[i], ranked[i % count],
                                                                ranked[i % count]->type)));
         if (!search->stopped)
-            NNBI_TRY(nnbi_train_network(search, recipe, NNBI_MOST_FOLDS,
-                                        i * NNBI_MOST_FOLDS + i / NNBI_MOST_PARTS, &networks[i],
-                                        report));
+            NNBI_TRY(nnbi_train_network(search, recipe, NNBI_MOST_FOLDS, i * NNBI_MOST_FOLDS,
+                                        &networks[i], report));
     }
     return NNB_OK;
 }

@@ -57,7 +57,8 @@ typedef struct {
 /* recipe.c */
 
 /* Trains one network of a recipe on all rows but `fold`'s; NNBI_MOST_FOLDS leaves none out. It goes
- * on from *network, unless that is NULL. `key` tells its seed from the others'. */
+ * on from *network, unless that is NULL. `key` is its number times NNBI_MOST_FOLDS, plus its
+ * fold's, and gives its seed. */
 nnb_status nnbi_train_network(nnbi_search *search, const nnbi_recipe *recipe, size_t fold,
                               uint64_t key, nnb_model **network, nnb_fit_report *report);
 /* The model that a recipe's trained networks make. */
