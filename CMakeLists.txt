@@ -57,7 +57,7 @@ if(NNBLAS_CLI)
   add_subdirectory(cli)
 endif()
 if(NNBLAS_EXAMPLES OR NNBLAS_TESTS)
-  find_package(MPI QUIET COMPONENTS C)
+  find_package(MPI QUIET) # for each language that is enabled
   include(bench/harness.cmake)
 endif()
 if(NNBLAS_EXAMPLES)

@@ -3,9 +3,10 @@
  * usage: nnblas-fit NAME=VALUE... <DATA >RESULTS
  *
  * DATA is doubles: x and y of the training rows (and with sigma=1 their errors), then x of the test
- * rows. RESULTS is a line of JSON, then doubles: the test rows' predictions and, if the model has
- * error bars, the standard deviations of the curve and of an observation. Without `widths` the fit
- * is nnb_learn's. */
+ * rows, then with slopes=1 the training rows' slopes. RESULTS is a line of JSON, then doubles: the
+ * test rows' predictions and, if the model has error bars, the standard deviations of the curve and
+ * of an observation; or with slopes=1, the test rows' slopes alone. Without `widths` the fit is
+ * nnb_learn's. */
 #include "harness.h"
 
 #include <math.h>
@@ -84,6 +85,26 @@ static void print_report(const nnb_model *net, const nnb_fit_report *report, dou
     printf("%s\"}\n", nnb_activation_name(spec.hidden_activations[0]));
 }
 
+static void write_predictions(const nnb_model *net, nnb_matrix test) {
+    nnb_spec spec = nnb_get_spec(net);
+    nnb_matrix results = random_matrix(NNB_F64, test.rows, spec.widths[spec.n_layers - 1], false);
+    check(nnb_predict(net, test, results, NULL));
+    write_matrix(results);
+    for (nnb_std_kind kind = NNB_CURVE; nnb_has_error_bars(net) && kind <= NNB_OBSERVATION;
+         kind++) {
+        check(nnb_predict_std(net, test, NNB_NONE, results, kind, NULL));
+        write_matrix(results);
+    }
+}
+
+static void write_slopes(const nnb_model *net, nnb_matrix test) {
+    nnb_spec spec = nnb_get_spec(net);
+    nnb_matrix slopes =
+        random_matrix(NNB_F64, test.rows, spec.widths[spec.n_layers - 1] * test.cols, false);
+    check(nnb_jacobian(net, test, NNB_NONE, slopes, NULL));
+    write_matrix(slopes);
+}
+
 int main(int argc, char **argv) {
     arguments = argv + (argc > 0);
     size_t rows = (size_t)number("rows"), test_rows = (size_t)number("test_rows");
@@ -94,20 +115,15 @@ int main(int argc, char **argv) {
     if (number("sigma") > 0)
         options.sigma = read_matrix(rows, y.cols, NNB_F64);
     nnb_matrix test = read_matrix(test_rows, x.cols, NNB_F64);
+    bool slopes = number("slopes") > 0;
+    if (slopes)
+        options.slopes = read_matrix(rows, y.cols * x.cols, type);
     nnb_fit_report report;
 
     double start = now();
     nnb_model *net = fitted(x, y, options, &report);
     print_report(net, &report, now() - start);
-    nnb_spec spec = nnb_get_spec(net);
-    nnb_matrix results = random_matrix(NNB_F64, test_rows, spec.widths[spec.n_layers - 1], false);
-    check(nnb_predict(net, test, results, NULL));
-    write_matrix(results);
-    for (nnb_std_kind kind = NNB_CURVE; nnb_has_error_bars(net) && kind <= NNB_OBSERVATION;
-         kind++) {
-        check(nnb_predict_std(net, test, NNB_NONE, results, kind, NULL));
-        write_matrix(results);
-    }
+    (slopes ? write_slopes : write_predictions)(net, test);
     nnb_free(net);
     return 0;
 }

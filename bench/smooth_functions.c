@@ -1,6 +1,6 @@
-/* Time for a 2-20-20-1 tanh network to reach a test RMSE on smooth functions, on one core, with the
- * default options. `nnblas-smooth NAME SEED` does one fit and prints its two times, then the
- * starting parameters and the data, for peers/least_squares.py to start from. */
+/* Time for a 2-20-20-1 tanh network to reach a test RMSE on smooth functions, on one core, with LM
+ * and its default options. `nnblas-smooth NAME SEED` does one fit and prints its two times, then
+ * the starting parameters and the data, for peers/least_squares.py to start from. */
 #include "harness.h"
 
 #include <math.h>
@@ -78,6 +78,7 @@ static void run(trial *t, size_t function, uint64_t seed) {
         row[2] = functions[function].f(row[0], row[1]);
     }
     nnb_fit_options options = NNB_FIT_DEFAULTS;
+    options.solver = NNB_LM;
     options.progress = watch;
     options.user = t;
     t->start = now();

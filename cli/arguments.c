@@ -115,6 +115,7 @@ static const struct {
     {"members", VALUE, 'M', TRAIN},
     {"no-compress", SWITCH, 'C', TRAIN},
     {"fill-values", VALUE, 'F', TRAIN},
+    {"slopes", VALUE, 'G', TRAIN},
     {"threads", VALUE, 'T', TRAIN},
     {"error-bars", SWITCH, 'E', TRAIN | PREDICT},
     {"plot", VALUE, 'p', TRAIN | EVAL},
@@ -169,6 +170,7 @@ static void apply_flag(arguments *a, int letter, const char *flag, char *value) 
     case 'M': a->members = count_argument(flag, value, 1); break;
     case 'C': fit->compress = 0; break;
     case 'F': a->fills = (fill_choice)choice_argument(flag, value, (choices){NULL, DROP_FILLS, fills}); break;
+    case 'G': a->columns.slopes = appended(a->columns.slopes, value); break;
     case 'T': fit->threads = (int)fmin((double)count_argument(flag, value, 1), 4096); break;
     case 'E': a->error_bars = true; break;
     case 'p': a->plot = value; break;

@@ -23,6 +23,7 @@ static const char HELP[] =
     "\n"
     "train (a COLUMN is a name or a number from 1, and may be a list):\n"
     "  --target COLUMN     what to predict; the last column by default\n"
+    "  --slopes COLUMNS    measured slopes: by each input, for each target in turn\n"
     "  --ignore COLUMN     leave it out\n"
     "  --text COLUMN       take it as categories, exactly as written\n"
     "  --classify          the target's numbers are classes, as text always is\n"

@@ -56,12 +56,12 @@ static void describe_data(const dataset *d) {
 
 /* Moves the rows that are never trained on to the end, and returns how many. Without a flag there
  * are none, unless the classes' probabilities for every row would take too much memory. */
-static size_t set_aside(const arguments *a, dataset *d, size_t outputs, uint64_t seed) {
+static size_t set_aside(const arguments *a, dataset *d, size_t classes, uint64_t seed) {
     const double most_probabilities = 0x1p27, enough_rows = 20000;
     double rows = (double)d->rows;
     if (a->holdout_last > 0)
         return (size_t)fmin(round(a->holdout_last * rows), rows - 1);
-    if (a->holdout < 0 && outputs > d->width && rows * (double)outputs > most_probabilities)
+    if (a->holdout < 0 && classes > d->width && rows * (double)classes > most_probabilities)
         return hold_out_rows(d, fmin(0.1, enough_rows / rows), seed);
     return hold_out_rows(d, fmax(a->holdout, 0), seed);
 }
@@ -100,19 +100,22 @@ int train_command(const arguments *a) {
     size_t filled = settle_fills(&d, a->fills);
     if (filled > 0)
         (void)fprintf(stderr, "rows with a fill value dropped: %zu\n", filled);
+    size_t classes = d.schema.fields[d.schema.inputs].categories.count;
+    nnb_spec spec = architecture(a, classes);
+    size_t held = set_aside(a, &d, classes, spec.seed), trained = d.rows - held;
+    const double *slopes = take_slopes(&d);
+    size_t outputs = classes ? classes : d.schema.targets;
     if (!a->quiet)
         describe_data(&d);
-    size_t classes = d.schema.fields[d.schema.inputs].categories.count;
-    size_t outputs = classes ? classes : d.schema.targets;
-    nnb_spec spec = architecture(a, classes);
     check_labels(&d, outputs);
-    size_t held = set_aside(a, &d, outputs, spec.seed), trained = d.rows - held;
 
     nnb_matrix all = nnb_rows(d.values, d.rows, d.width);
     nnb_fit_options options = a->fit;
     options.architecture = &spec;
     if (classes && !options.loss && spec.output != NNB_SOFTMAX)
         options.loss = NNB_CROSS_ENTROPY;
+    if (slopes)
+        options.slopes = nnb_rows(slopes, trained, outputs * d.inputs);
     if (a->error_bars)
         options.error_bars = 1;
     if (!held)

@@ -2,7 +2,8 @@ include(CMakePackageConfigHelpers)
 
 set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/nnblas)
 install(TARGETS nnblas nnblas_static EXPORT nnblas)
-install(FILES include/nnblas.h include/nnblas_mpi.h include/nnblas.f90 TYPE INCLUDE)
+install(FILES include/nnblas.h include/nnblas_mpi.h include/nnblas.f90 include/nnblas_mpi.f90
+        TYPE INCLUDE)
 set(pkgconfig_names nnblas)
 if(NNBLAS_FORTRAN)
   install(TARGETS nnblas_fortran EXPORT nnblas)

@@ -23,6 +23,8 @@ module nnblas
     NNB_SILU = 7, NNB_GELU = 8, NNB_STEP = 9, NNB_SOFTMAX = 10, NNB_ELU = 11, NNB_SINE = 12, &
     NNB_GELU_TANH = 13, NNB_LOG_SOFTMAX = 14
   integer, parameter, public :: NNB_INPUTS = 0, NNB_OUTPUTS = 1
+  integer, parameter, public :: NNB_INPUT_NAME = 0, NNB_INPUT_CATEGORY = 1, NNB_OUTPUT_NAME = 2, &
+    NNB_OUTPUT_CLASS = 3, NNB_NOTE = 4, NNB_COLUMN_LAYOUT = 5
   integer, parameter, public :: NNB_CURVE = 0, NNB_OBSERVATION = 1
   integer, parameter, public :: NNB_AUTO = 0, NNB_SGD = 1, NNB_ADAM = 2, NNB_LBFGS = 3, &
     NNB_LM = 4, NNB_SOAP = 5
@@ -70,6 +72,19 @@ module nnblas
     integer(c_int) :: rank = 0, size = 0
   end type
 
+  ! c_f_pointer gives the arrays, with their indices in reverse: slopes(input, output, row).
+  type, bind(c), public :: nnb_residual_block
+    integer(c_size_t) :: rows
+    type(c_ptr) :: index, x, y, slopes, curvatures, residuals, by_y, by_slopes, by_curvatures
+  end type
+
+  type, bind(c), public :: nnb_residuals
+    type(c_funptr) :: function = c_null_funptr
+    type(c_ptr) :: user = c_null_ptr
+    integer(c_size_t) :: count = 0
+    integer(c_int) :: order = 0
+  end type
+
   ! A variable of this type starts as NNB_FIT_DEFAULTS. nnb_fit fills in the size and the views.
   type, bind(c), public :: nnb_fit_options
     integer(c_size_t) :: size = 0
@@ -78,17 +93,19 @@ module nnblas
     real(c_double) :: lambda = -1, huber_delta = -1, tolerance = -1
     integer(c_int64_t) :: patience = -1
     real(c_double) :: validation_fraction = -1
-    type(nnb_matrix) :: validation_x, validation_y, weights, sigma
+    type(nnb_matrix) :: validation_x = nnb_matrix(), validation_y = nnb_matrix()
+    type(nnb_matrix) :: weights = nnb_matrix(), sigma = nnb_matrix()
     integer(c_int) :: scale = -1, error_bars = -1, threads = -1
     integer(c_int64_t) :: seed = -1, batch_size = -1
     real(c_double) :: learning_rate = -1, momentum = -1, weight_decay = -1
     integer(c_int) :: schedule = NNB_DEFAULT_SCHEDULE, shuffle = -1, resume = 0
     type(c_funptr) :: progress = c_null_funptr
     type(c_ptr) :: user = c_null_ptr
-    type(nnb_ranks) :: ranks
+    type(nnb_ranks) :: ranks = nnb_ranks()
     integer(c_int) :: compress = -1
     type(c_ptr) :: architecture = c_null_ptr
-    type(nnb_matrix) :: held_out
+    type(nnb_matrix) :: held_out = nnb_matrix(), slopes = nnb_matrix(), slope_sigma = nnb_matrix()
+    type(nnb_residuals) :: residuals = nnb_residuals()
   end type
 
   type, bind(c), public :: nnb_fit_report
@@ -117,6 +134,19 @@ module nnblas
 
   type, public :: nnb_workspace
     type(c_ptr) :: handle = c_null_ptr
+  end type
+
+  type, public :: nnb_trainer
+    type(c_ptr) :: handle = c_null_ptr
+    type(nnb_model), private :: net = nnb_model()
+  end type
+
+  type, public :: nnb_backend
+    character(:), allocatable :: version, blas, blas_kernel, instruction_set
+  end type
+
+  type, bind(c) :: c_backend
+    type(c_ptr) :: texts(4)
   end type
 
   ! The caller's array. Strides count elements, and dimensions that it lacks have extent 1.
@@ -149,7 +179,13 @@ module nnblas
   public :: nnb_last_error, nnb_create, nnb_free, nnb_workspace_create, nnb_workspace_free, &
     nnb_set_scaling, nnb_fit, nnb_predict, nnb_predict_invariant, nnb_predict_classes, &
     nnb_predict_std, nnb_outside_range, nnb_jacobian, nnb_save, nnb_save_checkpoint, nnb_load, &
-    nnb_import
+    nnb_import, nnb_clone, nnb_get_spec, nnb_is_fresh, nnb_activation_name, nnb_solver_name, &
+    nnb_loss_name, nnb_parameter_count, nnb_get_parameters, nnb_set_parameters, nnb_get_weights, &
+    nnb_set_weights, nnb_get_scaling, nnb_get_transforms, nnb_set_transforms, nnb_fold_scaling, &
+    nnb_set_label, nnb_get_label, nnb_layer_outputs, nnb_vjp, nnb_hessian, nnb_has_error_bars, &
+    nnb_get_input_range, nnb_get_importance, nnb_check_residuals, nnb_learn, nnb_cost, &
+    nnb_trainer_create, nnb_trainer_step, nnb_trainer_free, nnb_save_memory, nnb_load_memory, &
+    nnb_get_backend, nnb_set_instruction_set
 
   interface
     ! C receives the descriptor of `a`, so that is what is copied.
@@ -274,6 +310,216 @@ module nnblas
       type(c_ptr), intent(out) :: net
       character(kind=c_char), intent(in) :: path(*)
       type(nnb_spec), intent(in) :: spec
+    end function
+
+    integer(c_int) function c_clone(copy, net) bind(c, name='nnb_clone')
+      import
+      type(c_ptr), intent(out) :: copy
+      type(c_ptr), value :: net
+    end function
+
+    integer(c_int) function c_is_fresh(net) bind(c, name='nnb_is_fresh')
+      import
+      type(c_ptr), value :: net
+    end function
+
+    integer(c_int) function c_has_error_bars(net) bind(c, name='nnb_has_error_bars')
+      import
+      type(c_ptr), value :: net
+    end function
+
+    integer(c_int) function c_fold_scaling(net) bind(c, name='nnb_fold_scaling')
+      import
+      type(c_ptr), value :: net
+    end function
+
+    integer(c_size_t) function c_parameter_count(net) bind(c, name='nnb_parameter_count')
+      import
+      type(c_ptr), value :: net
+    end function
+
+    type(c_ptr) function c_activation_name(value) bind(c, name='nnb_activation_name')
+      import
+      integer(c_int), value :: value
+    end function
+
+    type(c_ptr) function c_solver_name(value) bind(c, name='nnb_solver_name')
+      import
+      integer(c_int), value :: value
+    end function
+
+    type(c_ptr) function c_loss_name(value) bind(c, name='nnb_loss_name')
+      import
+      integer(c_int), value :: value
+    end function
+
+    integer(c_int) function c_get_parameters(net, p) bind(c, name='nnb_get_parameters')
+      import
+      type(c_ptr), value :: net
+      real(c_double), intent(inout) :: p(*)
+    end function
+
+    integer(c_int) function c_set_parameters(net, p) bind(c, name='nnb_set_parameters')
+      import
+      type(c_ptr), value :: net
+      real(c_double), intent(in) :: p(*)
+    end function
+
+    integer(c_int) function c_get_weights(net, layer, w, b) bind(c, name='nnb_get_weights')
+      import
+      type(c_ptr), value :: net
+      integer(c_size_t), value :: layer
+      type(nnb_matrix), value :: w, b
+    end function
+
+    integer(c_int) function c_set_weights(net, layer, w, b) bind(c, name='nnb_set_weights')
+      import
+      type(c_ptr), value :: net
+      integer(c_size_t), value :: layer
+      type(nnb_matrix), value :: w, b
+    end function
+
+    integer(c_int) function c_get_scaling(net, side, offset, scale) bind(c, name='nnb_get_scaling')
+      import
+      type(c_ptr), value :: net
+      integer(c_int), value :: side
+      real(c_double), intent(inout) :: offset(*), scale(*)
+    end function
+
+    integer(c_int) function c_get_transforms(net, side, columns) bind(c, name='nnb_get_transforms')
+      import
+      type(c_ptr), value :: net
+      integer(c_int), value :: side
+      type(nnb_transform), intent(inout) :: columns(*)
+    end function
+
+    integer(c_int) function c_set_transforms(net, side, columns) bind(c, name='nnb_set_transforms')
+      import
+      type(c_ptr), value :: net
+      integer(c_int), value :: side
+      type(nnb_transform), intent(in) :: columns(*)
+    end function
+
+    integer(c_int) function c_set_label(net, kind, index, text) bind(c, name='nnb_set_label')
+      import
+      type(c_ptr), value :: net
+      integer(c_int), value :: kind
+      integer(c_size_t), value :: index
+      character(kind=c_char), intent(in), optional :: text(*)
+    end function
+
+    type(c_ptr) function c_get_label(net, kind, index) bind(c, name='nnb_get_label')
+      import
+      type(c_ptr), value :: net
+      integer(c_int), value :: kind
+      integer(c_size_t), value :: index
+    end function
+
+    integer(c_int) function c_layer_outputs(net, x, layer, z, a, workspace) &
+      bind(c, name='nnb_layer_outputs')
+      import
+      type(c_ptr), value :: net, workspace
+      integer(c_size_t), value :: layer
+      type(nnb_matrix), value :: x, z, a
+    end function
+
+    integer(c_int) function c_vjp(net, x, v, y, product, workspace) bind(c, name='nnb_vjp')
+      import
+      type(c_ptr), value :: net, workspace
+      type(nnb_matrix), value :: x, v, y, product
+    end function
+
+    integer(c_int) function c_hessian(net, x, y, jacobian, hessian, workspace) &
+      bind(c, name='nnb_hessian')
+      import
+      type(c_ptr), value :: net, workspace
+      type(nnb_matrix), value :: x, y, jacobian, hessian
+    end function
+
+    integer(c_int) function c_get_input_range(net, lowest, highest) &
+      bind(c, name='nnb_get_input_range')
+      import
+      type(c_ptr), value :: net
+      real(c_double), intent(inout) :: lowest(*), highest(*)
+    end function
+
+    integer(c_int) function c_get_importance(net, importance) bind(c, name='nnb_get_importance')
+      import
+      type(c_ptr), value :: net
+      real(c_double), intent(inout) :: importance(*)
+    end function
+
+    integer(c_int) function c_check_residuals(net, x, residuals) &
+      bind(c, name='nnb_check_residuals')
+      import
+      type(c_ptr), value :: net
+      type(nnb_matrix), value :: x
+      type(nnb_residuals), intent(in) :: residuals
+    end function
+
+    integer(c_int) function c_learn(net, x, y, options, report) bind(c, name='nnb_learn')
+      import
+      type(c_ptr), intent(out) :: net
+      type(nnb_matrix), value :: x, y
+      type(nnb_fit_options), intent(in) :: options
+      type(nnb_fit_report), intent(inout), optional :: report
+    end function
+
+    integer(c_int) function c_cost(net, x, y, options, cost, gradient) bind(c, name='nnb_cost')
+      import
+      type(c_ptr), value :: net
+      type(nnb_matrix), value :: x, y
+      type(nnb_fit_options), intent(in) :: options
+      real(c_double), intent(inout) :: cost
+      real(c_double), intent(inout), optional :: gradient(*)
+    end function
+
+    integer(c_int) function c_trainer_create(trainer, net, x, y, rows, options) &
+      bind(c, name='nnb_trainer_create')
+      import
+      type(c_ptr), intent(out) :: trainer
+      type(c_ptr), value :: net
+      type(nnb_matrix), value :: x, y
+      integer(c_size_t), value :: rows
+      type(nnb_fit_options), intent(in) :: options
+    end function
+
+    integer(c_int) function c_trainer_step(trainer, x, y, weights, loss) &
+      bind(c, name='nnb_trainer_step')
+      import
+      type(c_ptr), value :: trainer
+      type(nnb_matrix), value :: x, y, weights
+      real(c_double), intent(inout), optional :: loss
+    end function
+
+    subroutine c_trainer_free(trainer) bind(c, name='nnb_trainer_free')
+      import
+      type(c_ptr), value :: trainer
+    end subroutine
+
+    integer(c_int) function c_save_memory(net, buffer, capacity, size) &
+      bind(c, name='nnb_save_memory')
+      import
+      type(c_ptr), value :: net
+      integer(c_int8_t), intent(inout), optional :: buffer(*)
+      integer(c_size_t), value :: capacity
+      integer(c_size_t), intent(out) :: size
+    end function
+
+    integer(c_int) function c_load_memory(net, buffer, size) bind(c, name='nnb_load_memory')
+      import
+      type(c_ptr), intent(out) :: net
+      integer(c_int8_t), intent(in) :: buffer(*)
+      integer(c_size_t), value :: size
+    end function
+
+    type(c_backend) function c_get_backend() bind(c, name='nnb_get_backend')
+      import
+    end function
+
+    integer(c_int) function c_set_instruction_set(name) bind(c, name='nnb_set_instruction_set')
+      import
+      character(kind=c_char), intent(in), optional :: name(*)
     end function
   end interface
 
@@ -446,6 +692,20 @@ contains
     view = matrix_of(array_of(a, net), width, layout)
   end function
 
+  ! No view if `a` is absent. Beside an `x` of rank 2, an `a` of rank 1 is one value a sample, as
+  ! classes are.
+  type(nnb_matrix) function optional_view(net, a, width, layout, x) result(m)
+    type(nnb_model), intent(in) :: net
+    type(*), intent(in), target, optional :: a(..), x(..)
+    integer, value :: width
+    integer, intent(in), optional :: layout
+    m = nnb_matrix()
+    if (present(x)) then
+      if (rank(x) > 1 .or. net%inputs == 1) width = 1
+    end if
+    if (present(a)) m = view(net, a, width, layout)
+  end function
+
   logical function samples_first(layout)
     integer, intent(in), optional :: layout
     samples_first = .false.
@@ -511,12 +771,53 @@ contains
 
   ! ---- Models ----
 
+  ! A C string; empty for NULL.
+  function text_at(address) result(text)
+    type(c_ptr), intent(in) :: address
+    character(:), allocatable :: text
+    character(kind=c_char), pointer :: letters(:)
+    text = ''
+    if (.not. c_associated(address)) return
+    call c_f_pointer(address, letters, [c_strlen(address)])
+    text = transfer(letters, repeat(' ', size(letters)))
+  end function
+
   function nnb_last_error() result(message)
     character(:), allocatable :: message
-    character(kind=c_char), pointer :: letters(:)
-    call c_f_pointer(c_last_error(), letters, [c_strlen(c_last_error())])
-    allocate (character(size(letters)) :: message)
-    message = transfer(letters, message)
+    message = text_at(c_last_error())
+  end function
+
+  function nnb_activation_name(activation) result(name)
+    integer, intent(in) :: activation
+    character(:), allocatable :: name
+    name = text_at(c_activation_name(int(activation, c_int)))
+  end function
+
+  function nnb_solver_name(solver) result(name)
+    integer, intent(in) :: solver
+    character(:), allocatable :: name
+    name = text_at(c_solver_name(int(solver, c_int)))
+  end function
+
+  function nnb_loss_name(loss) result(name)
+    integer, intent(in) :: loss
+    character(:), allocatable :: name
+    name = text_at(c_loss_name(int(loss, c_int)))
+  end function
+
+  type(nnb_backend) function nnb_get_backend() result(backend)
+    type(c_backend) :: found
+    found = c_get_backend()
+    backend%version = text_at(found%texts(1))
+    backend%blas = text_at(found%texts(2))
+    backend%blas_kernel = text_at(found%texts(3))
+    backend%instruction_set = text_at(found%texts(4))
+  end function
+
+  integer function nnb_set_instruction_set(name) result(status)
+    character(*), intent(in), optional :: name
+    if (present(name)) status = c_set_instruction_set(trim(name)//c_null_char)
+    if (.not. present(name)) status = c_set_instruction_set()
   end function
 
   ! On success the new model replaces the one that `net` held; on failure that one stays.
@@ -555,12 +856,12 @@ contains
   end subroutine
 
   ! The defaults are tanh hidden layers, a linear output, NNB_F64 and seed 0.
-  integer function nnb_create(net, widths, hidden, output, precision, seed, leaky_slope) &
+  integer function nnb_create(net, widths, hidden, output, precision, seed, leaky_slope, members) &
     result(status)
     type(nnb_model), intent(inout) :: net
     type(*), intent(in), target :: widths(:)
     type(*), intent(in), target, optional :: hidden(..)
-    integer, intent(in), optional :: output, precision, seed
+    integer, intent(in), optional :: output, precision, seed, members
     real(c_double), intent(in), optional :: leaky_slope
     integer(c_size_t), allocatable, target :: c_widths(:)
     integer(c_int), allocatable, target :: list(:)
@@ -575,8 +876,33 @@ contains
     spec%widths = c_loc(c_widths)
     if (.not. present(precision)) spec%type = NNB_F64
     if (present(seed)) spec%seed = seed
+    if (present(members)) spec%members = members
     status = c_create(handle, spec)
     call adopt(net, handle)
+  end function
+
+  integer function nnb_clone(copy, net) result(status)
+    type(nnb_model), intent(inout) :: copy
+    type(nnb_model), intent(in) :: net
+    type(c_ptr) :: handle
+    status = c_clone(handle, net%handle)
+    call adopt(copy, handle)
+  end function
+
+  ! c_f_pointer gives its widths and hidden activations.
+  type(nnb_spec) function nnb_get_spec(net)
+    type(nnb_model), intent(in) :: net
+    nnb_get_spec = c_get_spec(net%handle)
+  end function
+
+  logical function nnb_is_fresh(net)
+    type(nnb_model), intent(in) :: net
+    nnb_is_fresh = c_is_fresh(net%handle) /= 0
+  end function
+
+  logical function nnb_has_error_bars(net)
+    type(nnb_model), intent(in) :: net
+    nnb_has_error_bars = c_has_error_bars(net%handle) /= 0
   end function
 
   subroutine nnb_free(net)
@@ -617,29 +943,253 @@ contains
 
   ! ---- Training ----
 
-  integer function nnb_fit(net, x, y, options, report, weights, sigma, validation_x, validation_y, &
-                           layout) result(status)
-    type(nnb_model), intent(inout) :: net
-    type(*), intent(in), target :: x(..), y(..)
-    type(nnb_fit_options), intent(in), optional :: options
-    type(nnb_fit_report), intent(inout), optional :: report
-    type(*), intent(in), target, optional :: weights(..), sigma(..)
-    type(*), intent(in), target, optional :: validation_x(..), validation_y(..)
-    integer, intent(in), optional :: layout
-    type(nnb_fit_options) :: full
+  ! ---- Parts of a model. Lists that are read out are allocated. Layers and labels count from 0. ----
 
-    full = nnb_fit_options(validation_x=nnb_matrix(), validation_y=nnb_matrix(), &
-                           weights=nnb_matrix(), sigma=nnb_matrix(), ranks=nnb_ranks(), &
-                           held_out=nnb_matrix())
+  pure integer function width_of(net, side)
+    type(nnb_model), intent(in) :: net
+    integer, intent(in) :: side
+    width_of = merge(net%inputs, net%outputs, side == NNB_INPUTS)
+  end function
+
+  integer function nnb_get_scaling(net, side, offset, scale) result(status)
+    type(nnb_model), intent(in) :: net
+    integer, intent(in) :: side
+    real(c_double), allocatable, intent(out) :: offset(:), scale(:)
+    allocate (offset(width_of(net, side)), scale(width_of(net, side)))
+    status = c_get_scaling(net%handle, int(side, c_int), offset, scale)
+  end function
+
+  integer function nnb_get_transforms(net, side, columns) result(status)
+    type(nnb_model), intent(in) :: net
+    integer, intent(in) :: side
+    type(nnb_transform), allocatable, intent(out) :: columns(:)
+    allocate (columns(width_of(net, side)))
+    status = c_get_transforms(net%handle, int(side, c_int), columns)
+  end function
+
+  ! A list of the wrong length is refused, as a knee of -1.
+  integer function nnb_set_transforms(net, side, columns) result(status)
+    type(nnb_model), intent(inout) :: net
+    integer, intent(in) :: side
+    type(nnb_transform), intent(in) :: columns(:)
+    type(nnb_transform) :: all(width_of(net, side))
+    all = nnb_transform(knee=-1, scale=1)
+    if (size(columns) == size(all)) all = columns
+    status = c_set_transforms(net%handle, int(side, c_int), all)
+  end function
+
+  integer function nnb_fold_scaling(net) result(status)
+    type(nnb_model), intent(inout) :: net
+    status = c_fold_scaling(net%handle)
+  end function
+
+  integer(c_size_t) function nnb_parameter_count(net)
+    type(nnb_model), intent(in) :: net
+    nnb_parameter_count = c_parameter_count(net%handle)
+  end function
+
+  integer function nnb_get_parameters(net, p) result(status)
+    type(nnb_model), intent(in) :: net
+    real(c_double), allocatable, intent(out) :: p(:)
+    allocate (p(nnb_parameter_count(net)))
+    status = c_get_parameters(net%handle, p)
+  end function
+
+  ! A list of the wrong length is refused, as NaN.
+  integer function nnb_set_parameters(net, p) result(status)
+    type(nnb_model), intent(inout) :: net
+    type(*), intent(in), target :: p(:)
+    real(c_double), allocatable :: values(:)
+    allocate (values, source=numbers(p, whole=.false.))
+    if (size(values) /= nnb_parameter_count(net)) &
+      values = spread(transfer(-1_c_int64_t, 0.0_c_double), 1, nnb_parameter_count(net))
+    status = c_set_parameters(net%handle, values)
+  end function
+
+  ! w(output, input), as in matmul(w, a) + b.
+  integer function nnb_get_weights(net, layer, w, b) result(status)
+    type(nnb_model), intent(in) :: net
+    integer, intent(in) :: layer
+    type(*), intent(inout), target, optional :: w(..), b(..)
+    status = c_get_weights(net%handle, int(layer, c_size_t), &
+                           optional_view(net, w, 0, NNB_SAMPLES_FIRST), optional_view(net, b, 1))
+  end function
+
+  integer function nnb_set_weights(net, layer, w, b) result(status)
+    type(nnb_model), intent(inout) :: net
+    integer, intent(in) :: layer
+    type(*), intent(in), target, optional :: w(..), b(..)
+    status = c_set_weights(net%handle, int(layer, c_size_t), &
+                           optional_view(net, w, 0, NNB_SAMPLES_FIRST), optional_view(net, b, 1))
+  end function
+
+  ! Without text, the label is removed.
+  integer function nnb_set_label(net, kind, index, text) result(status)
+    type(nnb_model), intent(inout) :: net
+    integer, intent(in) :: kind, index
+    character(*), intent(in), optional :: text
+    if (present(text)) then
+      status = c_set_label(net%handle, int(kind, c_int), int(index, c_size_t), text//c_null_char)
+    else
+      status = c_set_label(net%handle, int(kind, c_int), int(index, c_size_t))
+    end if
+  end function
+
+  function nnb_get_label(net, kind, index) result(text)
+    type(nnb_model), intent(in) :: net
+    integer, intent(in) :: kind, index
+    character(:), allocatable :: text
+    text = text_at(c_get_label(net%handle, int(kind, c_int), int(index, c_size_t)))
+  end function
+
+  integer function nnb_get_input_range(net, lowest, highest) result(status)
+    type(nnb_model), intent(in) :: net
+    real(c_double), allocatable, intent(out) :: lowest(:), highest(:)
+    allocate (lowest(net%inputs), highest(net%inputs))
+    status = c_get_input_range(net%handle, lowest, highest)
+  end function
+
+  integer function nnb_get_importance(net, importance) result(status)
+    type(nnb_model), intent(in) :: net
+    real(c_double), allocatable, intent(out) :: importance(:)
+    allocate (importance(net%inputs))
+    status = c_get_importance(net%handle, importance)
+  end function
+
+  ! ---- Training. Slopes are shaped as nnb_jacobian's. ----
+
+  ! The options as C takes them, with the arrays that define the cost.
+  type(nnb_fit_options) function completed(net, options, layout, weights, sigma, slopes, &
+                                           slope_sigma) result(full)
+    type(nnb_model), intent(in) :: net
+    type(nnb_fit_options), intent(in), optional :: options
+    integer, intent(in), optional :: layout
+    type(*), intent(in), target, optional :: weights(..), sigma(..), slopes(..), slope_sigma(..)
+    full = nnb_fit_options()
     if (present(options)) full = options
     full%size = c_sizeof(full)
     if (present(weights)) full%weights = view(net, weights, 1, layout)
     if (present(sigma)) full%sigma = view(net, sigma, 1, layout)
+    if (present(slopes)) full%slopes = view(net, slopes, 1, layout)
+    if (present(slope_sigma)) full%slope_sigma = view(net, slope_sigma, 1, layout)
+  end function
+
+  ! With residuals of your own, y may be left out.
+  integer function nnb_fit(net, x, y, options, report, weights, sigma, validation_x, validation_y, &
+                           layout, slopes, slope_sigma, held_out) result(status)
+    type(nnb_model), intent(inout) :: net
+    type(*), intent(in), target :: x(..)
+    type(nnb_fit_options), intent(in), optional :: options
+    type(nnb_fit_report), intent(inout), optional :: report
+    type(*), intent(in), target, optional :: y(..), weights(..), sigma(..), slopes(..)
+    type(*), intent(in), target, optional :: validation_x(..), validation_y(..), slope_sigma(..)
+    type(*), intent(inout), target, optional :: held_out(..)
+    integer, intent(in), optional :: layout
+    type(nnb_fit_options) :: full
+
+    full = completed(net, options, layout, weights, sigma, slopes, slope_sigma)
     if (present(validation_x)) full%validation_x = view(net, validation_x, net%inputs, layout)
     if (present(validation_y)) full%validation_y = view(net, validation_y, 1, layout)
-    status = c_fit(net%handle, view(net, x, net%inputs, layout), view(net, y, 1, layout), full, &
-                   report)
+    if (present(held_out)) full%held_out = view(net, held_out, 1, layout)
+    status = c_fit(net%handle, view(net, x, net%inputs, layout), optional_view(net, y, 1, layout), &
+                   full, report)
   end function
+
+  ! An x of rank 1 is one input a sample. The last five arguments fix parts of the architecture;
+  ! `widths` are those of the hidden layers.
+  integer function nnb_learn(net, x, y, options, report, weights, sigma, layout, slopes, &
+                             slope_sigma, held_out, widths, hidden, output, precision, members) &
+    result(status)
+    type(nnb_model), intent(inout) :: net
+    type(*), intent(in), target :: x(..), y(..)
+    type(nnb_fit_options), intent(in), optional :: options
+    type(nnb_fit_report), intent(inout), optional :: report
+    type(*), intent(in), target, optional :: weights(..), sigma(..), slopes(..), slope_sigma(..)
+    type(*), intent(inout), target, optional :: held_out(..)
+    type(*), intent(in), target, optional :: widths(:), hidden(..)
+    integer, intent(in), optional :: layout, output, precision, members
+    integer(c_size_t), allocatable, target :: c_widths(:)
+    integer(c_int), allocatable, target :: list(:)
+    type(nnb_spec), target :: spec
+    type(nnb_fit_options) :: full
+    type(c_ptr) :: handle
+
+    call make_spec(spec, list, hidden, output, precision)
+    if (present(members)) spec%members = members
+    if (present(widths)) then
+      allocate (c_widths, source=int([0.0_c_double, max(numbers(widths, whole=.true.), &
+                                                        0.0_c_double), 0.0_c_double], c_size_t))
+      if (spec%n_layers > 0 .and. spec%n_layers /= size(c_widths)) list(1) = -1 ! wrong length
+      spec%n_layers = size(c_widths)
+      spec%widths = c_loc(c_widths)
+    end if
+    full = completed(net, options, layout, weights, sigma, slopes, slope_sigma)
+    if (.not. c_associated(full%architecture)) full%architecture = c_loc(spec)
+    if (present(held_out)) full%held_out = view(net, held_out, 1, layout)
+    status = c_learn(handle, view(net, x, 1, layout), view(net, y, 1, layout), full, report)
+    call adopt(net, handle)
+  end function
+
+  integer function nnb_cost(net, x, y, cost, gradient, options, weights, sigma, layout, slopes, &
+                            slope_sigma) result(status)
+    type(nnb_model), intent(in) :: net
+    type(*), intent(in), target :: x(..)
+    real(c_double), intent(inout) :: cost
+    real(c_double), allocatable, intent(out), optional :: gradient(:)
+    type(nnb_fit_options), intent(in), optional :: options
+    type(*), intent(in), target, optional :: y(..), weights(..), sigma(..), slopes(..)
+    type(*), intent(in), target, optional :: slope_sigma(..)
+    integer, intent(in), optional :: layout
+    real(c_double), allocatable :: found(:) ! absent to C unless it is allocated
+    if (present(gradient)) allocate (found(nnb_parameter_count(net)))
+    status = c_cost(net%handle, view(net, x, net%inputs, layout), &
+                    optional_view(net, y, net%outputs, layout, x), &
+                    completed(net, options, layout, weights, sigma, slopes, slope_sigma), cost, found)
+    if (present(gradient)) call move_alloc(found, gradient)
+  end function
+
+  integer function nnb_check_residuals(net, x, residuals, layout) result(status)
+    type(nnb_model), intent(in) :: net
+    type(*), intent(in), target :: x(..)
+    type(nnb_residuals), intent(in) :: residuals
+    integer, intent(in), optional :: layout
+    status = c_check_residuals(net%handle, view(net, x, net%inputs, layout), residuals)
+  end function
+
+  integer function nnb_trainer_create(trainer, net, sample_x, sample_y, rows, options, layout) &
+    result(status)
+    type(nnb_trainer), intent(out) :: trainer
+    type(nnb_model), intent(inout) :: net
+    type(*), intent(in), target, optional :: sample_x(..), sample_y(..)
+    integer, intent(in), optional :: rows, layout
+    type(nnb_fit_options), intent(in), optional :: options
+    integer(c_size_t) :: count
+    count = 0
+    if (present(rows)) count = max(rows, 0)
+    trainer%net = net
+    status = c_trainer_create(trainer%handle, net%handle, &
+                              optional_view(net, sample_x, net%inputs, layout), &
+                              optional_view(net, sample_y, 1, layout), count, completed(net, options))
+  end function
+
+  integer function nnb_trainer_step(trainer, x, y, weights, loss, layout) result(status)
+    type(nnb_trainer), intent(inout) :: trainer
+    type(*), intent(in), target :: x(..), y(..)
+    type(*), intent(in), target, optional :: weights(..)
+    real(c_double), intent(inout), optional :: loss
+    integer, intent(in), optional :: layout
+    associate (net => trainer%net)
+      status = c_trainer_step(trainer%handle, view(net, x, net%inputs, layout), &
+                              optional_view(net, y, net%outputs, layout, x), &
+                              optional_view(net, weights, 1, layout), loss)
+    end associate
+  end function
+
+  subroutine nnb_trainer_free(trainer)
+    type(nnb_trainer), intent(inout) :: trainer
+    call c_trainer_free(trainer%handle)
+    trainer = nnb_trainer()
+  end subroutine
 
   ! ---- Prediction ----
 
@@ -732,6 +1282,45 @@ contains
     if (allocated(pieces) .and. status == NNB_OK) call scatter(pieces, s)
   end function
 
+  integer function nnb_vjp(net, x, v, y, product, workspace, layout) result(status)
+    type(nnb_model), intent(in) :: net
+    type(*), intent(in), target :: x(..), v(..)
+    type(*), intent(inout), target, optional :: y(..)
+    type(*), intent(inout), target :: product(..)
+    type(nnb_workspace), intent(in), optional :: workspace
+    integer, intent(in), optional :: layout
+    status = c_vjp(net%handle, view(net, x, net%inputs, layout), view(net, v, net%outputs, layout), &
+                   optional_view(net, y, net%outputs, layout), &
+                   view(net, product, net%inputs, layout), handle_of(workspace))
+  end function
+
+  ! For each sample, jacobian has inputs*outputs values and hessian inputs*inputs*outputs, with the
+  ! output last. They may lie in one dimension or two: hessian(i, j, sample) for one output.
+  integer function nnb_hessian(net, x, y, jacobian, hessian, workspace, layout) result(status)
+    type(nnb_model), intent(in) :: net
+    type(*), intent(in), target :: x(..)
+    type(*), intent(inout), target, optional :: y(..), jacobian(..)
+    type(*), intent(inout), target :: hessian(..)
+    type(nnb_workspace), intent(in), optional :: workspace
+    integer, intent(in), optional :: layout
+    status = c_hessian(net%handle, view(net, x, net%inputs, layout), &
+                       optional_view(net, y, net%outputs, layout), &
+                       optional_view(net, jacobian, net%inputs*net%outputs, layout), &
+                       view(net, hessian, net%inputs**2*net%outputs, layout), handle_of(workspace))
+  end function
+
+  integer function nnb_layer_outputs(net, x, layer, z, a, workspace, layout) result(status)
+    type(nnb_model), intent(in) :: net
+    type(*), intent(in), target :: x(..)
+    integer, intent(in) :: layer
+    type(*), intent(inout), target, optional :: z(..), a(..)
+    type(nnb_workspace), intent(in), optional :: workspace
+    integer, intent(in), optional :: layout
+    status = c_layer_outputs(net%handle, view(net, x, net%inputs, layout), int(layer, c_size_t), &
+                             optional_view(net, z, 0, layout, x), &
+                             optional_view(net, a, 0, layout, x), handle_of(workspace))
+  end function
+
   ! ---- Files. Trailing blanks of a path are dropped. ----
 
   integer function nnb_save(net, path) result(status)
@@ -751,6 +1340,24 @@ contains
     character(*), intent(in) :: path
     type(c_ptr) :: handle
     status = c_load(handle, trim(path)//c_null_char)
+    call adopt(net, handle)
+  end function
+
+  integer function nnb_save_memory(net, bytes) result(status)
+    type(nnb_model), intent(in) :: net
+    integer(c_int8_t), allocatable, intent(out) :: bytes(:)
+    integer(c_size_t) :: length
+    status = c_save_memory(net%handle, capacity=0_c_size_t, size=length)
+    if (status /= NNB_OK) return
+    allocate (bytes(length))
+    status = c_save_memory(net%handle, bytes, size(bytes, kind=c_size_t), length)
+  end function
+
+  integer function nnb_load_memory(net, bytes) result(status)
+    type(nnb_model), intent(inout) :: net
+    integer(c_int8_t), intent(in) :: bytes(:)
+    type(c_ptr) :: handle
+    status = c_load_memory(handle, bytes, size(bytes, kind=c_size_t))
     call adopt(net, handle)
   end function
 

@@ -216,6 +216,10 @@ NNB_API nnb_status nnb_jacobian(const nnb_model *net, nnb_matrix x, nnb_matrix y
 /* product (rows × inputs) = Σ_k v_k ∂y_k/∂x, for v of rows × outputs. y may be NNB_NONE. */
 NNB_API nnb_status nnb_vjp(const nnb_model *net, nnb_matrix x, nnb_matrix v, nnb_matrix y,
                            nnb_matrix product, nnb_workspace *workspace);
+/* hessian (rows × outputs·inputs²) has ∂²y_k/∂x_i∂x_j in column (k·inputs + i)·inputs + j. y and
+ * jacobian may be NNB_NONE. Refused for ReLU units, and for softmax outputs. */
+NNB_API nnb_status nnb_hessian(const nnb_model *net, nnb_matrix x, nnb_matrix y,
+                               nnb_matrix jacobian, nnb_matrix hessian, nnb_workspace *workspace);
 
 typedef enum nnb_std_kind {
     NNB_CURVE = 0,      /* of the fitted function */
@@ -297,6 +301,37 @@ typedef struct nnb_ranks {
     int rank, size;
 } nnb_ranks;
 
+/* Some rows, and the network at them, for residuals of your own. All is in your units, and dense
+ * with the last index fastest. What `order` does not ask for is NULL. */
+typedef struct nnb_residual_block {
+    size_t rows;
+    const size_t *index;      /* [rows]: their numbers in this rank's x */
+    const double *x;          /* [rows][inputs] */
+    const double *y;          /* [rows][outputs] */
+    const double *slopes;     /* [rows][outputs][inputs]: ∂y_k/∂x_i */
+    const double *curvatures; /* [rows][outputs][inputs]: ∂²y_k/∂x_i² */
+    /* To be set. They start as zeros. */
+    double *residuals;     /* [rows][count] */
+    double *by_y;          /* [rows][count][outputs]: each residual's partial derivatives */
+    double *by_slopes;     /* [rows][count][outputs][inputs] */
+    double *by_curvatures; /* likewise */
+} nnb_residual_block;
+
+/* Each row's loss gains ½ Σ residual². A row's residuals depend on that row alone. The function is
+ * called from several threads at once, on different blocks, unless `threads` is 1; results that are
+ * too small for a normal number are then flushed to zero. */
+typedef struct nnb_residuals {
+    void (*function)(const nnb_residual_block *block, void *user);
+    void *user;
+    size_t count; /* residuals a row */
+    int order;    /* 0 for y alone, 1 with slopes, 2 with curvatures too */
+} nnb_residuals;
+
+/* Compares the function's partial derivatives with differences, at the model's outputs for x.
+ * NNB_BAD_DATA names the first that is wrong. */
+NNB_API nnb_status nnb_check_residuals(const nnb_model *net, nnb_matrix x,
+                                       const nnb_residuals *residuals);
+
 #define NNB_AUTOMATIC (-1) /* in a numeric option: the library chooses */
 
 /* Start from NNB_FIT_DEFAULTS. A field that is set is obeyed or refused, never ignored.
@@ -313,7 +348,7 @@ typedef struct nnb_fit_options {
     double validation_fraction; /* rows held out for early stopping, stratified for classes */
     nnb_matrix validation_x, validation_y; /* or the caller's own rows, unweighted */
     nnb_matrix weights;                    /* a repeat count for each row: a row or a column */
-    nnb_matrix sigma;                      /* measurement errors, shaped like y */
+    nnb_matrix sigma;                      /* errors of y; ∞: not measured, and y is not read */
     int scale;                             /* standardise; only an untrained model can */
     int error_bars;                        /* prepare nnb_predict_std; not for a cross-entropy */
     int threads;  /* at most: work that is too small for them takes fewer */
@@ -338,6 +373,10 @@ typedef struct nnb_fit_options {
     /* rows × outputs, or NNB_NONE: receives each row's prediction by the chosen candidate when it
      * had not seen that row; NaN for a row that was never held out. */
     nnb_matrix held_out;
+    /* Derivatives; for the squared loss */
+    nnb_matrix slopes;       /* measured ∂y/∂x, as nnb_jacobian writes it */
+    nnb_matrix slope_sigma;  /* their errors, which come with `sigma` or not at all */
+    nnb_residuals residuals; /* with these, y may be NNB_NONE */
 } nnb_fit_options;
 
 /* clang-format off */
@@ -346,7 +385,7 @@ typedef struct nnb_fit_options {
     {sizeof(nnb_fit_options), NNB_AUTO, NNB_DEFAULT_LOSS, -1, -1, -1, -1, -1, -1,             \
      NNB_NO_VIEW_, NNB_NO_VIEW_, NNB_NO_VIEW_, NNB_NO_VIEW_, -1, -1, -1, -1,                  \
      -1, -1, -1, -1, NNB_DEFAULT_SCHEDULE, -1, 0, NULL, NULL, {NULL, NULL, 0, 0},        \
-     -1, NULL, NNB_NO_VIEW_}
+     -1, NULL, NNB_NO_VIEW_, NNB_NO_VIEW_, NNB_NO_VIEW_, {NULL, NULL, 0, 0}}
 /* clang-format on */
 
 typedef struct nnb_fit_report {
@@ -377,8 +416,8 @@ NNB_API nnb_status nnb_fit(nnb_model *net, nnb_matrix x, nnb_matrix y,
 NNB_API nnb_status nnb_learn(nnb_model **net, nnb_matrix x, nnb_matrix y,
                              const nnb_fit_options *options, nnb_fit_report *report);
 /* J over all rows and, unless it is NULL, its gradient in unrolled order. Of the options, which may
- * be NULL, those that define J count (loss, lambda, huber_delta, weights, sigma), with threads and
- * ranks; an automatic λ is 0. */
+ * be NULL, those that define J count (loss, lambda, huber_delta, weights, sigma, derivatives), with
+ * threads and ranks; an automatic λ is 0. */
 NNB_API nnb_status nnb_cost(const nnb_model *net, nnb_matrix x, nnb_matrix y,
                             const nnb_fit_options *options, double *cost, double *gradient);
 

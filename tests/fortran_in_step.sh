@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Keeps nnblas.f90 in step with nnblas.h. From the header it writes one C and one Fortran program
 # that print every constant, each struct's size, and each field's offset, size and default; the two
-# must print the same.
+# must print the same. The Fortran one also uses every call of the header by name, but for those
+# that make views.
 # usage: fortran_in_step.sh SOURCE_DIR MODULE_DIR CC FC
 set -euo pipefail
 source_dir=$1 module_dir=$2 cc=$3 fc=$4
@@ -9,13 +10,14 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
-structs=(nnb_matrix nnb_spec nnb_transform nnb_progress nnb_ranks nnb_fit_options nnb_fit_report)
+structs=(nnb_matrix nnb_spec nnb_transform nnb_progress nnb_ranks nnb_residual_block nnb_residuals nnb_fit_options nnb_fit_report)
 header=$("$cc" -E -P "$source_dir/include/nnblas.h" | tr '\n' ' ')
 fields_of() {
     grep -oP "struct $1 \{\K[^}]*" <<<"$header" |
         sed -E 's/\(\*(\w+)\)\([^)]*\)/\1/g; s/\[[0-9]+\]//g' | grep -oP '\w+(?=[,;])'
 }
-constants=$(grep -oP 'enum (?!nnb_label)nnb_\w+ \{[^}]*' <<<"$header" | grep -oP 'NNB_\w+')
+calls=$(grep -oP '\bnnb_\w+[a-z0-9](?=\()' <<<"$header" | sort -u | grep -vxE 'nnb_(view|transposed|block)')
+constants=$(grep -oP 'enum nnb_\w+ \{[^}]*' <<<"$header" | grep -oP 'NNB_\w+')
 
 {
     echo '#include <nnblas.h>'
@@ -28,13 +30,14 @@ constants=$(grep -oP 'enum (?!nnb_label)nnb_\w+ \{[^}]*' <<<"$header" | grep -oP
             printf '%s\n' "printf(\"$s.$f %zu %zu\\n\", offsetof($s, $f), sizeof((($s *)0)->$f));"
         done
     done
-    for f in $(fields_of nnb_fit_options | grep -vE '^(size|validation_[xy]|weights|sigma|progress|user|ranks|architecture|held_out)$'); do
+    for f in $(fields_of nnb_fit_options | grep -vE '^(size|validation_[xy]|weights|sigma|progress|user|ranks|architecture|held_out|slopes|slope_sigma|residuals)$'); do
         printf '%s\n' "printf(\"$f %d\\n\", (int)d.$f);"
     done
     echo '}'
 } >layout.c
 
 {
+    for name in $calls; do echo "use nnblas, only: $name"; done
     echo 'use iso_c_binding; use nnblas; implicit none'
     for s in "${structs[@]}"; do echo "type($s), target :: a_$s"; done
     show="print '(a, *(1x, i0))',"

@@ -184,6 +184,10 @@ TEST(each_failed_allocation_is_clean) {
         fail_each(fresh, fit);
         fail_each(trained, fit);
     }
+    options.solver = NNB_LM;
+    options.slopes = jacobian;
+    fail_each(fresh, fit);
+    options.slopes = NNB_NONE;
     options.solver = NNB_SOAP;
     OK(fit(trained));
     options.resume = 1;
@@ -198,6 +202,7 @@ TEST(steps_and_calls_with_a_workspace_allocate_nothing) {
     nnb_model *net = small_problem(300);
     OK(nnb_fit(net, x, y, NULL, NULL));
     nnb_workspace *workspace = workspace_for(net);
+    nnb_matrix hessian = dense(300, 4, 0, 0);
     long before = made;
     OK(nnb_predict(net, x, out, workspace));
     OK(nnb_predict(net, rows_of(x, 0, 1), rows_of(out, 0, 1), workspace));
@@ -205,6 +210,7 @@ TEST(steps_and_calls_with_a_workspace_allocate_nothing) {
     OK(nnb_vjp(net, x, y, out, jacobian, workspace));
     OK(nnb_predict_std(net, x, NNB_NONE, out, NNB_CURVE, workspace));
     OK(nnb_outside_range(net, x, out));
+    OK(nnb_hessian(net, x, out, jacobian, hessian, workspace));
     assert_int_equal(made, before);
 
     for (int soap = 0; soap < 2; soap++) {

@@ -340,6 +340,14 @@ class Results(Command):
         self.assertEqual(described["members"], 2)
         self.assertAlmostEqual(described["inputs"][0]["importance"], 1, 3)
 
+    def test_slopes_are_fitted_in_the_order_given(self):
+        rows = [[-3, a, 2, b, 2 * a - 3 * b] for a, b in [(0, 0), (1, 1), (2, 2)]]
+        path = self.write(table(rows, ["db", "a", "da", "b", "y"]))
+        self.ok("train", path, "-o", "model", "--slopes", "da,db", "--hidden", "0")
+        flags = ["--slopes", "da", "--ignore", "db"]
+        self.refused(["train", path, "-o", "model", *flags], "one for each input (2)", code=2)
+        self.assertAlmostEqual(float(self.predicted("a,b\n1,0\n")[1][0]), 2, 4)
+
     def test_regression_figures_follow_from_the_predictions(self):
         report = self.ok(
             "train", self.write(table()), "-o", "model", "--target", "yield,1", "--hidden", "3"

@@ -21,6 +21,18 @@ def active_learning(program):
     assert runs_needed("active") <= runs_needed("random") / 2, rows
 
 
+def poisson(program):
+    assert float(subprocess.check_output([program], text=True).split()[-1]) < 3e-6
+
+
+def vibrations(program):
+    lines = subprocess.check_output([program], text=True).replace(",", "").splitlines()
+    fitted, exact = ([float(word) for word in line.split()[2::2]] for line in lines)
+    assert all(abs(a - b) < 1 for a, b in zip(fitted, exact, strict=True)) and exact[0] > 1000, (
+        lines
+    )
+
+
 def curve_fit(program):
     lines = subprocess.check_output([program], text=True).splitlines()
     rows = [{k: float(v) for k, v in row.items() if v} for row in csv.DictReader(lines)]

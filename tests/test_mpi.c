@@ -21,6 +21,9 @@ static nnb_fit_options sharded(nnb_fit_options options) {
     options.ranks = ranks;
     options.weights = shard(options.weights);
     options.sigma = shard(options.sigma);
+    if (options.slopes.data)
+        options.slopes =
+            shard(options.slopes).data ? shard(options.slopes) : rows_of(options.slopes, 0, 0);
     options.validation_x = shard(options.validation_x);
     options.validation_y = shard(options.validation_y);
     return options;
@@ -57,6 +60,9 @@ TEST(full_batch_fits_match_one_process) {
                                 options, 2000 * epsilon);
             continue;
         }
+        nnb_fit_options sloped = options;
+        sloped.slopes = dense(90, 6, -1, 1);
+        matches_one_process(network("3-5-2", NNB_TANH, NNB_LINEAR), x, y, sloped, 2000 * epsilon);
         options.sigma = dense(90, 2, 0.5, 1);
         options.validation_x = dense(20, 3, 5, 9);
         options.validation_y = smooth_targets(options.validation_x, 2, 0);

@@ -111,13 +111,17 @@ def compiled(run: Run, rows: int, steps: int) -> Any:
     return jax.jit(partial(train, run)).lower(layers, *data, batches, floats()).compile()
 
 
+def first_layers(widths: tuple[int, ...], rng: np.random.Generator) -> list[Array]:
+    return [
+        np.vstack([rng.uniform(-1, 1, (m, n)) * np.sqrt(3 / m), rng.uniform(-1, 1, n) / np.sqrt(m)])
+        for m, n in pairwise(widths)
+    ]
+
+
 def fit(run: Run, x: Array, y: Array, test: Array, steps: int, rate: float) -> tuple[float, Array]:
     """The seconds of the steps alone, without compiling, shuffling or scaling; and predictions."""
     rng = np.random.default_rng(1)
-    layers = [
-        np.vstack([rng.uniform(-1, 1, (m, n)) * np.sqrt(3 / m), rng.uniform(-1, 1, n) / np.sqrt(m)])
-        for m, n in pairwise(run.widths)
-    ]
+    layers = first_layers(run.widths, rng)
     offset, scale = (0.0, 1.0) if run.classifies else (y.mean(), y.std())
     targets = np.eye(run.widths[-1])[y] if run.classifies else (y[:, None] - offset) / scale
     x, test = ((a - x.mean(0)) / x.std(0) for a in (x, test))

@@ -90,6 +90,35 @@ dataset read_dataset(row_source *source, const column_choices *choices) {
     return d;
 }
 
+double *take_slopes(dataset *d) {
+    schema *s = &d->schema;
+    field *targets = s->fields + s->inputs;
+    size_t count = 0, all = s->targets;
+    for (size_t k = 0; k < all; k++)
+        count += targets[k].slope > 0;
+    if (count == 0)
+        return NULL;
+    if (count != d->inputs * (all - count))
+        MISUSE("--slopes has %zu columns; it takes one for each input (%zu), for each target (%zu) "
+               "in turn",
+               count, d->inputs, all - count);
+    double *slopes = resize(NULL, d->rows * count, sizeof *slopes), *to = d->values;
+    for (size_t i = 0; i < d->rows; i++)
+        for (size_t j = 0; j < d->width; j++) {
+            size_t place = j < d->inputs ? 0 : targets[j - d->inputs].slope;
+            *(place ? &slopes[i * count + place - 1] : to++) = d->values[i * d->width + j];
+        }
+    d->width -= count;
+    s->targets = 0;
+    for (char *mark = s->layout, *next = mark; (mark = strchr(next, 't'));
+         next = mark + 1, targets++)
+        if (targets->slope)
+            *mark = '-';
+        else
+            s->fields[s->inputs + s->targets++] = *targets;
+    return slopes;
+}
+
 /* Selection sampling, from the last row up. A class always keeps a row to train on. */
 size_t hold_out_rows(dataset *d, double fraction, uint64_t seed) {
     bool classes = classifies(&d->schema);

@@ -15,6 +15,8 @@ typedef struct {
 
 /* Reads the source's files, the first of which is open. Categories come out sorted. */
 dataset read_dataset(row_source *source, const column_choices *choices);
+/* Takes the slopes out of the rows and the schema, and returns them; NULL if there are none. */
+double *take_slopes(dataset *d);
 /* Moves a random fraction of the rows, or of each class, to the end. Returns how many. */
 size_t hold_out_rows(dataset *d, double fraction, uint64_t seed);
 

@@ -54,6 +54,24 @@ static void mark_columns(char *marks, char mark, const table *t, char *const *it
     }
 }
 
+/* Returns each column's place among them, or 0. */
+static size_t *mark_slopes(char *marks, const table *t, char *const *items) {
+    size_t *places = zeroed(t->width, sizeof *places), count = 0;
+    for (; items && *items; items++) {
+        char *whole[] = {*items, NULL};
+        for (char **part = column_named(t, *items) != NOT_FOUND ? whole : split_list(*items); *part;
+             part++) {
+            size_t j = find_column(t, *part, "--slopes");
+            if (marks[j] != 'i')
+                MISUSE("--slopes has column %zu, which is already a slope, a target or ignored",
+                       j + 1);
+            marks[j] = 's';
+            places[j] = ++count;
+        }
+    }
+    return places;
+}
+
 static field field_of(const table *t, size_t j, bool verbatim, text_set *names) {
     field f = {.name = t->names ? t->names[j] : format_text("column %zu", j + 1),
                .categorical = verbatim || !t->numeric[j],
@@ -77,6 +95,7 @@ schema schema_of_table(const table *t, const column_choices *choices) {
     mark_columns(s.layout, '-', t, choices->ignored, "--ignore");
     mark_columns(s.layout, 't', t, choices->targets, "--target");
     mark_columns(verbatim, 'v', t, choices->text, "--text");
+    size_t *slopes = mark_slopes(s.layout, t, choices->slopes);
     char *last = strrchr(s.layout, 'i');
     if (last && !strchr(s.layout, 't'))
         *last = 't';
@@ -88,8 +107,11 @@ schema schema_of_table(const table *t, const column_choices *choices) {
         if (s.layout[j] == 'i')
             s.fields[s.inputs++] = field_of(t, j, verbatim[j] == 'v', &names);
     for (size_t j = 0; j < t->width; j++)
-        if (s.layout[j] == 't')
-            s.fields[s.inputs + s.targets++] = field_of(t, j, verbatim[j] == 'v', &names);
+        if (s.layout[j] == 't' || slopes[j]) {
+            s.fields[s.inputs + s.targets] = field_of(t, j, verbatim[j] == 'v', &names);
+            s.fields[s.inputs + s.targets++].slope = slopes[j];
+            s.layout[j] = 't';
+        }
     for (field *f = s.fields + s.inputs; f < s.fields + s.inputs + s.targets; f++) {
         f->by_value = choices->classify && !f->categorical;
         f->categorical |= choices->classify;

@@ -11,6 +11,7 @@ typedef struct {
     bool categorical;
     bool by_value; /* its categories are numbers, so 1 and 1.0 are the same */
     bool verbatim; /* the user says that it is text, whatever it looks like */
+    size_t slope;  /* from 1, its place among the measured slopes; these are read as targets */
     text_set categories;
     text_set folded;   /* the categories again, as fold() gives them, */
     size_t *of_folded; /* and the one that each stands for; NOT_FOUND if several */
@@ -28,7 +29,7 @@ typedef struct {
 
 /* Lists of columns, by name or number, each ending with NULL. */
 typedef struct {
-    char **targets, **ignored, **text;
+    char **targets, **ignored, **text, **slopes;
     bool classify;
 } column_choices;
 

@@ -27,8 +27,7 @@ static const void *corner(const nnbi_operand *x, size_t row, size_t col, size_t 
     return nnbi_at(x->data, x->transposed ? col * x->stride + row : row * x->stride + col, size);
 }
 
-static inline __attribute__((always_inline)) void call_blas(const nnbi_product *p, block at,
-                                                            block extent) {
+static inline void call_blas(const nnbi_product *p, block at, block extent) {
     size_t size = nnbi_type_size(p->type);
     enum CBLAS_TRANSPOSE ta = p->a.transposed ? CblasTrans : CblasNoTrans;
     enum CBLAS_TRANSPOSE tb = p->b.transposed ? CblasTrans : CblasNoTrans;

@@ -54,6 +54,11 @@ static nnb_status check_shapes(nnbi_samples *s, const nnb_model *net, const name
         s->x = nnb_rows((double *)NULL, 0, net->inputs);
         s->y = nnb_rows((double *)NULL, 0, net->outputs);
     }
+    static const double zero = 0, infinity = INFINITY;
+    if (s->without_targets) {
+        s->y = nnb_view(&zero, NNB_F64, rows, net->outputs, 0, 0, 0);
+        s->sigma = nnb_view(&infinity, NNB_F64, rows, net->outputs, 0, 0, 0);
+    }
     s->classes = s->probabilities && net->outputs > 1 && s->y.cols == 1;
     NNBI_TRY(nnbi_check_view(&s->x, n->x, rows, net->inputs, NNBI_READ));
     NNBI_TRY(nnbi_check_view(&s->y, n->y, rows, s->classes ? 1 : net->outputs, NNBI_READ));
@@ -63,6 +68,30 @@ static nnb_status check_shapes(nnbi_samples *s, const nnb_model *net, const name
     }
     if (nnbi_given(&s->sigma))
         NNBI_TRY(nnbi_check_view(&s->sigma, "sigma", rows, net->outputs, NNBI_READ));
+    if (nnbi_given(&s->slopes))
+        NNBI_TRY(
+            nnbi_check_view(&s->slopes, "slopes", rows, net->outputs * net->inputs, NNBI_READ));
+    if (nnbi_given(&s->slope_sigma))
+        NNBI_TRY(nnbi_check_view(&s->slope_sigma, "slope_sigma", rows, s->slopes.cols, NNBI_READ));
+    return NNB_OK;
+}
+
+/* Measurements must be finite, unless their errors are not. Sets *has_gaps if some are not. */
+static nnb_status check_measured(const nnb_matrix *m, const char *name, const nnb_matrix *sigma,
+                                 const char *sigma_name, bool *has_gaps) {
+    if (!nnbi_given(sigma))
+        return nnbi_check_finite(m, name, DBL_MAX);
+    NNBI_TRY(check_within(sigma, sigma_name, SIZE_MAX, DBL_MIN, INFINITY,
+                          "a measurement error is positive"));
+    for (size_t i = 0; i < m->rows; i++)
+        for (size_t j = 0; j < m->cols; j++) {
+            bool measured = isfinite(nnbi_get(sigma, i, j));
+            *has_gaps |= !measured;
+            if (measured && !isfinite(nnbi_get(m, i, j)))
+                return NNBI_FAIL(
+                    NNB_BAD_DATA, "%s has %s at row %zu, column %zu (from 0), but its %s is finite",
+                    name, isnan(nnbi_get(m, i, j)) ? "NaN" : "infinity", i, j, sigma_name);
+        }
     return NNB_OK;
 }
 
@@ -70,6 +99,10 @@ nnb_status nnbi_check_samples(nnbi_samples *samples, nnbi_survey *survey, const 
                               const char *prefix) {
     names n = names_with(prefix);
     NNBI_TRY(check_shapes(samples, net, &n));
+    if (nnbi_given(&samples->sigma))
+        NNBI_TRY(check_measured(&samples->y, n.y, &samples->sigma, "sigma", &samples->has_gaps));
+    NNBI_TRY(check_measured(&samples->slopes, "slopes", &samples->slope_sigma, "slope_sigma",
+                            &(bool){false}));
     for (nnb_side side = NNB_INPUTS; side <= NNB_OUTPUTS; side++) {
         const nnb_matrix *m = nnbi_side_view(samples, side);
         nnbi_survey_range(survey, samples, side);
@@ -79,10 +112,8 @@ nnb_status nnbi_check_samples(nnbi_samples *samples, nnbi_survey *survey, const 
     }
     if (samples->classes)
         NNBI_TRY(check_classes(&samples->y, n.y, net->outputs));
-    NNBI_TRY(check_within(&samples->weights, "weights", 0, 0, FLT_MAX,
-                          "a weight is finite and not negative"));
-    return check_within(&samples->sigma, "sigma", SIZE_MAX, DBL_MIN, DBL_MAX,
-                        "a measurement error is positive and finite");
+    return check_within(&samples->weights, "weights", 0, 0, FLT_MAX,
+                        "a weight is finite and not negative");
 }
 
 /* Of the values that the network can take or give on one side. */

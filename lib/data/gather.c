@@ -10,7 +10,7 @@ enum {
 
 /* The transposed view's rows become a tile's lanes, and so its columns a tile's units. */
 static void gather(nnb_matrix *m, nnbi_pool *pool) {
-    if (m->col_stride == 1 || m->cols < FEWEST_COLUMNS || m->rows == 0)
+    if (m->col_stride == 1 || m->row_stride == 0 || m->cols < FEWEST_COLUMNS || m->rows == 0)
         return;
     nnb_type type = m->type == NNB_F32 ? NNB_F32 : NNB_F64;
     size_t size = nnbi_type_size(type), stride = nnbi_pad(m->cols, size);
@@ -30,7 +30,7 @@ static void gather(nnb_matrix *m, nnbi_pool *pool) {
 }
 
 void nnbi_gather_rows(nnbi_samples *samples, nnbi_pool *pool) {
-    nnb_matrix *views[] = {&samples->x, &samples->y, &samples->sigma};
+    nnb_matrix *views[] = {&samples->x, &samples->y, &samples->sigma, &samples->slopes};
     for (size_t i = 0; pool->status == NNB_OK && i < sizeof views / sizeof *views; i++)
         gather(views[i], pool);
 }

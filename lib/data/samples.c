@@ -52,6 +52,8 @@ uint64_t nnbi_hash_samples(const nnbi_samples *samples, uint64_t seed) {
     const nnb_matrix views[] = {samples->x, samples->y, samples->weights, samples->sigma};
     for (size_t i = 0; i < sizeof views / sizeof *views; i++)
         seed = nnbi_stream(seed, hash_view(views[i], seed));
+    if (nnbi_given(&samples->slopes))
+        seed = nnbi_stream(seed, hash_view(samples->slopes, hash_view(samples->slope_sigma, seed)));
     return seed;
 }
 
@@ -69,6 +71,7 @@ nnb_status nnbi_count_training_rows(nnbi_samples *samples, nnbi_host *host) {
     nnbi_weigh_samples(samples, host);
     double with_sigma = nnbi_total(host, (double)samples->sigma.rows);
     samples->has_sigma = with_sigma > 0;
+    samples->has_gaps = with_sigma > 0 && nnbi_total(host, samples->has_gaps) > 0;
     if (samples->has_sigma && with_sigma != nnbi_total(host, (double)samples->x.rows))
         return NNBI_FAIL(NNB_BAD_ARGUMENT, "sigma is given on some ranks only");
     if (!(samples->total_weight > 0))

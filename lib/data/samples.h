@@ -7,10 +7,15 @@
 
 typedef struct {
     nnb_matrix x, y;
-    nnb_matrix weights, sigma; /* either may be absent; weights is a column */
-    bool probabilities;        /* y holds those, or classes */
-    bool classes;              /* y is one column of class numbers */
-    nnbi_rows rows;            /* this rank's rows that count */
+    nnb_matrix weights, sigma;      /* either may be absent; weights is a column */
+    nnb_matrix slopes, slope_sigma; /* likewise */
+    const double *slope_precisions; /* see data/slopes.h */
+    nnb_residuals own;
+    bool without_targets; /* y and sigma only say that nothing was measured */
+    bool has_gaps;        /* some sigma is infinite */
+    bool probabilities;   /* y holds those, or classes */
+    bool classes;         /* y is one column of class numbers */
+    nnbi_rows rows;       /* this rank's rows that count */
     /* Over all ranks: how many they are, their weights' sum m, and whether they have sigma. */
     double all_rows, total_weight;
     bool has_sigma;
@@ -32,11 +37,22 @@ static inline const nnb_matrix *nnbi_side_view(const nnbi_samples *samples, nnb_
     return side == NNB_INPUTS ? &samples->x : &samples->y;
 }
 
+static inline bool nnbi_is_measured(const nnbi_samples *samples, size_t row, size_t k) {
+    return !samples->has_gaps || isfinite(nnbi_get(&samples->sigma, row, k));
+}
+
 /* The measurement error of a target, in the network's units. */
 static inline double nnbi_scaled_sigma(const nnbi_samples *samples, const nnbi_scaling *s,
                                        size_t row, size_t k) {
+    if (!nnbi_is_measured(samples, row, k))
+        return INFINITY;
     return nnbi_get(&samples->sigma, row, k) / nnbi_stretch(s, k, nnbi_get(&samples->y, row, k)) *
            s->inverse[k];
+}
+
+/* An output's measured residuals in a row: its value's, and its slopes'. */
+static inline size_t nnbi_measured_an_output(const nnbi_samples *samples) {
+    return 1 + (nnbi_given(&samples->slopes) ? samples->x.cols : 0);
 }
 
 /* Of output k in a row; for a class, its probability. */

@@ -37,7 +37,20 @@ void nnbi_survey_range(nnbi_survey *survey, const nnbi_samples *samples, nnb_sid
         summary->lowest[j] = INFINITY;
         summary->highest[j] = -INFINITY;
     }
-    summarise(summary, samples, side, (nnbi_affine){0});
+    if (side == NNB_INPUTS || !samples->has_gaps) {
+        summarise(summary, samples, side, (nnbi_affine){0});
+        return;
+    }
+    for (size_t j = 0; j < samples->y.cols; j++) {
+        summary->sum[j] = 0;
+        for (size_t i = 0; i < samples->rows.count; i++) {
+            size_t row = nnbi_row_at(&samples->rows, i);
+            if (!nnbi_is_measured(samples, row, j))
+                continue;
+            summary->lowest[j] = fmin(summary->lowest[j], nnbi_get(&samples->y, row, j));
+            summary->highest[j] = fmax(summary->highest[j], nnbi_get(&samples->y, row, j));
+        }
+    }
 }
 
 void nnbi_survey_weighted_inputs(nnbi_survey *survey, const nnbi_samples *samples) {
@@ -53,13 +66,16 @@ void nnbi_survey_weighted_inputs(nnbi_survey *survey, const nnbi_samples *sample
         }
 }
 
-/* The moments of a compressed column's t, as `summarise` gives those of a plain one. */
-static void summarise_compressed(const nnbi_summary *summary, const nnbi_samples *samples,
-                                 nnb_side side, const nnbi_scaling *scaling, size_t j,
-                                 nnbi_affine change) {
+/* The moments of a column that is compressed or has gaps, as `summarise` gives those of a plain
+ * one. A gap counts as the middle of the range. */
+static void summarise_column(const nnbi_summary *summary, const nnbi_samples *samples,
+                             nnb_side side, const nnbi_scaling *scaling, size_t j,
+                             nnbi_affine change) {
     summary->sum[j] = summary->squares[j] = 0;
     for (size_t i = 0; i < samples->rows.count; i++) {
         size_t row = nnbi_row_at(&samples->rows, i);
+        if (side == NNB_OUTPUTS && !nnbi_is_measured(samples, row, j))
+            continue;
         double t = nnbi_compressed(scaling, j, nnbi_get(nnbi_side_view(samples, side), row, j));
         double weight = nnbi_row_weight(samples, row) / samples->weight_factor;
         t = (t - change.offset[j]) * change.factor[j];
@@ -78,6 +94,8 @@ static void standardise_side(nnb_model *net, nnbi_survey *survey, const nnbi_sam
     for (size_t j = 0; j < width; j++) {
         double lowest = nnbi_compressed(scaling, j, s->lowest[j]),
                highest = nnbi_compressed(scaling, j, s->highest[j]);
+        if (lowest > highest) /* nothing was measured */
+            lowest = highest = 0;
         double size = fmax(fabs(lowest), fabs(highest));
         double half_range = centred ? highest / 2 - lowest / 2 : size;
         bool constant = half_range <= 2 * DBL_EPSILON * size || half_range < NARROWEST_RANGE;
@@ -85,9 +103,9 @@ static void standardise_side(nnb_model *net, nnbi_survey *survey, const nnbi_sam
         factor[j] = constant ? 0 : 1 / fmin(half_range, WIDEST_RANGE);
     }
     summarise(s, samples, side, (nnbi_affine){offset, factor});
-    for (size_t i = 0; i < scaling->compressed_count; i++)
-        summarise_compressed(s, samples, side, scaling, scaling->compressed[i],
-                             (nnbi_affine){offset, factor});
+    for (size_t j = 0; j < width; j++)
+        if (scaling->knee[j] > 0 || (side == NNB_OUTPUTS && samples->has_gaps))
+            summarise_column(s, samples, side, scaling, j, (nnbi_affine){offset, factor});
     nnbi_sum_ranks(host, s->sum, width);
     nnbi_sum_ranks(host, s->squares, width);
     double total_weight =

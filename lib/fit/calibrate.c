@@ -35,6 +35,8 @@ nnb_status nnbi_test_bars(nnbi_trials_of_bars *tests, nnb_model *net, const nnbi
             tests->errors[at] =
                 (nnbi_compressed(s, k, y) - nnbi_compressed(s, k, nnbi_get(&unseen->y, row, k))) *
                 s->inverse[k];
+            if (!nnbi_is_measured(unseen, row, k))
+                tests->errors[at] = NAN;
             tests->curves[at] /= unit;
             tests->observations[at] /= unit;
         }
@@ -102,7 +104,7 @@ static void ensure_coverage(const nnbi_description *d, size_t outputs, size_t k,
     for (int steps = 0; steps * step < most; steps++) {
         double missing = 0;
         for (size_t i = 0, at = k; i < tests->rows; i++, at += outputs)
-            missing += tests->weights[i] *
+            missing += !isnan(tests->errors[at]) * tests->weights[i] *
                        ((pow(tests->errors[at] / 1.96, 2) > variance_at(tests, at, logs)) - 0.05);
         if (!(nnbi_total(d->host, missing) > 0))
             return;

@@ -83,6 +83,9 @@ static unsigned long options_checksum(const nnb_fit_options *options) {
     for (const nnbi_option *o = nnbi_options; o->field.name; o++)
         if (!(o->traits & NNBI_OWN))
             add_bytes(&crc, nnbi_field_at(&o->field, options), nnbi_field_size(&o->field));
+    const uint64_t terms[] = {nnbi_given(&options->slopes), options->residuals.count,
+                              (uint64_t)options->residuals.order};
+    add_bytes(&crc, terms, sizeof terms);
     const nnb_spec *spec = options->architecture;
     if (!spec)
         return crc;

@@ -32,7 +32,14 @@ static inline nnb_fit_report nnbi_blank_report(nnb_solver solver) {
 /* The samples that a call's views and checked options stand for, yet to be checked themselves. */
 static inline nnbi_samples nnbi_samples_of(nnb_matrix x, nnb_matrix y,
                                            const nnb_fit_options *options) {
-    return (nnbi_samples){x, y, options->weights, options->sigma,
+    return (nnbi_samples){x,
+                          y,
+                          options->weights,
+                          options->sigma,
+                          options->slopes,
+                          options->slope_sigma,
+                          .own = options->residuals,
+                          .without_targets = options->residuals.function && !nnbi_given(&y),
                           .probabilities = nnbi_loss_of(options->loss)->of_probabilities};
 }
 

@@ -35,8 +35,8 @@ static double budget_for(double rows) {
 
 static double lm_epoch_work(const contest *c, const nnbi_recipe *recipe) {
     const nnbi_search *search = c->search;
-    return nnbi_lm_work(nnbi_recipe_parameters(recipe), (double)search->units[0]->outputs,
-                        search->all.all_rows,
+    nnbi_loss_function function = nnbi_loss_function_of(search->units[0], &search->options);
+    return nnbi_lm_work(&function, nnbi_recipe_parameters(recipe), search->all.all_rows,
                         recipe->division != NNBI_LINE && recipe->frame.n_layers > 2);
 }
 
@@ -48,7 +48,10 @@ static double soap_steps_an_epoch(const contest *c) {
 static double soap_epoch_work(const contest *c, const nnbi_recipe *recipe) {
     double parameters = nnbi_recipe_parameters(recipe);
     double rotations = 2 * parameters * fmin(sqrt(parameters), 256) + 1e5;
-    return c->search->all.all_rows * parameters + soap_steps_an_epoch(c) * rotations;
+    const double with_slopes =
+        nnbi_given(&c->search->all.slopes) ? 3 * (double)c->search->units[0]->outputs : 0;
+    return (1 + with_slopes) * c->search->all.all_rows * parameters +
+           soap_steps_an_epoch(c) * rotations;
 }
 
 static int64_t lm_epochs_within(const contest *c, const nnbi_recipe *recipe, double work) {
@@ -349,7 +352,10 @@ static nnb_status try_shapes(contest *c) {
     }
     if (rows < ROWS_FOR_MINIBATCHES || !c->free || c->network->score < log(1e-2))
         return NNB_OK;
-    NNBI_TRY(frame_for(c, (shape){3, rows < ROWS_FOR_WIDE ? 64 : 128, NNB_RELU}, &recipe.frame));
+    NNBI_TRY(frame_for(c,
+                       (shape){3, rows < ROWS_FOR_WIDE ? 64 : 128,
+                               nnbi_given(&c->search->all.slopes) ? NNB_SILU : NNB_RELU},
+                       &recipe.frame));
     return enter_by_soap(c, recipe);
 }
 

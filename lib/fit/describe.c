@@ -1,18 +1,10 @@
 #include "fit/describe.h"
 
 #include "base/error.h"
-#include "net/workspace.h"
 
 #include <string.h>
 
 enum { ROWS_FOR_NOISE = 8192, ROWS_FOR_IMPORTANCE = 512 };
-
-void nnbi_inspect_rows(nnbi_inspection *in, size_t first, bool slopes) {
-    nnbi_rows rows = {in->few.rows.index, first,
-                      nnbi_min(in->tile.capacity, in->few.rows.count - first)};
-    nnbi_load_members(&in->tile, &in->few.x, &rows, true);
-    nnbi_predict_tile(&in->tile, slopes, NULL, (nnbi_range){0, 0});
-}
 
 /* Each unit's sum over the tile's rows, of its values or their squares. */
 static void add_units(const nnbi_inspection *in, size_t first, const void *units, bool squared,

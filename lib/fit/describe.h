@@ -5,6 +5,7 @@
 
 #include "data/samples.h"
 #include "net/error_bars.h"
+#include "net/workspace.h"
 
 /* Without held-out rows, fewer than these say too little of the noise. */
 enum { NNBI_ROWS_FOR_BARS = 10 };
@@ -42,7 +43,12 @@ typedef struct {
 } nnbi_inspection;
 
 /* Takes the tile of rows from `first` on to its outputs. Not collective. */
-void nnbi_inspect_rows(nnbi_inspection *in, size_t first, bool slopes);
+static inline void nnbi_inspect_rows(nnbi_inspection *in, size_t first, bool slopes) {
+    nnbi_rows rows = {in->few.rows.index, first,
+                      nnbi_min(in->tile.capacity, in->few.rows.count - first)};
+    nnbi_load_members(&in->tile, &in->few.x, &rows, true);
+    nnbi_predict_tile(&in->tile, slopes, NULL, (nnbi_range){0, 0});
+}
 
 /* laplace.c: gives the model a posterior whose R is for residuals of variance 1. */
 nnb_status nnbi_fit_laplace(nnbi_inspection *in, double *effective_parameters);

@@ -21,7 +21,9 @@ static double noise_variance(const residuals *r, size_t k) {
 static residuals residuals_of(const nnbi_objective *objective, const double *output_losses,
                               double gamma) {
     const double least_freedom = 1e-6; /* of the rows */
-    double m = objective->samples->total_weight, greatest = 0;
+    double m = objective->samples->total_weight *
+               (double)nnbi_measured_an_output(objective->samples),
+           greatest = 0;
     double used = objective->samples->copies * gamma / (double)objective->net->outputs;
     residuals r = {output_losses, fmax(m - used, least_freedom * m), 0};
     for (size_t k = 0; k < objective->net->outputs; k++)

@@ -15,7 +15,9 @@ static nnb_status of_all_parameters(nnbi_inspection *in, const nnb_model *member
     settings.loss = NNB_SQUARED;
     nnbi_objective objective =
         nnbi_new_objective(&in->pool, member, &settings, given->host, 1, false);
-    objective.samples = given->samples;
+    nnbi_samples samples = *given->samples;
+    nnbi_balance_slopes(&samples, member, &in->pool, given->host);
+    objective.samples = &samples;
     nnbi_add_curvature(&objective, &in->pool, settings.threads, NNBI_PARAMETER_FORM);
     nnbi_subsample sample;
     nnbi_subsample_init(&sample, &in->pool, &objective);
@@ -29,7 +31,9 @@ static nnb_status of_all_parameters(nnbi_inspection *in, const nnb_model *member
     nnbi_posterior *posterior = in->net->state.posterior;
     const nnbi_curvature *c = objective.curvature;
     at.lambda += c->damping;
-    if (member->depth > 1 && *gamma > 0.8 * given->samples->total_weight * (double)member->outputs)
+    if (member->depth > 1 &&
+        *gamma > 0.8 * samples.total_weight *
+                     (double)(member->outputs * nnbi_measured_an_output(&samples)))
         in->implied_variance = 2 * nnbi_agreed_penalty(&objective, &at) / *gamma;
     for (size_t i = 0; i < c->n; i++)
         memcpy(posterior->root + i * posterior->stride, c->factor + i * c->stride,

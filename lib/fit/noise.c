@@ -137,7 +137,7 @@ static void choose_inputs(sample *s, const nnb_model *net) {
 static double size_at(const nnbi_inspection *in, size_t row, size_t k, size_t t) {
     const nnbi_scaling *s = &in->net->state.scaling[NNB_OUTPUTS];
     if (in->few.has_sigma)
-        return nnbi_scaled_sigma(&in->few, s, row, k);
+        return nnbi_is_measured(&in->few, row, k) ? nnbi_scaled_sigma(&in->few, s, row, k) : 0;
     double target =
         (nnbi_compressed(s, k, nnbi_get(&in->few.y, row, k)) - s->offset[k]) * s->inverse[k];
     return fabs(nnbi_noise_column(&in->tile, in->net->inputs, k, t) - target);
@@ -190,18 +190,22 @@ nnb_status nnbi_fit_noise(nnbi_inspection *in, double effective_parameters) {
         sizeof(double));
     NNBI_TRY(nnbi_agree(in->given->host, in->pool.status));
     double copies = fmax(all->copies, 1);
-    for (size_t i = 0; i < rows; i++)
-        weights[i] = nnbi_row_weight(all, nnbi_row_at(&in->few.rows, i)) * in->few.all_rows /
-                     in->few.total_weight / copies;
     inputs.weights = weights;
     for (size_t c = 0; c < inputs.count; c++)
         inputs.values[c] = table + c * rows;
     double freedom =
-        fmax(all->total_weight - copies * effective_parameters / (double)net->outputs, 0.5);
+        fmax(all->total_weight - copies * effective_parameters /
+                                     (double)(net->outputs * nnbi_measured_an_output(all)),
+             0.5);
     for (size_t k = 0; k < net->outputs; k++) {
         if (k % OUTPUTS_AT_A_TIME == 0)
             fill_table(in, &inputs, (nnbi_range){k, nnbi_min(OUTPUTS_AT_A_TIME, net->outputs - k)},
                        table);
+        for (size_t i = 0; i < rows; i++) {
+            size_t row = nnbi_row_at(&in->few.rows, i);
+            weights[i] = nnbi_is_measured(all, row, k) * nnbi_row_weight(all, row) *
+                         in->few.all_rows / in->few.total_weight / copies;
+        }
         sample s = inputs;
         s.sizes = table + (inputs.count + own * (k % OUTPUTS_AT_A_TIME)) * rows;
         for (size_t c = 0; c < NNBI_OUTPUT_COLUMNS; c++, s.count++, s.sizes += rows) {

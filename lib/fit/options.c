@@ -57,7 +57,8 @@ const char *nnbi_option_asking(const nnb_fit_options *options, unsigned trait) {
 
 bool nnbi_describes_run(const nnb_fit_options *options) {
     return nnbi_option_asking(options, NNBI_OF_RUN) || options->tolerance == 0 ||
-           nnbi_given(&options->validation_x) || nnbi_given(&options->validation_y);
+           options->residuals.function || nnbi_given(&options->validation_x) ||
+           nnbi_given(&options->validation_y);
 }
 
 nnb_status nnbi_copy_options(nnb_fit_options *options, const nnb_fit_options *given) {
@@ -114,14 +115,45 @@ static nnb_status check_loss(const nnb_fit_options *options, const nnb_model *ne
     return NNB_OK;
 }
 
+nnb_status nnbi_check_own_residuals(const nnb_residuals *own, const nnb_model *net) {
+    enum { MOST_RESIDUALS = 1 << 16 };
+    if (!own->function && !own->count && !own->order)
+        return NNB_OK;
+    if (!own->function || own->count == 0 || own->count > MOST_RESIDUALS || own->order < 0 ||
+        own->order > 2)
+        return NNBI_FAIL(
+            NNB_BAD_ARGUMENT,
+            "residuals needs a function, a count from 1 to %d and an order from 0 to 2",
+            MOST_RESIDUALS);
+    return nnbi_check_jets(net, own->order, "residuals of your own");
+}
+
+static nnb_status check_derivatives(const nnb_fit_options *o, const nnb_model *net) {
+    bool slopes = nnbi_given(&o->slopes);
+    NNBI_TRY(nnbi_check_own_residuals(&o->residuals, net));
+    if ((slopes || o->residuals.function) && o->loss != NNB_SQUARED)
+        return NNBI_FAIL(NNB_BAD_ARGUMENT, "slopes and residuals are for the squared loss, not %s",
+                         nnb_loss_name(o->loss));
+    if (nnbi_given(&o->slope_sigma) != (slopes && nnbi_given(&o->sigma)))
+        return NNBI_FAIL(NNB_BAD_ARGUMENT,
+                         "slope_sigma comes with both slopes and sigma, and they with it");
+    if (o->residuals.function && (o->error_bars == 1 || nnbi_given(&o->validation_x)))
+        return NNBI_FAIL(NNB_BAD_ARGUMENT,
+                         "residuals of your own have no error_bars or validation_x");
+    return slopes ? nnbi_check_jets(net, 1, "slopes") : NNB_OK;
+}
+
 nnb_status nnbi_check_options(nnb_fit_options *options, const nnb_model *net,
                               const nnb_fit_options *resumed) {
     NNBI_TRY(check_ranges(options));
     if (options->loss == NNB_DEFAULT_LOSS && resumed)
         options->loss = resumed->loss;
     if (options->loss == NNB_DEFAULT_LOSS)
-        options->loss = nnbi_output_activation(net)->variance ? NNB_CROSS_ENTROPY : NNB_SQUARED;
+        options->loss = nnbi_output_activation(net)->variance && !options->residuals.function
+                            ? NNB_CROSS_ENTROPY
+                            : NNB_SQUARED;
     NNBI_TRY(check_loss(options, net));
+    NNBI_TRY(check_derivatives(options, net));
     if (!nnbi_is_set(options->huber_delta))
         options->huber_delta = resumed ? resumed->huber_delta : 1;
     return NNB_OK;

@@ -44,6 +44,7 @@ nnb_status nnbi_copy_options(nnb_fit_options *options, const nnb_fit_options *gi
  * settings of the model's unfinished training, or NULL. */
 nnb_status nnbi_check_options(nnb_fit_options *options, const nnb_model *net,
                               const nnb_fit_options *resumed);
+nnb_status nnbi_check_own_residuals(const nnb_residuals *own, const nnb_model *net);
 /* The options of a call that trains: also refuses a model that cannot be trained as they ask. */
 nnb_status nnbi_check_trainable(const nnb_fit_options *options, const nnb_model *net);
 

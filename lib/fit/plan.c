@@ -18,12 +18,15 @@ static void settle_count(int64_t *option, double automatic) {
         *option = (int64_t)automatic;
 }
 
-double nnbi_lm_work(double parameters, double outputs, double rows, bool hidden) {
+double nnbi_lm_work(const nnbi_loss_function *function, double parameters, double rows,
+                    bool hidden) {
     const double passes = 12, overhead = 1e6; /* the first in forward passes */
-    double p = parameters, n = rows * outputs;
-    double curvature = n < p ? n * n * (n / 2 + 100)
-                             : p * p * (p + n / (double)nnbi_subsample_run(p, n, hidden)) / 2;
-    return curvature + passes * rows * p + overhead;
+    double p = parameters, n = rows * (double)nnbi_residual_count(function);
+    bool jets = nnbi_has_derivative_terms(function);
+    double curvature = n < p && !jets
+                           ? n * n * (n / 2 + 100)
+                           : p * p * (p + n / (double)nnbi_subsample_run(p, n, hidden)) / 2;
+    return curvature + passes * (jets ? n : rows) * p + overhead;
 }
 
 /* Only the evidence and validation regularise from the data, so L-BFGS needs λ given. */
@@ -31,6 +34,7 @@ static nnb_solver choose_solver(const nnb_model *net, const nnb_fit_options *o, 
     const double lbfgs_work = 3e7;
     const nnbi_loss *loss = nnbi_loss_of(o->loss);
     double parameters = (double)net->parameters;
+    nnbi_loss_function function = nnbi_loss_function_of(net, o);
     bool suits_lm =
         loss->least_squares || (loss->variance && (net->depth == 1 || !nnbi_is_set(o->lambda)));
     /* LM's model of the cost fails at a kink, where it stalls. */
@@ -38,7 +42,7 @@ static nnb_solver choose_solver(const nnb_model *net, const nnb_fit_options *o, 
     if (nnbi_option_asking(o, NNBI_MINIBATCHES))
         return NNB_ADAM;
     if (suits_lm && smooth &&
-        nnbi_lm_work(parameters, (double)net->outputs, rows, net->depth > 1) <= NNBI_LM_WORK)
+        nnbi_lm_work(&function, parameters, rows, net->depth > 1) <= NNBI_LM_WORK)
         return NNB_LM;
     return nnbi_is_set(o->lambda) && rows * parameters <= lbfgs_work ? NNB_LBFGS : NNB_SOAP;
 }
@@ -52,7 +56,17 @@ static nnb_status check_solver(const nnb_model *net, const nnb_fit_options *o,
     if (solver->curvature && !nnbi_loss_of(o->loss)->variance)
         return NNBI_FAIL(NNB_BAD_ARGUMENT, "NNB_LM has no %s loss; use NNB_LBFGS",
                          nnb_loss_name(o->loss));
+    if (solver->minibatches && !solver->adaptive && o->residuals.function &&
+        !nnbi_is_set(o->learning_rate))
+        return NNBI_FAIL(NNB_BAD_ARGUMENT, "NNB_SGD needs a learning_rate for residuals of your "
+                                           "own, whose size it cannot know; or use NNB_ADAM");
     double p = (double)net->parameters, residuals = rows * (double)net->outputs;
+    if (solver->curvature && p > NNBI_DENSE_LIMIT &&
+        (nnbi_given(&o->slopes) || o->residuals.function))
+        return NNBI_FAIL(
+            NNB_TOO_LARGE,
+            "with derivatives NNB_LM takes at most %d parameters, not %.0f; use NNB_SOAP",
+            NNBI_DENSE_LIMIT, p);
     if (solver->curvature && fmin(p, residuals) > NNBI_DENSE_LIMIT)
         return NNBI_FAIL(NNB_TOO_LARGE,
                          "NNB_LM takes at most %d parameters or residuals, whichever are fewer, "
@@ -128,6 +142,10 @@ nnb_status nnbi_plan(nnbi_training *plan, const nnb_model *net, const nnb_fit_op
         options->solver == NNB_AUTO || options->epochs == NNB_AUTOMATIC || solver->curvature;
     if (s->seed == NNB_AUTOMATIC)
         s->seed = (int64_t)(nnbi_stream(net->seed, net->state.fits + 1) >> 1);
+    if (options->residuals.function) { /* they are laws, which have no noise to overfit */
+        settle(&s->lambda, 0);
+        settle(&s->validation_fraction, 0);
+    }
     if (options->solver == NNB_AUTO && solver->rotated && !nnbi_is_set(s->lambda) &&
         rows >= FEWEST_TO_VALIDATE)
         settle(&s->validation_fraction, fmin(0.2, fmax(0.1 * fmin(1e5 / rows, 1), 200 / rows)));

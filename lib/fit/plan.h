@@ -8,7 +8,8 @@
 #define NNBI_LM_WORK 5e9
 
 /* Those of an iteration, or their worth in time. */
-double nnbi_lm_work(double parameters, double outputs, double rows, bool hidden);
+double nnbi_lm_work(const nnbi_loss_function *function, double parameters, double rows,
+                    bool hidden);
 double nnbi_usual_batch(nnb_solver solver, double rows);
 
 /* The numbers of a new training, on `rows` rows over all ranks. λ stays automatic where the

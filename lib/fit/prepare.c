@@ -175,7 +175,11 @@ static nnb_status start_training(nnbi_fit *fit, const nnbi_training *plan) {
 }
 
 static nnb_status allocate_for_solver(nnbi_fit *fit, given_data *data, nnbi_training *plan) {
-    NNBI_TRY(scale(fit, data));
+    nnb_status scaled = scale(fit, data);
+    nnbi_balance_slopes(&fit->samples, fit->result, &fit->pool, &fit->host);
+    fit->validation.slope_precisions = fit->samples.slope_precisions;
+    NNBI_TRY(scaled);
+    NNBI_TRY(fit->pool.status);
     NNBI_TRY(make_objective(fit, &plan->settings));
     plan->progress.rows = fit->samples.all_rows;
     nnb_status status = start_training(fit, plan);

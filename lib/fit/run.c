@@ -90,8 +90,9 @@ static nnb_status describe(nnbi_fit *fit, double *effective_parameters) {
     const nnb_fit_options *o = &fit->options;
     bool named = !fit->training->progress.describes;
     bool enough = fit->samples.all_rows >= NNBI_ROWS_FOR_BARS || fit->samples.has_sigma;
-    bool bars = nnbi_is_set(o->error_bars) ? o->error_bars == 1
-                                           : !named && enough && !fit->samples.probabilities;
+    bool bars = nnbi_is_set(o->error_bars)
+                    ? o->error_bars == 1
+                    : !named && enough && !o->residuals.function && !fit->samples.probabilities;
     if (fit->caution != NNBI_FOR_CALLER || (named && o->error_bars != 1))
         return NNB_OK;
     nnbi_description description = {&fit->host, o, &fit->samples,

@@ -69,6 +69,8 @@ static double loss_at(const nnbi_search *search, const nnbi_trial *trial, const 
     const double *outputs = trial->predictions + c->place * output_count(search);
     if (search->all.probabilities)
         return divergence(search, outputs, c->row);
+    if (!nnbi_is_measured(&search->all, c->row, m->k))
+        return 0;
     const nnbi_scaling *s = output_units(search, m->units);
     double error = nnbi_compressed(s, m->k, outputs[m->k]) -
                    nnbi_compressed(s, m->k, nnbi_get(&search->all.y, c->row, m->k));
@@ -165,6 +167,8 @@ static double overall_error(nnbi_search *search, const nnbi_trial *trial) {
     EACH_ROW(search, c)
     for (size_t k = 0; k < output_count(search); k++) {
         const double *outputs = trial->predictions + c.place * output_count(search);
+        if (!nnbi_is_measured(&search->all, c.row, k))
+            continue;
         double value = search->all.probabilities ? probability(search, outputs[k]) : outputs[k];
         sums[0] += c.weight;
         sums[1] +=
@@ -185,7 +189,7 @@ static double median_relative_error(nnbi_search *search, const nnbi_trial *trial
         for (const size_t *k = s->compressed; k < s->compressed + s->compressed_count; k++) {
             double y = nnbi_get(&search->all.y, c.row, *k);
             double error = fabs(trial->predictions[c.place * output_count(search) + *k] - y);
-            if (y != 0)
+            if (y != 0 && nnbi_is_measured(&search->all, c.row, *k))
                 excess += error > bound * fabs(y) ? c.weight : -c.weight;
         }
         *(nnbi_total(&search->host, excess) > 0 ? &low : &high) = middle;

@@ -10,6 +10,9 @@
 static nnb_status check_call(nnbi_search *search, nnb_matrix x, nnb_matrix y) {
     const nnb_model *net = search->units[NNBI_PLAIN_COLUMNS];
     const nnb_matrix *held_out = &search->options.held_out;
+    if (search->options.residuals.function)
+        return NNBI_FAIL(NNB_BAD_ARGUMENT,
+                         "residuals of your own are for a single run of nnb_fit on one network");
     nnbi_survey_init(&search->survey, &search->pool, net);
     search->row_weights = nnbi_allocate_scratch(&search->pool, x.rows, sizeof(double));
     NNBI_TRY(search->pool.status);
@@ -32,7 +35,9 @@ static bool may_compress(const nnbi_search *search, nnb_side side) {
     const nnb_model *net = search->units[NNBI_PLAIN_COLUMNS];
     return search->options.compress != 0 && search->options.scale != 0 && search->folds.held_out &&
            nnbi_awaits_scaling(net, side) && net->state.scaling[side].compressed_count == 0 &&
-           (side == NNB_INPUTS || nnbi_output_activation(net)->target_scaling == NNBI_STANDARDISED);
+           (side == NNB_INPUTS ||
+            (!search->all.has_gaps &&
+             nnbi_output_activation(net)->target_scaling == NNBI_STANDARDISED));
 }
 
 static nnb_status propose_units(nnbi_search *search) {

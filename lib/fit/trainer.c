@@ -29,6 +29,8 @@ static const char *whole_data_option(const nnb_fit_options *o) {
         return "sigma";
     if (nnbi_given(&o->held_out) || o->architecture)
         return "held_out or architecture";
+    if (nnbi_given(&o->slopes) || o->residuals.function)
+        return "slopes or residuals";
     if (o->progress)
         return "progress";
     if (o->solver && !nnbi_solver_of(o->solver)->minibatches)

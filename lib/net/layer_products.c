@@ -94,12 +94,25 @@ static void map_tile(const nnbi_tile *tile, linear_map map, const void *in, void
 }
 
 /* a ends in the bias unit, so the product adds the biases. */
-void nnbi_layer_forward(const nnbi_tile *tile, size_t layer) {
+static inline void multiply_forward(const nnbi_tile *tile, size_t layer) {
     size_t inputs = tile->net->layers[layer].inputs, done = layer == 0 ? tile->row_inputs : 0;
-    tile->kernels->fill(nnbi_unit_at(tile, tile->values, layer, inputs), 1, tile->lanes);
     map_tile(tile, map_of(tile, layer, false, (nnbi_range){done, inputs + 1 - done}),
              nnbi_unit_at(tile, tile->values, layer, done),
              nnbi_units(tile, tile->values, layer + 1), done > 0);
+}
+
+static void *bias_unit(const nnbi_tile *tile, size_t layer) {
+    return nnbi_unit_at(tile, tile->values, layer, tile->net->layers[layer].inputs);
+}
+
+void nnbi_layer_forward(const nnbi_tile *tile, size_t layer) {
+    tile->kernels->fill(bias_unit(tile, layer), 1, tile->lanes);
+    multiply_forward(tile, layer);
+}
+
+void nnbi_layer_forward_biased(const nnbi_tile *tile, size_t layer, size_t lanes) {
+    tile->kernels->leading_ones(bias_unit(tile, layer), lanes, tile->lanes);
+    multiply_forward(tile, layer);
 }
 
 void nnbi_layer_tangent(const nnbi_tile *tile, size_t layer, nnbi_range nonzero) {

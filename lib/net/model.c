@@ -363,3 +363,19 @@ nnb_status nnbi_check_differentiable(const nnb_model *net, const char *purpose) 
     }
     return NNB_OK;
 }
+
+nnb_status nnbi_check_jets(const nnb_model *net, int order, const char *purpose) {
+    NNBI_TRY(nnbi_check_differentiable(net, purpose));
+    for (size_t l = 0; l < net->depth; l++) {
+        const nnbi_activation *g = nnbi_activation_of(net->activations[l]);
+        if (g->couples_units)
+            return NNBI_FAIL(NNB_BAD_ARGUMENT, "%s outputs are not supported for %s", g->name,
+                             purpose);
+        if (order > 1 && g->smoothness == NNBI_KINKED)
+            return NNBI_FAIL(
+                NNB_BAD_ARGUMENT,
+                "layer %zu has the %s activation, which has no second derivative for %s", l + 1,
+                g->name, purpose);
+    }
+    return NNB_OK;
+}

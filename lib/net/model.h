@@ -94,6 +94,8 @@ nnb_status nnbi_check_layer(const nnb_model *net, size_t layer);
 nnbi_smoothness nnbi_smoothness_of(const nnb_model *net, size_t depth);
 /* Refuses a network that has step units, for a `purpose` that needs derivatives. */
 nnb_status nnbi_check_differentiable(const nnb_model *net, const char *purpose);
+/* The same for a purpose that takes derivatives of that order through jets. */
+nnb_status nnbi_check_jets(const nnb_model *net, int order, const char *purpose);
 
 /* ---- block.c ---- */
 

@@ -36,6 +36,22 @@ double nnbi_from_network(const nnbi_scaling *s, size_t column, double h) {
     return s->knee[column] > 0 ? s->centre[column] + s->knee[column] * sinh(t) : t;
 }
 
+nnbi_change nnbi_change_in(const nnbi_scaling *s, size_t column, double value) {
+    if (s->knee[column] == 0)
+        return (nnbi_change){.first = s->inverse[column]};
+    double stretch = nnbi_stretch(s, column, value), first = s->inverse[column] / stretch;
+    return (nnbi_change){.first = first,
+                         .second = -first * ((value - s->centre[column]) / stretch) / stretch};
+}
+
+nnbi_change nnbi_change_out(const nnbi_scaling *s, size_t column, double h) {
+    double y = nnbi_from_network(s, column, h), scale = s->scale[column];
+    if (s->knee[column] == 0)
+        return (nnbi_change){.value = y, .first = scale};
+    double first = scale * nnbi_stretch(s, column, y);
+    return (nnbi_change){y, first, scale * scale * (y - s->centre[column]), scale * scale * first};
+}
+
 static void finish_compressing(batch *b, const nnbi_scaling *s, const nnb_matrix *to) {
     apply(b, nnbi_kernels_for(NNB_F64)->asinh);
     for (size_t i = 0; i < b->count; i++) {

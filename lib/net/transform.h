@@ -18,6 +18,16 @@ double nnbi_compressed(const nnbi_scaling *s, size_t column, double value);
 /* The caller's value for one of the network's. */
 double nnbi_from_network(const nnbi_scaling *s, size_t column, double h);
 
+/* A change of units at one value, and its derivatives. */
+typedef struct {
+    double value, first, second, third;
+} nnbi_change;
+
+/* The first two derivatives of the network's input by the caller's. */
+nnbi_change nnbi_change_in(const nnbi_scaling *s, size_t column, double value);
+/* From the network's output to the caller's. */
+nnbi_change nnbi_change_out(const nnbi_scaling *s, size_t column, double h);
+
 /* Those compressed columns of some rows that lie in `columns` go to the same columns of `to`. */
 void nnbi_compress_columns(const nnbi_scaling *s, const nnb_matrix *from, const nnbi_rows *rows,
                            nnbi_range columns, nnb_matrix to);

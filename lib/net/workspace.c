@@ -72,7 +72,7 @@ static nnb_status check_views(const nnbi_query *q) {
     NNBI_TRY(nnbi_check_view(q->x, "x", rows, q->net->inputs, NNBI_READ));
     if (q->v)
         NNBI_TRY(nnbi_check_view(q->v, "v", rows, q->net->outputs, NNBI_READ));
-    for (size_t i = 0; i < 2; i++) {
+    for (size_t i = 0; i < 3; i++) {
         const nnb_matrix *view = q->outputs[i].view;
         const char *name = q->outputs[i].name;
         if (!view)
@@ -81,8 +81,10 @@ static nnb_status check_views(const nnbi_query *q) {
         NNBI_TRY(nnbi_check_apart(q->x, "x", view, name));
         if (q->v)
             NNBI_TRY(nnbi_check_apart(q->v, "v", view, name));
-        if (i == 1 && q->outputs[0].view)
-            NNBI_TRY(nnbi_check_apart(q->outputs[0].view, q->outputs[0].name, view, name));
+        for (size_t other = 0; other < i; other++)
+            if (q->outputs[other].view)
+                NNBI_TRY(
+                    nnbi_check_apart(q->outputs[other].view, q->outputs[other].name, view, name));
     }
     return NNB_OK;
 }
@@ -90,6 +92,8 @@ static nnb_status check_views(const nnbi_query *q) {
 static size_t tile_rows(const nnbi_query *q, size_t capacity) {
     if (q->by_rows)
         return NNBI_ROW_GROUP;
+    if (q->by_jet)
+        return capacity / 2;
     return q->needs == NNBI_ERROR_BARS ? nnbi_min(capacity, NNBI_STD_LANES) : capacity;
 }
 
@@ -107,7 +111,7 @@ static void answer_rows(const nnbi_query *q, nnb_workspace *workspace, nnbi_rang
     workspace->tile.invariant = q->invariant;
     for (size_t first = all.first; first < end; first += step) {
         nnbi_rows rows = {NULL, first, nnbi_min(step, end - first)};
-        if (!q->by_rows)
+        if (!q->by_rows && !q->by_jet)
             nnbi_load_members(&workspace->tile, q->x, &rows, q->needs == NNBI_ERROR_BARS);
         q->answer(q, workspace, (nnbi_range){rows.first, rows.count});
     }
@@ -135,8 +139,8 @@ static nnb_status answer_with_own_memory(const nnbi_query *q, nnbi_float_mode ho
     enum { PORTIONS_A_THREAD = 16 };
     const nnb_model *net = q->net;
     size_t rows = q->x->rows;
-    size_t capacity =
-        nnbi_min(nnbi_tile_capacity(net, q->invariant), nnbi_pad(rows, net->element_size));
+    size_t capacity = nnbi_min(nnbi_tile_capacity(net, q->invariant),
+                               (1 + q->by_jet) * nnbi_pad(rows, net->element_size));
     size_t step = tile_rows(q, capacity), tiles = nnbi_divide_up(rows, step);
     size_t threads = nnbi_min(nnbi_tile_threads(net, 0, (double)rows * q->passes), tiles);
 

@@ -32,7 +32,7 @@ typedef enum { NNBI_VALUES, NNBI_DERIVATIVES, NNBI_ERROR_BARS } nnbi_needs;
 
 typedef struct nnbi_query nnbi_query;
 
-/* A call that maps rows of x to rows of up to two outputs. */
+/* A call that maps rows of x to rows of up to three outputs. */
 struct nnbi_query {
     const nnb_model *net;
     const nnb_matrix *x;
@@ -41,14 +41,15 @@ struct nnbi_query {
         const char *name;
         size_t cols;
         nnbi_access access;
-    } outputs[2];
+    } outputs[3];
     const nnb_matrix *v; /* a second input, rows × outputs; or NULL */
     size_t argument;     /* a layer or a kind */
     nnbi_needs needs;
     bool by_rows;   /* through net/rows.h, and not a tile */
+    bool by_jet;    /* each row takes two of the tile's lanes */
     bool invariant; /* see nnbi_tile */
     double passes;  /* the work of a row, in forward passes */
-    /* Answers at most a tile of rows. Unless `by_rows`, they are loaded. */
+    /* Answers at most a tile of rows. Unless `by_rows` or `by_jet`, they are loaded. */
     void (*answer)(const nnbi_query *query, nnb_workspace *workspace, nnbi_range rows);
 };
 

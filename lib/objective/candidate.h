@@ -10,6 +10,7 @@ typedef struct {
     double *output_weights; /* multiply each output's loss; NULL is all ones */
     double *penalties;      /* each group's multiple of λ; NULL is all ones */
     bool is_uniform;        /* they are all ones, as descent needs */
+    double multiplicity;    /* multiplies the loss of the caller's own residuals; 0 is 1 */
     double cost;            /* J, where a solver left it */
 } nnbi_candidate;
 

@@ -1,5 +1,6 @@
 #include "base/assert.h"
 #include "objective/curvature_forms.h"
+#include "objective/derivative_terms.h"
 
 #include <math.h>
 #include <string.h>
@@ -16,7 +17,9 @@ void nnbi_add_curvature(nnbi_objective *objective, nnbi_pool *pool, int threads,
     if (!c)
         return;
     c->net = net;
-    if (choice == NNBI_SMALLER_FORM && has_fewer_residuals(net, objective->samples->all_rows))
+    bool jets = nnbi_has_derivative_terms(&objective->pass.function);
+    if (choice == NNBI_SMALLER_FORM && !jets &&
+        has_fewer_residuals(net, objective->samples->all_rows))
         nnbi_hold_by_residuals(c, pool, objective->samples);
     else
         nnbi_hold_by_parameters(c, pool, objective->samples, threads);
@@ -26,8 +29,12 @@ void nnbi_add_curvature(nnbi_objective *objective, nnbi_pool *pool, int threads,
     c->multiples = nnbi_allocate(pool, net->parameters, sizeof(double));
     c->determined = nnbi_allocate(pool, nnbi_group_count(net), sizeof(double));
     c->workers = nnbi_allocate(pool, c->threads, sizeof *c->workers);
-    for (size_t t = 0; c->workers && t < c->threads; t++)
+    for (size_t t = 0; c->workers && t < c->threads; t++) {
         nnbi_worker_init(&c->workers[t], pool, net, NNBI_CURVATURE_TILE);
+        if (jets)
+            c->workers[t].derivatives =
+                nnbi_new_derivative_work(pool, &objective->pass.function, NNBI_CURVATURE_TILE);
+    }
 }
 
 void nnbi_weigh_curvature(const nnbi_objective *objective, const nnbi_candidate *candidate) {

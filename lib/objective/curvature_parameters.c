@@ -3,6 +3,7 @@
  * rows. */
 #include "base/team.h"
 #include "objective/curvature_forms.h"
+#include "objective/derivative_terms.h"
 
 #include <math.h>
 #include <string.h>
@@ -22,20 +23,33 @@ typedef struct {
     nnbi_curvature *c;
     const nnbi_loss_function *function;
     nnbi_pass_input input;
+    size_t residuals; /* the last so many of a row */
 } task;
 
-/* A job is one output of one tile, and fills TILE columns of Jᵀ. `loaded` is the first row of the
- * tile that the worker holds. */
-static void fill_columns(const task *t, nnbi_worker *w, size_t job, double *to, size_t *loaded) {
+/* A job is one residual of one tile, and fills TILE columns of Jᵀ. `last` is the worker's last job.
+ */
+static void fill_columns(const task *t, nnbi_worker *w, size_t job, double *to, size_t *last) {
     const nnbi_curvature *c = t->c;
     const chunk *j = c->own;
-    size_t row = job / c->net->outputs * TILE;
-    if (row != *loaded)
-        nnbi_worker_forward(w, &t->input,
-                            (nnbi_range){row, nnbi_min(TILE, t->input.rows.count - row)});
-    *loaded = row;
-    nnbi_residual_deltas(w, t->function, &t->input, job % c->net->outputs);
-    nnbi_parameter_slopes(&w->tile, w->tile.values, w->tile.deltas, to, j->stride);
+    size_t first = job / t->residuals * TILE, all = nnbi_residual_count(t->function);
+    size_t residual = all - t->residuals + job % t->residuals,
+           first_own = all - t->function->own.count;
+    nnbi_rows rows = {t->input.rows.index, t->input.rows.first + first,
+                      nnbi_min(TILE, t->input.rows.count - first)};
+    bool again = *last / t->residuals == job / t->residuals;
+    if (!again)
+        nnbi_worker_forward(w, &t->input, (nnbi_range){first, rows.count});
+    if (residual >= first_own) {
+        again = again && all - t->residuals + *last % t->residuals >= first_own;
+        nnbi_differentiate_own_residual(w, &t->input, rows, residual - first_own, again, to,
+                                        j->stride);
+    } else if (residual >= c->net->outputs) {
+        nnbi_differentiate_slope(w, &t->input, rows, residual - c->net->outputs, to, j->stride);
+    } else {
+        nnbi_residual_deltas(w, t->function, &t->input, residual);
+        nnbi_parameter_slopes(&w->tile, w->tile.values, w->tile.deltas, to, j->stride);
+    }
+    *last = job;
     for (size_t p = 0; w->tile.lanes < TILE && p < c->n; p++) /* only the last tile is shorter */
         memset(to + p * j->stride + w->tile.lanes, 0, (TILE - w->tile.lanes) * sizeof(double));
 }
@@ -51,7 +65,7 @@ static void accumulate(void *context, size_t thread, size_t threads) {
     const task *t = context;
     nnbi_curvature *c = t->c;
     const chunk *j = c->own;
-    size_t jobs = nnbi_divide_up(t->input.rows.count, TILE) * c->net->outputs, loaded = SIZE_MAX;
+    size_t jobs = nnbi_divide_up(t->input.rows.count, TILE) * t->residuals, last = SIZE_MAX;
     size_t first = strip_start(c->n, thread, threads), end = strip_start(c->n, thread + 1, threads);
     for (size_t i = first; i < end; i++)
         memset(c->matrix + i * c->stride, 0, (i + 1) * sizeof(double));
@@ -59,7 +73,7 @@ static void accumulate(void *context, size_t thread, size_t threads) {
         size_t count = nnbi_min(j->columns / TILE, jobs - done);
         nnbi_range own = nnbi_share(count, 1, thread, threads);
         for (size_t s = own.first; s < own.first + own.count; s++)
-            fill_columns(t, &c->workers[thread], done + s, j->slopes + s * TILE, &loaded);
+            fill_columns(t, &c->workers[thread], done + s, j->slopes + s * TILE, &last);
         nnbi_team_wait(threads);
         nnbi_add_gram_rows(c->matrix, c->stride, first, end - first, j->slopes, count * TILE,
                            j->stride);
@@ -69,7 +83,8 @@ static void accumulate(void *context, size_t thread, size_t threads) {
 
 static void measure(const nnbi_objective *objective, const nnbi_candidate *candidate) {
     nnbi_curvature *c = objective->curvature;
-    task t = {c, &objective->pass.function, nnbi_input_at(objective, candidate)};
+    task t = {c, &objective->pass.function, nnbi_input_at(objective, candidate),
+              nnbi_differentiated_count(objective)};
     nnbi_team_run(c->threads, objective->host->mode, accumulate, &t);
     nnbi_sum_ranks(objective->host, c->matrix, c->n * c->stride);
 }

@@ -6,9 +6,8 @@ nnbi_objective nnbi_new_objective(nnbi_pool *pool, const nnb_model *net,
                                   const nnb_fit_options *settings, nnbi_host *host, size_t rows,
                                   bool gradients) {
     nnbi_objective made = {.net = net, .host = host, .stored_type = net->type};
-    nnbi_pass_init(&made.pass, pool,
-                   (nnbi_loss_function){net, settings->loss, settings->huber_delta}, host,
-                   settings->threads, rows, gradients);
+    nnbi_pass_init(&made.pass, pool, nnbi_loss_function_of(net, settings), host, settings->threads,
+                   rows, gradients);
     return made;
 }
 

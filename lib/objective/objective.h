@@ -29,8 +29,18 @@ static inline nnbi_objective nnbi_on_samples(const nnbi_objective *objective,
 
 static inline nnbi_pass_input nnbi_input_at(const nnbi_objective *objective,
                                             const nnbi_candidate *candidate) {
-    return (nnbi_pass_input){objective->samples, objective->samples->rows, candidate->weights,
-                             candidate->output_weights, NULL};
+    return (nnbi_pass_input){objective->samples,
+                             objective->samples->rows,
+                             candidate->weights,
+                             candidate->output_weights,
+                             NULL,
+                             candidate->multiplicity > 0 ? candidate->multiplicity : 1};
+}
+
+/* The last of a row's residuals that can have derivatives: not values that were never measured. */
+static inline size_t nnbi_differentiated_count(const nnbi_objective *objective) {
+    return nnbi_residual_count(&objective->pass.function) -
+           (objective->samples->without_targets ? objective->net->outputs : 0);
 }
 
 /* Each may be NULL. */

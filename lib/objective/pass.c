@@ -1,4 +1,5 @@
 #include "base/assert.h"
+#include "objective/derivative_terms.h"
 #include "objective/pass_threads.h"
 
 #include <math.h>
@@ -41,10 +42,14 @@ void nnbi_pass_init(nnbi_pass *pass, nnbi_pool *pool, nnbi_loss_function functio
         pool->status = nnbi_blas_reserve();
     if (pool->status != NNB_OK)
         return;
-    for (size_t t = 0; t < pass->threads; t++)
-        nnbi_worker_init(&pass->workers[t], pool, net,
-                         nnbi_min(nnbi_tile_capacity(net, false), lanes));
-    if (gradients && nnbi_block_bytes(net) > LARGE_NETWORK)
+    bool jets = nnbi_has_derivative_terms(&function);
+    size_t capacity = nnbi_min(nnbi_tile_capacity(net, false), lanes);
+    for (size_t t = 0; t < pass->threads; t++) {
+        nnbi_worker_init(&pass->workers[t], pool, net, capacity);
+        if (jets)
+            pass->workers[t].derivatives = nnbi_new_derivative_work(pool, &function, capacity);
+    }
+    if (gradients && !jets && nnbi_block_bytes(net) > LARGE_NETWORK)
         nnbi_allocate_for_weights(pass, pool, lanes);
     else if (gradients)
         nnbi_allocate_for_rows(pass, pool);
@@ -129,7 +134,7 @@ bool nnbi_steps_by_rows(const nnbi_pass *pass, size_t rows) {
     const nnb_model *net = pass->function.net;
     /* Each row is a sweep over the weights, which only the nearest caches make cheap. */
     size_t most = pass->factors ? 1 : nnbi_per_cache_line(net->element_size) / 4;
-    return rows > 0 && rows <= most && !nnbi_distributed(pass->host);
+    return rows > 0 && rows <= most && !nnbi_distributed(pass->host) && !pass->workers->derivatives;
 }
 
 /* A band's gradient is used while it is in the nearest cache. */

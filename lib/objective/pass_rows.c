@@ -1,5 +1,6 @@
 /* A pass in which each thread has rows of its own. For a small network it also has a gradient of
  * its own, and the threads add those up, each for its share of every layer's lines. */
+#include "objective/derivative_terms.h"
 #include "objective/pass_threads.h"
 
 #include <math.h>
@@ -62,13 +63,20 @@ void nnbi_share_rows(void *context, size_t thread, size_t threads) {
         nnbi_share(t->input.rows.count, nnbi_row_granule(net->layers), thread, threads);
     if (t->step && threads > 1)
         nnbi_fetch(t->input.weights, nnbi_block_bytes(net));
-    if (gradient && own.count == 0)
+    bool values = !t->input.samples->without_targets;
+    if (gradient && (own.count == 0 || !values))
         memset(self->gradient, 0, nnbi_block_bytes(net));
     for (size_t done = 0; done < own.count; done += capacity) {
         nnbi_range part = {own.first + done, nnbi_min(capacity, own.count - done)};
-        nnbi_worker_propagate(self, &t->pass->function, &t->input, part, t->wanted);
-        for (size_t l = 0; gradient && l < net->depth; l++)
+        if (values)
+            nnbi_worker_propagate(self, &t->pass->function, &t->input, part, t->wanted);
+        for (size_t l = 0; values && gradient && l < net->depth; l++)
             nnbi_layer_gradient(&self->tile, l, self->gradient, done > 0, self->scratch);
+        nnbi_rows rows = {t->input.rows.index, t->input.rows.first + part.first, part.count};
+        if (nnbi_given(&t->input.samples->slopes))
+            nnbi_add_slopes(self, &t->input, rows, t->wanted);
+        if (t->pass->function.own.function)
+            nnbi_add_own_residuals(self, &t->input, rows, t->wanted);
     }
     if (!gradient)
         return;

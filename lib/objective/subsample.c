@@ -14,9 +14,10 @@ size_t nnbi_subsample_run(double parameters, double residuals, bool hidden) {
 void nnbi_subsample_init(nnbi_subsample *s, nnbi_pool *pool, const nnbi_objective *objective) {
     const nnbi_samples *all = objective->samples;
     const nnb_model *net = objective->net;
-    *s = (nnbi_subsample){.run = nnbi_subsample_run((double)net->parameters,
-                                                    all->all_rows * (double)net->outputs,
-                                                    net->depth > 1)};
+    *s = (nnbi_subsample){
+        .run = nnbi_subsample_run((double)net->parameters,
+                                  all->all_rows * (double)nnbi_differentiated_count(objective),
+                                  net->depth > 1)};
     if (s->run > 1)
         s->index =
             nnbi_allocate_scratch(pool, nnbi_divide_up(all->rows.count, s->run), sizeof *s->index);
@@ -30,6 +31,7 @@ void nnbi_draw_subsample(nnbi_subsample *s, const nnbi_objective *objective,
     uint64_t state = nnbi_stream(seed, (uint64_t)objective->host->ranks.rank);
     s->samples = *all;
     s->candidate.weights = candidate->weights;
+    s->candidate.multiplicity = (double)s->run;
     s->candidate.penalties = candidate->penalties;
     for (size_t k = 0; k < objective->net->outputs; k++)
         s->candidate.output_weights[k] = (double)s->run * candidate->output_weights[k];

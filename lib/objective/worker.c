@@ -63,6 +63,10 @@ static void load_targets(const nnbi_worker *worker, const nnbi_samples *samples,
             nnbi_compress_columns(s, &samples->y, &rows, (nnbi_range){0, samples->y.cols},
                                   nnbi_view_units(tile, worker->targets, samples->y.cols));
     }
+    for (size_t k = 0; samples->has_gaps && k < samples->y.cols; k++) /* where y may be NaN */
+        for (size_t t = 0; t < rows.count; t++)
+            if (!nnbi_is_measured(samples, nnbi_row_at(&rows, t), k))
+                nnbi_write(worker->targets, k * tile->lanes + t, tile->net->type, 0);
 }
 
 /* targets += factor · outputs */

@@ -2,7 +2,7 @@
 #ifndef NNBI_WORKER_H
 #define NNBI_WORKER_H
 
-#include "data/samples.h"
+#include "data/slopes.h"
 #include "net/tile.h"
 #include "objective/loss.h"
 
@@ -11,7 +11,24 @@ typedef struct {
     const nnb_model *net; /* gives the architecture and the scaling */
     nnb_loss loss;
     double huber_delta;
+    bool has_slopes;
+    nnb_residuals own;
 } nnbi_loss_function;
+
+static inline nnbi_loss_function nnbi_loss_function_of(const nnb_model *net,
+                                                       const nnb_fit_options *o) {
+    return (nnbi_loss_function){net, o->loss, o->huber_delta, nnbi_given(&o->slopes), o->residuals};
+}
+
+static inline bool nnbi_has_derivative_terms(const nnbi_loss_function *function) {
+    return function->has_slopes || function->own.function;
+}
+
+/* Of a row: its values', then its slopes', then the caller's own. */
+static inline size_t nnbi_residual_count(const nnbi_loss_function *function) {
+    const nnb_model *net = function->net;
+    return net->outputs * (1 + (function->has_slopes ? net->inputs : 0)) + function->own.count;
+}
 
 /* Where it is evaluated. */
 typedef struct {
@@ -21,6 +38,8 @@ typedef struct {
     const double *output_weights; /* multiply each output's loss; or NULL */
     /* Or NULL. Weights on either side: the residuals become the outputs' second difference. */
     const void *const *probes;
+    double multiplicity; /* multiplies the caller's own residuals' loss, as output weights do the
+                            rest */
 } nnbi_pass_input;
 
 typedef struct {
@@ -28,6 +47,7 @@ typedef struct {
     void *targets, *sigma, *row_weights;
     double *output_losses;
     double loss;
+    struct nnbi_derivative_work *derivatives; /* or NULL */
     void *gradient;  /* a block; where the threads share the weights, worker 0 has the only one */
     void *published; /* a copy of it, for other threads to add */
     void *scratch;   /* for a transposed operand, or part of a gradient that is used at once */

@@ -56,6 +56,25 @@ typedef struct {
     void (*chain)(const nnbi_units_tile *tile, void *deltas, bool backward);
 } nnbi_activation_kernels;
 
+/* A unit of a jet has `lanes` values, as many derivatives for each direction, and then as many
+ * second derivatives if `second`. */
+typedef struct {
+    size_t lanes, directions;
+    bool second;
+} nnbi_jet_shape;
+
+static inline size_t nnbi_channels(nnbi_jet_shape shape) {
+    return 1 + shape.directions * (1 + shape.second);
+}
+
+typedef struct {
+    void *values, *kept; /* z becomes a, and is kept */
+    size_t units;
+    nnbi_jet_shape shape;
+    nnb_activation activation; /* one that does not couple units */
+    double leaky_slope;
+} nnbi_jet_tile;
+
 /* A loss over one tile of `units` outputs. */
 typedef struct {
     bool exclusive; /* the classes of a cross-entropy: softmax, not sigmoids */
@@ -135,6 +154,11 @@ typedef struct {
     /* to(u, t) = a(u, t) · b(t), with the units of `to` `to_stride` apart. */
     void (*multiply)(void *to, size_t to_stride, const void *a, const void *b, size_t units,
                      size_t lanes);
+    /* The same for the units of jets, summed over the channels. */
+    void (*multiply_channels)(void *to, size_t to_stride, const void *a, const void *b,
+                              size_t units, nnbi_jet_shape shape);
+    void (*activate_jet)(const nnbi_jet_tile *jet);
+    void (*chain_jet)(const nnbi_jet_tile *jet, void *deltas); /* ∂/∂a becomes ∂/∂z */
     void (*fill)(void *to, double value, size_t count);
     void (*leading_ones)(void *to, size_t ones, size_t count); /* and then zeros */
     void (*one_hot)(void *tile, const void *classes, size_t units, size_t lanes);
