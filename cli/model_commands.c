@@ -23,8 +23,10 @@ static const nnb_transform *transform_at(const description *d, size_t unit) {
 
 /* NaN for a target, or if it is not known. */
 static double importance_of(const description *d, const field *f, size_t input) {
-    double size = d->importance && input < d->spec.widths[0] ? 0 : NAN;
-    for (size_t c = 0; !isnan(size) && c < units_of(f); c++)
+    if (!d->importance || input >= d->spec.widths[0])
+        return NAN;
+    double size = 0;
+    for (size_t c = 0; c < units_of(f); c++)
         size = hypot(size, d->importance[input + c]);
     return size;
 }

@@ -219,8 +219,8 @@ int main(void) {
         cmocka_unit_test(the_digit_network),
         cmocka_unit_test(the_admissions_optimum),
         cmocka_unit_test(the_microchip_optimum),
-        cmocka_unit_test(the_speech_data),
     };
-    const struct CMUnitTest searches[] = {cmocka_unit_test(small_problems_fit_with_null_options)};
+    const struct CMUnitTest searches[] = {cmocka_unit_test(small_problems_fit_with_null_options),
+                                          cmocka_unit_test(the_speech_data)};
     return run_variants(tests, COUNT(tests)) + run_precisions(searches, COUNT(searches));
 }

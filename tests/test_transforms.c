@@ -66,13 +66,13 @@ TEST(compressed_columns_are_asinh_going_in_and_sinh_coming_out) {
             nnb_transform c = in[i % x.cols];
             double v = element(x, i / x.cols, i % x.cols);
             put(t, i / x.cols, i % x.cols,
-                ((c.knee ? asinh((v - c.centre) / c.knee) : v) - c.offset) / c.scale);
+                ((c.knee > 0 ? asinh((v - c.centre) / c.knee) : v) - c.offset) / c.scale);
         }
         nnb_matrix h = predictions(plain, t), y = predictions(reloaded(net), x);
         for (size_t i = 0; i < y.rows * y.cols; i++) {
             nnb_transform c = out[i % y.cols];
             double v = element(h, i / y.cols, i % y.cols) * c.scale + c.offset;
-            v = c.knee ? c.centre + c.knee * sinh(v) : v;
+            v = c.knee > 0 ? c.centre + c.knee * sinh(v) : v;
             NEAR(element(y, i / y.cols, i % y.cols), v, 200 * epsilon * (1 + fabs(v)));
         }
         check_derivatives(net, x);

@@ -57,7 +57,7 @@ def race(function: Function, width: int, hidden: str, rates: dict[str, float]) -
         return seconds, rmse(predictions, truth)
 
     def with_ours(epochs: int) -> tuple[float, float]:
-        fit = ours.fit(x, y, test, solver="soap", epochs=epochs, **options)
+        fit = ours.fit(x, y, test, None, solver="soap", epochs=epochs, **options)
         return fit.seconds, rmse(fit.predictions, truth)
 
     tried = [rates[name]] if name in rates else RATES
@@ -109,7 +109,7 @@ def fashion_table() -> None:
 
     def with_ours(solver: str) -> Attempt:
         def attempt(epochs: int) -> tuple[float, float]:
-            fit = ours.fit(x, y, test, solver=solver, epochs=epochs, **options)
+            fit = ours.fit(x, y, test, None, solver=solver, epochs=epochs, **options)
             return fit.seconds, float(np.mean(fit.predictions.argmax(1) != truth))
 
         return attempt

@@ -156,11 +156,13 @@ static nnb_status enter_by_soap(contest *c, nnbi_recipe recipe) {
     double epochs = most;
     while (epochs >= 3 && epochs / 3 * steps >= FIRST_STEPS)
         epochs /= 3;
-    for (int worse = 0; epochs <= 1.01 * most && !worse; epochs *= 3) {
+    bool worse = false;
+    while (epochs <= 1.01 * most && !worse) {
         recipe.epochs = (int64_t)ceil(epochs);
         NNBI_TRY(enter(c, recipe, NULL));
         worse = !(c->last->score < last_score);
         last_score = c->last->score;
+        epochs *= 3;
     }
     return NNB_OK;
 }

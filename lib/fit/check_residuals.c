@@ -72,10 +72,11 @@ static nnb_status check_block(const checker *c, const nnb_model *net) {
                       {"slopes", (double *)b->slopes, b->by_slopes, slopes},
                       {"curvatures", (double *)b->curvatures, b->by_curvatures, slopes}};
     double *kept = c->partials; /* from before the probes, which a function may add to */
-    for (int i = 0; i <= c->own->order; kept += b->rows * c->own->count * all[i++].width)
+    size_t count = nnbi_min((size_t)c->own->order + 1, sizeof all / sizeof *all);
+    for (size_t i = 0; i < count; kept += b->rows * c->own->count * all[i++].width)
         all[i].partials =
             memcpy(kept, all[i].partials, b->rows * c->own->count * all[i].width * sizeof(double));
-    for (int i = 0; i <= c->own->order; i++)
+    for (size_t i = 0; i < count; i++)
         NNBI_TRY(check_argument(c, all[i]));
     return NNB_OK;
 }

@@ -21,6 +21,7 @@ static nnb_status make_plain_units(nnbi_search *search, size_t inputs, size_t ou
 
 static nnb_status start_from_model(nnbi_search *search, nnb_model *net) {
     nnb_fit_options *o = &search->options;
+    NNBI_REQUIRE(net);
     NNBI_TRY(nnbi_check_training_call(o, net));
     if (o->architecture)
         return NNBI_FAIL(NNB_BAD_ARGUMENT,
@@ -64,13 +65,13 @@ static nnb_status settle_architecture(nnbi_search *search, const double sizes[3]
     size_t last = wanted->n_layers - 1;
     if (sizes[0] == 0)
         return NNBI_FAIL(NNB_BAD_DATA, "there are no training rows, or they have no inputs");
-    if (sizes[2] && !(sizes[1] <= CLASS_LIMIT))
+    if (sizes[2] > 0 && !(sizes[1] <= CLASS_LIMIT))
         return NNBI_FAIL(NNB_TOO_LARGE,
                          "y is taken for classes, and has one above %d; for values, "
                          "set loss = NNB_SQUARED",
                          CLASS_LIMIT - 1);
     size_t inputs = (size_t)sizes[0], outputs = (size_t)sizes[1];
-    if (!wanted->output && (sizes[2] || search->options.loss == NNB_CROSS_ENTROPY))
+    if (!wanted->output && (sizes[2] > 0 || search->options.loss == NNB_CROSS_ENTROPY))
         wanted->output = NNB_SOFTMAX;
     if (!wanted->widths && wanted->hidden_activations && wanted->n_layers < 2)
         return NNBI_FAIL(NNB_BAD_ARGUMENT, "hidden_activations needs n_layers");
@@ -112,7 +113,7 @@ static nnb_status start_from_data(nnbi_search *search, const nnb_matrix *x, cons
     sizes[3] = nnbi_given(x) && x->type == NNB_F32;
     nnbi_extreme_of_ranks(&search->host, sizes, 4, 1);
     if (!search->wanted.type)
-        search->wanted.type = sizes[3] ? NNB_F32 : NNB_F64;
+        search->wanted.type = sizes[3] > 0 ? NNB_F32 : NNB_F64;
     if (!search->wanted.seed && search->options.seed > 0)
         search->wanted.seed = (uint64_t)search->options.seed;
     return settle_architecture(search, sizes);
@@ -143,7 +144,7 @@ static nnb_status search_for(nnb_model *net, nnb_model **made, nnb_matrix x, nnb
     if (status == NNB_OK && made) {
         *made = model;
         model = NULL;
-    } else if (status == NNB_OK) {
+    } else if (status == NNB_OK && net) {
         nnbi_exchange_states(net, model);
         net->revision++;
     }

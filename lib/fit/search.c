@@ -99,7 +99,7 @@ static nnb_status train_on_all_rows(nnbi_search *search, const nnbi_trial *trial
     bool continues = recipe->solver == NNB_LM || recipe->solver == NNB_LBFGS;
     NNBI_TRY(rank_networks(search, trial, ranked, &count));
     for (size_t i = 0; i < recipe->networks; i++) {
-        if (search->stopped || (continues && i < count))
+        if ((search->stopped && count > 0) || (continues && i < count))
             NNBI_TRY(nnbi_agree(&search->host, nnbi_copy_model(&networks[i], ranked[i % count],
                                                                ranked[i % count]->type)));
         if (!search->stopped)

@@ -12,7 +12,7 @@ static nnbi_jet member_of(const nnbi_jet *first, size_t member) {
 static nnbi_jet along_input(const nnbi_query *q, const nnbi_tile *tile, nnbi_range rows, size_t j) {
     const nnb_model *net = q->net;
     nnbi_jet_shape shape = {nnbi_pad(rows.count, net->element_size), 1, false};
-    nnbi_jet jet;
+    nnbi_jet jet = {*tile, shape};
     for (size_t m = net->members; m-- > 0;) {
         jet = nnbi_load_jet(nnbi_member_tile(tile, m), shape, q->x,
                             &(nnbi_rows){NULL, rows.first, rows.count});

@@ -79,8 +79,8 @@ static void add_layer(nnbi_curvature *c, const nnbi_layer *l) {
     for (size_t i = 0; c->net->outputs > 1 && i < rows; i++)
         for (size_t j = 0; j < i; j++)
             f->gram[j * gram_stride + i] = f->gram[i * gram_stride + j];
-    for (size_t r = 0; r < c->n; r++) {
-        const double *of_a = f->gram + r % rows * gram_stride;
+    for (size_t r = 0, row = 0; r < c->n; r++, row = row + 1 < rows ? row + 1 : 0) {
+        const double *of_a = f->gram + row * gram_stride;
         for (size_t first = 0; first <= r; first += rows)
             for (size_t j = 0, at = r * c->stride + first; j < nnbi_min(rows, r + 1 - first);
                  j++, at++) {
