@@ -5,7 +5,9 @@
 #include <nnblas.h>
 
 #include <stdbool.h>
+#include <string.h>
 
+/* An NNBI_INT may be an enum, which an int pointer may not alias; so it is copied as bytes. */
 typedef enum { NNBI_INT, NNBI_INT64, NNBI_DOUBLE } nnbi_field_type;
 
 typedef struct {
@@ -37,7 +39,11 @@ static inline double nnbi_get_field(const nnbi_field *field, const void *owner) 
     const void *at = nnbi_field_at(field, owner);
     if (field->type == NNBI_DOUBLE)
         return *(const double *)at;
-    return field->type == NNBI_INT ? *(const int *)at : (double)*(const int64_t *)at;
+    if (field->type == NNBI_INT64)
+        return (double)*(const int64_t *)at;
+    int value;
+    memcpy(&value, at, sizeof value);
+    return value;
 }
 
 /* The value is within the field's range. */
@@ -46,7 +52,7 @@ static inline void nnbi_set_field(const nnbi_field *field, void *owner, double v
     if (field->type == NNBI_DOUBLE)
         *(double *)at = value;
     else if (field->type == NNBI_INT)
-        *(int *)at = (int)value;
+        memcpy(at, &(int){(int)value}, sizeof(int));
     else
         *(int64_t *)at = (int64_t)value;
 }
