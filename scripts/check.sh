@@ -69,7 +69,7 @@ check_blas() {
         run_tests -R 'forward|gradient|training|solvers|guest|allocation|threads'
     ); done
     build_variant blis "${LIBRARY_ONLY[@]}" -DNNBLAS_BLAS=blis
-    run_tests
+    run_tests -E 'textbook|defaults|learn|allocation' # whose searches only repeat the others' calls
 }
 
 # on_conda_blas NAME PACKAGE LIBRARY: the tests on a library from conda-forge, and on no other BLAS.
