@@ -1,14 +1,39 @@
 nnblas_require(CSV csv csv.h libcsv-dev)
+nnblas_require(PROTOBUF protobuf-c protobuf-c/protobuf-c.h libprotobuf-c-dev)
 find_package(Iconv REQUIRED)
+find_program(NNBLAS_PROTOC_C protoc-c)
+if(NOT NNBLAS_PROTOC_C)
+  message(FATAL_ERROR "protoc-c was not found (on Debian: protobuf-c-compiler)")
+endif()
 
-file(GLOB table_sources CONFIGURE_DEPENDS table/*.c)
-add_library(nnblas_table STATIC ${table_sources} characters.c fail.c memory.c text.c)
-target_include_directories(nnblas_table PUBLIC .)
-target_include_directories(nnblas_table SYSTEM PUBLIC ${NNBLAS_CSV_INCLUDE})
-target_link_libraries(nnblas_table PUBLIC nnblas ${NNBLAS_CSV_LIBRARY} Iconv::Iconv m)
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+add_custom_command(OUTPUT ${generated}/onnx.pb-c.c ${generated}/onnx.pb-c.h DEPENDS onnx/onnx.proto
+                   COMMAND ${NNBLAS_PROTOC_C} --c_out=${generated} onnx.proto
+                   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/onnx)
+add_library(nnblas_onnx_messages OBJECT ${generated}/onnx.pb-c.c)
+target_include_directories(nnblas_onnx_messages SYSTEM PUBLIC ${generated} ${NNBLAS_PROTOBUF_INCLUDE})
+target_compile_options(nnblas_onnx_messages PRIVATE -w)
 
-add_executable(nnblas_cli main.c arguments.c choices.c help.c labels.c model_commands.c plot.c
-               predict.c progress.c quality.c quit.c train.c)
+# A text file, as an array of that name.
+function(embed name file)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(READ ${file} digits HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes ${digits})
+  file(CONFIGURE OUTPUT ${generated}/${name}.c CONTENT "const char ${name}[] = {${bytes}0};\n")
+endfunction()
+embed(C_TEMPLATE export/program.c.in)
+embed(FORTRAN_TEMPLATE export/program.f90.in)
+
+# All but the start and the end of the process, which the fuzzers replace.
+file(GLOB sources CONFIGURE_DEPENDS *.c export/*.c onnx/*.c table/*.c)
+list(FILTER sources EXCLUDE REGEX "/(main|quit)\\.c$")
+add_library(nnblas_command STATIC ${sources} ${generated}/C_TEMPLATE.c ${generated}/FORTRAN_TEMPLATE.c)
+target_include_directories(nnblas_command PUBLIC .)
+target_include_directories(nnblas_command SYSTEM PUBLIC ${NNBLAS_CSV_INCLUDE} ${NNBLAS_JANSSON_INCLUDE})
+target_link_libraries(nnblas_command PUBLIC nnblas nnblas_onnx_messages ${NNBLAS_CSV_LIBRARY}
+                      ${NNBLAS_JANSSON_LIBRARY} ${NNBLAS_PROTOBUF_LIBRARY} Iconv::Iconv ${CMAKE_DL_LIBS} m)
+
+add_executable(nnblas_cli main.c quit.c)
 set_target_properties(nnblas_cli PROPERTIES OUTPUT_NAME nnblas)
-target_include_directories(nnblas_cli SYSTEM PRIVATE ${NNBLAS_JANSSON_INCLUDE})
-target_link_libraries(nnblas_cli PRIVATE nnblas_table ${NNBLAS_JANSSON_LIBRARY})
+target_link_libraries(nnblas_cli PRIVATE nnblas_command)

@@ -4,8 +4,8 @@
 #include "fail.h"
 #include "help.h"
 #include "memory.h"
+#include "output.h"
 
-#include <errno.h>
 #include <getopt.h>
 #include <libgen.h>
 #include <math.h>
@@ -81,7 +81,7 @@ static char **appended(char **list, char *item) {
     return list;
 }
 
-enum { TABLES = TRAIN | PREDICT | EVAL, VALUE = required_argument, SWITCH = no_argument };
+enum { TABLES = TRAIN | PREDICT | EVAL | IMPORT, VALUE = required_argument, SWITCH = no_argument };
 
 /* Each flag has a letter for the switch below; only -o, -q and -h can be typed that way. */
 static const struct {
@@ -89,7 +89,7 @@ static const struct {
     int takes, letter, commands;
 } FLAGS[] = {
     {"help", SWITCH, 'h', ~0},
-    {"output", VALUE, 'o', TRAIN | IMPORT},
+    {"output", VALUE, 'o', TRAIN | IMPORT | EXPORT},
     {"quiet", SWITCH, 'q', TRAIN | PREDICT},
     {"target", VALUE, 't', TRAIN},
     {"ignore", VALUE, 'i', TRAIN},
@@ -118,8 +118,10 @@ static const struct {
     {"slopes", VALUE, 'G', TRAIN},
     {"threads", VALUE, 'T', TRAIN},
     {"error-bars", SWITCH, 'E', TRAIN | PREDICT},
+    {"jacobian", SWITCH, 'J', PREDICT},
     {"plot", VALUE, 'p', TRAIN | EVAL},
     {"json", SWITCH, 'j', EVAL | INFO},
+    {"check", VALUE, 'V', IMPORT},
     {"input-offset", VALUE, '0', IMPORT},
     {"input-scale", VALUE, '1', IMPORT},
     {"output-offset", VALUE, '2', IMPORT},
@@ -130,7 +132,7 @@ static const struct {
     {"header", SWITCH, 'y', TABLES},
     {"no-header", SWITCH, 'Y', TABLES},
     {"skip", VALUE, 'k', TABLES},
-    {"drop-incomplete", SWITCH, 'I', TABLES},
+    {"drop-incomplete", SWITCH, 'I', TRAIN | PREDICT | EVAL},
 };
 
 enum { FLAG_COUNT = sizeof FLAGS / sizeof *FLAGS };
@@ -174,6 +176,8 @@ static void apply_flag(arguments *a, int letter, const char *flag, char *value) 
     case 'T': fit->threads = (int)fmin((double)count_argument(flag, value, 1), 4096); break;
     case 'E': a->error_bars = true; break;
     case 'p': a->plot = value; break;
+    case 'V': a->check = value; break;
+    case 'J': a->jacobian = true; break;
     case 'j': a->json = true; break;
     case 'n': a->table.encoding = value; break;
     case 'd': a->table.separator = character_argument(flag, value, ",;\t |", separators); break;
@@ -191,7 +195,9 @@ arguments parse_arguments(command which, int argc, char **argv) {
     struct option known[FLAG_COUNT + 1] = {0};
     for (size_t i = 0; i < FLAG_COUNT; i++)
         known[i] = (struct option){FLAGS[i].name, FLAGS[i].takes, NULL, FLAGS[i].letter};
-    arguments a = {.fit = NNB_FIT_DEFAULTS, .holdout = -1, .table.for_model = which != TRAIN};
+    arguments a = {.fit = NNB_FIT_DEFAULTS,
+                   .holdout = -1,
+                   .table.for_model = which == PREDICT || which == EVAL};
     opterr = 0;
     for (int letter; (letter = getopt_long(argc, argv, ":o:qh", known, NULL)) != -1;) {
         size_t i = 0;
@@ -222,27 +228,19 @@ static bool same_place(const char *a, const char *b) {
            strcmp(basename(copy_text(a)), basename(copy_text(b))) == 0;
 }
 
+static void refuse_as_input(const char *path, const char *input) {
+    struct stat written, read;
+    if (input && stat(path, &written) == 0 &&
+        (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &read) : stat(input, &read)) == 0 &&
+        same_file(&written, &read))
+        FAIL("%s is an input, and will not be overwritten", path);
+}
+
 void check_output_path(const arguments *a, const char *path) {
-    struct stat about, input;
-    bool exists = stat(path, &about) == 0;
-    if (!exists && (errno != ENOENT || !*path || path[strlen(path) - 1] == '/'))
-        FAIL("cannot write %s: %s", path, strerror(errno));
-    for (char **file = a->files; exists && *file; file++)
-        if ((strcmp(*file, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(*file, &input)) == 0 &&
-            same_file(&about, &input))
-            FAIL("%s is an input, and will not be overwritten", path);
+    for (char **file = a->files; *file; file++)
+        refuse_as_input(path, *file);
+    refuse_as_input(path, a->check);
     if (a->output && a->plot && same_place(a->output, a->plot))
         MISUSE("-o and --plot name the same file");
-    if (exists && (S_ISDIR(about.st_mode) || access(path, W_OK) != 0))
-        FAIL("cannot write %s: %s", path, strerror(S_ISDIR(about.st_mode) ? EISDIR : errno));
-    if (exists && !S_ISREG(about.st_mode))
-        return;
-    char *resolved = exists ? realpath(path, NULL) : NULL;
-    char *probe = format_text("%s/.nnblas-XXXXXX", dirname(copy_text(resolved ? resolved : path)));
-    free(resolved);
-    int descriptor = mkstemp(probe);
-    if (descriptor < 0)
-        FAIL("cannot write %s: %s", path, strerror(errno));
-    close(descriptor);
-    unlink(probe);
+    check_writable(path);
 }

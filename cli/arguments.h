@@ -6,12 +6,12 @@
 
 #include <nnblas.h>
 
-typedef enum { TRAIN = 1, PREDICT = 2, EVAL = 4, INFO = 8, IMPORT = 16 } command;
+typedef enum { TRAIN = 1, PREDICT = 2, EVAL = 4, INFO = 8, IMPORT = 16, EXPORT = 32 } command;
 
 typedef struct {
     char **files; /* the arguments that are not flags, ending with NULL */
     size_t file_count;
-    const char *output, *plot;
+    char *output, *plot, *check;
     table_options table;
     column_choices columns;
     const char *hidden, *activation;
@@ -24,7 +24,7 @@ typedef struct {
     size_t members;
     fill_choice fills;
     const char *scaling[2][2]; /* lists, by nnb_side: the offsets and the scales */
-    bool json, error_bars, quiet;
+    bool json, error_bars, jacobian, quiet;
 } arguments;
 
 /* argv[0] is the command's name. */

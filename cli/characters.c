@@ -1,6 +1,7 @@
 #include "characters.h"
 
 #include <limits.h>
+#include <stdbool.h>
 #include <string.h>
 #include <wctype.h>
 
@@ -16,7 +17,8 @@ char *make_printable(char *text) {
     for (char *at = text; *at;) {
         wchar_t c;
         size_t length = next_character(at, &c);
-        if (iswcntrl((wint_t)c) || c == 0xfffe || c == 0xffff)
+        bool reorders = (c >= 0x202a && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
+        if (iswcntrl((wint_t)c) || reorders || c == 0xfffe || c == 0xffff)
             memset(at, '?', length);
         at += length;
     }

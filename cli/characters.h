@@ -6,8 +6,8 @@
 
 /* Reads one character and returns its length; a byte that starts none reads as a control. */
 size_t next_character(const char *text, wchar_t *character);
-/* Replaces control characters and broken UTF-8 by '?', in place, so that they cannot drive a
- * terminal or spoil an XML file. */
+/* Replaces control characters, those that reorder text, and broken UTF-8 by '?', in place, so that
+ * they cannot drive a terminal or spoil XML or source code. */
 char *make_printable(char *text);
 /* In terminal columns. */
 int display_width(const char *text);

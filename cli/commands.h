@@ -9,7 +9,6 @@ int predict_command(const arguments *a);
 int eval_command(const arguments *a);
 int info_command(const arguments *a);
 int import_command(const arguments *a);
-/* One line on its architecture. */
-void print_layers(const nnb_model *net);
+int export_command(const arguments *a);
 
 #endif

@@ -9,10 +9,12 @@ static const char HELP[] =
     "Trains and runs multilayer perceptrons on tables.\n"
     "\n"
     "usage: nnblas train DATA... -o MODEL [--target COLUMN]\n"
-    "       nnblas predict MODEL [DATA...] [--error-bars]\n"
+    "       nnblas predict MODEL [DATA...] [--error-bars] [--jacobian]\n"
     "       nnblas eval MODEL DATA... [--json] [--plot FILE.svg]\n"
     "       nnblas info MODEL [--json]\n"
+    "       nnblas import FILE.onnx -o MODEL [--check TABLE]\n"
     "       nnblas import STATE_DICT -o MODEL --activation G --output-activation G\n"
+    "       nnblas export MODEL -o NAME.onnx|NAME.c|NAME.f90\n"
     "       nnblas --version\n"
     "\n"
     "examples:\n"
@@ -48,7 +50,9 @@ static const char HELP[] =
     "  --header, --no-header, --skip LINES, --encoding NAME (UTF-8 by default)\n"
     "  --drop-incomplete   leave out rows with an empty or NA cell\n"
     "\n"
-    "import: --input-offset, --input-scale, --output-offset and --output-scale take lists.\n"
+    "import:\n"
+    "  --check TABLE       of inputs and expected outputs; nothing is saved if they differ\n"
+    "  --input-offset, --input-scale, --output-offset, --output-scale LIST\n"
     "\n";
 
 void show_help(void) {

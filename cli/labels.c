@@ -2,6 +2,7 @@
 
 #include "fail.h"
 #include "memory.h"
+#include "model.h"
 
 #include <string.h>
 
@@ -46,11 +47,19 @@ static void read_inputs(schema *s, const nnb_model *net, size_t count) {
     }
 }
 
-static void read_targets(schema *s, const nnb_model *net, size_t count) {
+static bool gives_probabilities(const nnb_model *net, size_t count) {
     nnb_activation g = nnb_get_spec(net).output;
+    const nnb_transform *columns = transforms_of(net, NNB_OUTPUTS);
+    for (size_t k = 0; k < count; k++)
+        if (columns[k].offset != 0 || columns[k].scale != 1 || columns[k].knee > 0)
+            return false;
+    return g == NNB_SIGMOID || couples_outputs(g);
+}
+
+static void read_targets(schema *s, const nnb_model *net, size_t count) {
     bool labelled = nnb_get_label(net, NNB_OUTPUT_NAME, 0) != NULL;
-    bool classes = nnb_get_label(net, NNB_OUTPUT_CLASS, 0) ||
-                   (!labelled && (g == NNB_SOFTMAX || g == NNB_LOG_SOFTMAX || g == NNB_SIGMOID));
+    bool classes =
+        nnb_get_label(net, NNB_OUTPUT_CLASS, 0) || (!labelled && gives_probabilities(net, count));
     field *targets = s->fields + s->inputs;
     s->targets = classes ? 1 : count;
     for (size_t k = 0; k < s->targets; k++) {
@@ -96,12 +105,4 @@ schema schema_of_model(const nnb_model *net) {
     read_targets(&s, net, outputs);
     read_layout(&s, nnb_get_label(net, NNB_COLUMN_LAYOUT, 0));
     return s;
-}
-
-nnb_transform *transforms_of(const nnb_model *net, nnb_side side) {
-    nnb_spec spec = nnb_get_spec(net);
-    nnb_transform *columns =
-        zeroed(spec.widths[side == NNB_INPUTS ? 0 : spec.n_layers - 1], sizeof *columns);
-    check(nnb_get_transforms(net, side, columns));
-    return columns;
 }

@@ -19,9 +19,10 @@ static int run(int argc, char **argv) {
                     {"predict", "MODEL [DATA...]", PREDICT, 1, SIZE_MAX, predict_command},
                     {"eval", "MODEL DATA...", EVAL, 2, SIZE_MAX, eval_command},
                     {"info", "MODEL", INFO, 1, 1, info_command},
-                    {"import", "STATE_DICT -o MODEL", IMPORT, 1, 1, import_command}};
+                    {"import", "FILE -o MODEL", IMPORT, 1, 1, import_command},
+                    {"export", "MODEL -o NAME.onnx|NAME.c|NAME.f90", EXPORT, 1, 1, export_command}};
     if (argc < 2)
-        MISUSE("give a command: train, predict, eval, info or import");
+        MISUSE("give a command: train, predict, eval, info, import or export");
     if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
         strcmp(argv[1], "help") == 0)
         show_help();
@@ -36,7 +37,7 @@ static int run(int argc, char **argv) {
             continue;
         arguments a = parse_arguments(commands[i].which, argc - 1, argv + 1);
         if (a.file_count < commands[i].least || a.file_count > commands[i].most ||
-            (commands[i].which & (TRAIN | IMPORT) && !a.output))
+            (commands[i].which & (TRAIN | IMPORT | EXPORT) && !a.output))
             MISUSE("usage: nnblas %s %s", argv[1], commands[i].operands);
         const char *outputs[] = {a.output, a.plot};
         for (size_t k = 0; k < 2; k++)

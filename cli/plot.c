@@ -1,11 +1,9 @@
 #include "plot.h"
 
-#include "fail.h"
 #include "memory.h"
+#include "output.h"
 
-#include <errno.h>
 #include <math.h>
-#include <stdarg.h>
 #include <string.h>
 
 /* A panel, and the square inside it that holds the data. */
@@ -19,26 +17,19 @@ enum {
 };
 static const char *const COLOURS[] = {"#1f6fb4", "#e07b1a"};
 
-__attribute__((format(printf, 2, 3))) static void emit(FILE *svg, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vfprintf(svg, format, arguments); /* an error is seen on closing */
-    va_end(arguments);
-}
-
 /* At most `most` characters of it, escaped. */
 static void text(FILE *svg, double x, double y, const char *attributes, const char *words,
                  int most) {
-    emit(svg, "<text transform=\"translate(%.1f %.1f)%s\">", x, y, attributes);
+    print_to(svg, "<text transform=\"translate(%.1f %.1f)%s\">", x, y, attributes);
     char *shown = make_printable(copy_text(words));
     for (const char *c = shown; *c; c++) {
         if ((*c & 0xc0) != 0x80 && most-- == 0) {
-            emit(svg, "…");
+            print_to(svg, "…");
             break;
         }
-        emit(svg, strchr("<>&\"", *c) ? "&#%d;" : "%c", *c);
+        print_to(svg, strchr("<>&\"", *c) ? "&#%d;" : "%c", *c);
     }
-    emit(svg, "</text>\n");
+    print_to(svg, "</text>\n");
     release(shown);
 }
 
@@ -49,7 +40,7 @@ static const char UPRIGHT[] = " rotate(-90)\" text-anchor=\"middle",
 
 static void begin_panel(FILE *svg, size_t index, const char *title, const char *across,
                         const char *up) {
-    emit(svg, "<g transform=\"translate(%zu 0)\">\n", index * PANEL_WIDTH);
+    print_to(svg, "<g transform=\"translate(%zu 0)\">\n", index * PANEL_WIDTH);
     text(svg, LEFT + SIDE / 2.0, TOP - 14, "\" font-weight=\"bold\" text-anchor=\"middle", title,
          52);
     text(svg, LEFT + SIDE / 2.0, PANEL_HEIGHT - 10, CENTRED, across, 48);
@@ -57,10 +48,10 @@ static void begin_panel(FILE *svg, size_t index, const char *title, const char *
 }
 
 static void end_panel(FILE *svg) {
-    emit(svg,
-         "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"none\" "
-         "stroke=\"#555\"/>\n</g>\n",
-         LEFT, TOP, SIDE, SIDE);
+    print_to(svg,
+             "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"none\" "
+             "stroke=\"#555\"/>\n</g>\n",
+             LEFT, TOP, SIDE, SIDE);
 }
 
 typedef struct {
@@ -98,8 +89,8 @@ static void ticks(FILE *svg, axis a, bool upward) {
     for (int i = 0; i < 12 && (ceil(a.low / step) + i) * step <= a.high; i++) {
         double value = (ceil(a.low / step) + i) * step + 0.0;
         double x = upward ? LEFT : x_of(a, value), y = upward ? y_of(a, value) : TOP;
-        emit(svg, "<path d=\"M%.1f %.1f%c%d\" stroke=\"#e4e4e4\"/>\n", x, y, upward ? 'h' : 'v',
-             SIDE);
+        print_to(svg, "<path d=\"M%.1f %.1f%c%d\" stroke=\"#e4e4e4\"/>\n", x, y, upward ? 'h' : 'v',
+                 SIDE);
         text(svg, upward ? x - 6 : x, upward ? y + 4 : y + SIDE + 16, upward ? RIGHT : CENTRED,
              format_text("%.*g", digits, value), 16);
     }
@@ -118,15 +109,15 @@ static void draw_curve(FILE *svg, const learning_curve *curve) {
     ticks(svg, losses, true);
     for (size_t series = 0; series < 2; series++) {
         size_t drawn = 0;
-        emit(svg, "<polyline fill=\"none\" stroke-width=\"2\" stroke=\"%s\" points=\"",
-             COLOURS[series]);
+        print_to(svg, "<polyline fill=\"none\" stroke-width=\"2\" stroke=\"%s\" points=\"",
+                 COLOURS[series]);
         for (size_t i = 0; i < curve->count; i++) {
             double loss = log10(curve->points[i].losses[series]);
             if (isfinite(loss))
-                emit(svg, "%s%.1f,%.1f", drawn++ ? " " : "", x_of(epochs, curve->points[i].epoch),
-                     y_of(losses, loss));
+                print_to(svg, "%s%.1f,%.1f", drawn++ ? " " : "",
+                         x_of(epochs, curve->points[i].epoch), y_of(losses, loss));
         }
-        emit(svg, "\"/>\n");
+        print_to(svg, "\"/>\n");
         if (drawn)
             text(svg, LEFT + SIDE - 8, TOP + 18 + 16 * (double)series,
                  format_text("\" fill=\"%s%s", COLOURS[series], RIGHT), names[series], 40);
@@ -145,14 +136,14 @@ static void draw_scatter(FILE *svg, size_t panel, const quality *q, size_t k, co
                 format_text("actual %s", name), format_text("predicted %s", name));
     ticks(svg, both, false);
     ticks(svg, both, true);
-    emit(svg,
-         "<path d=\"M%d %dl%d -%d\" stroke=\"#888\"/>\n<g fill=\"%s\" fill-opacity=\"0.45\">\n",
-         LEFT, TOP + SIDE, SIDE, SIDE, COLOURS[0]);
+    print_to(svg,
+             "<path d=\"M%d %dl%d -%d\" stroke=\"#888\"/>\n<g fill=\"%s\" fill-opacity=\"0.45\">\n",
+             LEFT, TOP + SIDE, SIDE, SIDE, COLOURS[0]);
     for (size_t i = 0; i < count; i++)
         if (isfinite(q->points[i][k][1]))
-            emit(svg, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"2.5\"/>\n",
-                 x_of(both, q->points[i][k][0]), y_of(both, q->points[i][k][1]));
-    emit(svg, "</g>\n");
+            print_to(svg, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"2.5\"/>\n",
+                     x_of(both, q->points[i][k][0]), y_of(both, q->points[i][k][1]));
+    print_to(svg, "</g>\n");
     end_panel(svg);
 }
 
@@ -175,10 +166,10 @@ static void draw_confusion(FILE *svg, size_t panel, const quality *q, const char
         for (size_t c = 0; c < classes; c++) {
             double x = LEFT + (double)c * cell, share = counts[c] ? (double)counts[c] / total : 0;
             if (counts[c])
-                emit(svg,
-                     "<rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\" fill=\"%s\" "
-                     "fill-opacity=\"%.2f\"/>\n",
-                     x, TOP + middle - cell / 2, cell, cell, COLOURS[0], 0.05 + 0.95 * share);
+                print_to(svg,
+                         "<rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\" fill=\"%s\" "
+                         "fill-opacity=\"%.2f\"/>\n",
+                         x, TOP + middle - cell / 2, cell, cell, COLOURS[0], 0.05 + 0.95 * share);
             if (classes <= 10)
                 text(svg, x + cell / 2, TOP + middle + 4,
                      format_text("\" fill=\"%s%s", share > 0.6 ? "white" : "black", CENTRED),
@@ -197,15 +188,14 @@ void write_plot(const char *path, const learning_curve *curve, const quality *q,
     size_t first = curve != NULL,
            results = q->schema->targets < PLOTTED_TARGETS ? q->schema->targets : PLOTTED_TARGETS;
     size_t width = (first + results) * PANEL_WIDTH;
-    FILE *svg = fopen(path, "w");
-    if (!svg)
-        FAIL("cannot write %s: %s", path, strerror(errno));
-    emit(svg,
-         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%zu\" height=\"%d\" viewBox=\"0 0 %zu "
-         "%d\" "
-         "font-family=\"sans-serif\" font-size=\"12\">\n<rect width=\"100%%\" height=\"100%%\" "
-         "fill=\"white\"/>\n",
-         width, PANEL_HEIGHT, width, PANEL_HEIGHT);
+    FILE *svg = begin_output();
+    print_to(
+        svg,
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%zu\" height=\"%d\" viewBox=\"0 0 %zu "
+        "%d\" "
+        "font-family=\"sans-serif\" font-size=\"12\">\n<rect width=\"100%%\" height=\"100%%\" "
+        "fill=\"white\"/>\n",
+        width, PANEL_HEIGHT, width, PANEL_HEIGHT);
     if (curve)
         draw_curve(svg, curve);
     for (size_t k = 0; k < results; k++)
@@ -213,7 +203,6 @@ void write_plot(const char *path, const learning_curve *curve, const quality *q,
             draw_confusion(svg, first, q, rows);
         else
             draw_scatter(svg, first + k, q, k, rows);
-    emit(svg, "</svg>\n");
-    if (ferror(svg) | fclose(svg))
-        FAIL("cannot write %s: %s", path, strerror(errno));
+    print_to(svg, "</svg>\n");
+    finish_output(svg, path);
 }

@@ -3,6 +3,7 @@
 #include "fail.h"
 #include "labels.h"
 #include "memory.h"
+#include "model.h"
 #include "plot.h"
 
 #include <csv.h>
@@ -23,7 +24,7 @@ typedef struct {
 static stream *open_stream(const arguments *a, bool with_targets) {
     static char *standard_input[] = {"-", NULL};
     stream *s = zeroed(1, sizeof *s);
-    check(nnb_load(&s->net, a->files[0]));
+    s->net = load_model(a->files[0]);
     nnb_spec spec = nnb_get_spec(s->net);
     s->schema = schema_of_model(s->net);
     s->source = (row_source){a->files[1] ? a->files + 1 : standard_input, &a->table, &s->schema,
@@ -31,7 +32,7 @@ static stream *open_stream(const arguments *a, bool with_targets) {
     s->inputs = spec.widths[0];
     s->outputs = spec.widths[spec.n_layers - 1];
     s->width = s->inputs + s->schema.targets;
-    s->capacity = block_rows(s->inputs + s->outputs);
+    s->capacity = block_rows(s->inputs + s->outputs * (a->jacobian ? s->inputs : 1));
     s->block = zeroed(s->capacity * s->width, sizeof(double));
     s->values = zeroed(s->schema.inputs + s->schema.targets, sizeof(double));
     s->incomplete = zeroed(s->capacity, sizeof(bool));
@@ -64,22 +65,36 @@ static char *csv_cell(const char *text) {
     return quoted;
 }
 
+static void print_name(size_t *columns, const char *name) {
+    printf("%s%s", (*columns)++ ? "," : "", csv_cell(name));
+}
+
 /* Returns the number of columns. */
-static size_t print_header(const schema *s, bool error_bars) {
+static size_t print_header(const stream *from, const arguments *a) {
+    const schema *s = &from->schema;
     const field *targets = s->fields + s->inputs;
+    size_t columns = 0, classes = targets->categories.count;
     for (size_t k = 0; k < s->targets; k++) {
-        printf("%s%s", k ? "," : "", csv_cell(targets[k].name));
-        if (error_bars)
-            printf(",%s", csv_cell(format_text("%s_std", targets[k].name)));
+        print_name(&columns, targets[k].name);
+        if (a->error_bars)
+            print_name(&columns, format_text("%s_std", targets[k].name));
     }
-    for (size_t c = 0; c < targets->categories.count; c++)
-        printf(",%s", csv_cell(format_text("p_%s", targets->categories.texts[c])));
+    for (size_t c = 0; c < classes; c++)
+        print_name(&columns, format_text("p_%s", targets->categories.texts[c]));
+    for (size_t k = 0; a->jacobian && k < from->outputs; k++) {
+        const char *output =
+            classes ? format_text("p_%s", targets->categories.texts[k + classes - from->outputs])
+                    : targets[k].name;
+        for (const field *f = s->fields; f < targets; f++)
+            if (!f->categorical)
+                print_name(&columns, format_text("d(%s)/d(%s)", output, f->name));
+    }
     putchar('\n');
-    return s->targets * (error_bars ? 2 : 1) + targets->categories.count;
+    return columns;
 }
 
 typedef struct {
-    double *y, *std; /* std is NULL without error bars */
+    double *y, *std, *jacobian; /* the last two are NULL unless they are asked for */
     int *classes, *outside;
     char **class_cells; /* NULL for values */
     size_t columns, rows_outside;
@@ -91,11 +106,17 @@ static void answer_block(const stream *s, answers *to) {
     check(to->std ? nnb_predict_std(s->net, x, y, nnb_rows(to->std, s->rows, s->outputs),
                                     NNB_OBSERVATION, NULL)
                   : nnb_predict(s->net, x, y, NULL));
+    if (to->jacobian)
+        check(nnb_jacobian(s->net, x, NNB_NONE,
+                           nnb_rows(to->jacobian, s->rows, s->outputs * s->inputs), NULL));
     if (to->class_cells)
         check(nnb_predict_classes(s->net, x, nnb_rows(to->classes, s->rows, 1), NULL));
     bool logarithms = to->class_cells && nnb_get_spec(s->net).output == NNB_LOG_SOFTMAX;
-    for (size_t i = 0; logarithms && i < s->rows * s->outputs; i++)
+    for (size_t i = 0; logarithms && i < s->rows * s->outputs; i++) {
         to->y[i] = exp(to->y[i]);
+        for (size_t j = 0; to->jacobian && j < s->inputs; j++)
+            to->jacobian[i * s->inputs + j] *= to->y[i];
+    }
     bool known = nnb_outside_range(s->net, x, nnb_rows(to->outside, s->rows, 1)) == NNB_OK;
     for (size_t i = 0; known && i < s->rows; i++)
         to->rows_outside += to->outside[i] && !s->incomplete[i];
@@ -117,6 +138,12 @@ static void print_row(const stream *s, const answers *from, size_t i) {
         if (from->std)
             printf(",%.17g", from->std[i * s->outputs + k]);
     }
+    const double *slope = from->jacobian ? from->jacobian + i * s->outputs * s->inputs : NULL;
+    for (size_t k = 0; slope && k < s->outputs; k++)
+        for (const field *f = s->schema.fields; f < s->schema.fields + s->schema.inputs;
+             slope += units_of(f++))
+            if (!f->categorical)
+                printf(",%.17g", *slope);
     putchar('\n');
 }
 
@@ -125,6 +152,9 @@ int predict_command(const arguments *a) {
     const text_set *classes = &s->schema.fields[s->schema.inputs].categories;
     answers out = {.y = zeroed(s->capacity * s->outputs, sizeof(double)),
                    .std = a->error_bars ? zeroed(s->capacity * s->outputs, sizeof(double)) : NULL,
+                   .jacobian = a->jacobian
+                                   ? zeroed(s->capacity * s->outputs, s->inputs * sizeof(double))
+                                   : NULL,
                    .classes = zeroed(s->capacity, sizeof(int)),
                    .outside = zeroed(s->capacity, sizeof(int)),
                    .class_cells = classes->count ? zeroed(classes->count, sizeof(char *)) : NULL};
@@ -135,7 +165,7 @@ int predict_command(const arguments *a) {
              "--error-bars'",
              a->files[0]);
     bool more = read_block(s);
-    out.columns = print_header(&s->schema, a->error_bars);
+    out.columns = print_header(s, a);
     for (; more; more = read_block(s)) {
         answer_block(s, &out);
         for (size_t i = 0; i < s->rows; i++)

@@ -2,8 +2,8 @@
 
 #include "fail.h"
 #include "json.h"
-#include "labels.h"
 #include "memory.h"
+#include "model.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -3,6 +3,7 @@
 #include "fail.h"
 #include "labels.h"
 #include "memory.h"
+#include "model.h"
 #include "plot.h"
 #include "table/dataset.h"
 
@@ -135,7 +136,7 @@ int train_command(const arguments *a) {
     printf("saved %s: %s on %zu rows, %lld epochs, lambda %.3g%s\n", a->output,
            nnb_solver_name(report.solver), trained, (long long)report.epochs, report.lambda,
            was_interrupted() ? "; interrupted" : "");
-    print_layers(net);
+    printf("layers: %s\n", describe_layers(net));
     nnb_free(net);
     if (a->plot)
         write_plot(a->plot, &curve, q, rows);

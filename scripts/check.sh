@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/common.sh
 
-IN_CI=(lint sanitizers clang blas packaging)
+IN_CI=(lint sanitizers clang blas packaging interchange)
 ON_DEMAND=(coverage fuzz emulated huge openblas mkl)
 JOBS=$(nproc)
 CLANG_PACKAGES=(clang libomp-dev libclang-rt-dev)
@@ -25,6 +25,8 @@ run_tests() {
 
 sources() { git ls-files --cached --others --exclude-standard "$@"; }
 
+with_command() { NNBLAS=$(realpath "$BUILD/cli/nnblas") PYTHONPATH=$PWD/tests "$@"; }
+
 check_lint() {
     require_packages clang-format clang-tidy "${CLANG_PACKAGES[@]}" libfann-dev git
     require_environment "$CACHE/lint" ruff mypy numpy
@@ -35,6 +37,7 @@ check_lint() {
     "$CACHE/lint/bin/ruff" format --check .
     sources '*.py' ':!tests' | xargs "$CACHE/lint/bin/mypy" --strict --ignore-missing-imports --cache-dir "$BUILD-mypy"
     quietly cmake -S . -B "$BUILD-lint" -DCMAKE_C_COMPILER=clang -DNNBLAS_FORTRAN=OFF -DNNBLAS_FUZZ=ON
+    quietly cmake --build "$BUILD-lint" --target nnblas_onnx_messages # for its header
     sources '*.c' | xargs -P "$JOBS" -n 4 clang-tidy --quiet -p "$BUILD-lint" --extra-arg=-fno-caret-diagnostics
 }
 
@@ -93,6 +96,18 @@ check_packaging() {
     tests/consumers/check.sh "$PWD" "$(realpath "$BUILD")"
 }
 
+# Against the real torch, safetensors, skl2onnx and ONNX Runtime.
+check_interchange() {
+    if ! command -v micromamba >/dev/null; then
+        say "Skipped: it needs micromamba, to install them from conda-forge."
+        return
+    fi
+    require_environment "$CACHE/interchange" python=3.12 'libblas=*=*openblas' 'pytorch=*=cpu_generic*' \
+        'onnxruntime=*=*cpu*' onnx onnxscript skl2onnx safetensors
+    build nnblas_cli
+    with_command "$CACHE/interchange/bin/python" -m unittest discover --buffer tests/interchange
+}
+
 check_coverage() {
     require_packages gcovr
     build_variant coverage -DNNBLAS_FORTRAN=OFF -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O1 --coverage"
@@ -106,9 +121,10 @@ check_fuzz() {
     variant=$BUILD-fuzz
     quietly cmake -S . -B "$variant" -DCMAKE_C_COMPILER=clang -DNNBLAS_FORTRAN=OFF -DNNBLAS_FUZZ=ON -DNNBLAS_ASSERTIONS=ON -DCMAKE_BUILD_TYPE=None \
         -DCMAKE_C_FLAGS="-O1 -g -fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow -fno-sanitize-recover=all"
-    quietly cmake --build "$variant" -j "$JOBS" --target fuzz_model fuzz_table
-    python3 tests/fuzz/make_seeds.py "$variant/corpus"
-    printf '%s\n' "model model" "model checkpoint" "table table" | xargs -P 3 -L 1 sh -c \
+    quietly cmake --build "$variant" -j "$JOBS" --target fuzz_model fuzz_onnx fuzz_table
+    build nnblas_cli
+    with_command python3 tests/fuzz/make_seeds.py "$variant/corpus"
+    printf '%s\n' "model model" "model checkpoint" "onnx onnx" "table table" | xargs -P 4 -L 1 sh -c \
         'OMP_NUM_THREADS=1 "$0/tests/fuzz_$2" -max_total_time="$1" -timeout=20 -verbosity=0 -print_final_stats=1 -artifact_prefix="$0/" "$0/corpus/$3"' \
         "$variant" "${FUZZ_SECONDS:-600}"
 }

@@ -5,7 +5,7 @@ CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/nnblas
 PEERS=$CACHE/peers
 
 LIBRARY_PACKAGES=(gcc libc6-dev make cmake libopenblas-dev liblapacke-dev libjansson-dev
-    liblbfgs-dev zlib1g-dev libcsv-dev libcmocka-dev)
+    liblbfgs-dev zlib1g-dev libcsv-dev libprotobuf-c-dev protobuf-c-compiler libcmocka-dev)
 TEST_PACKAGES=(g++ gfortran libopenmpi-dev openmpi-bin locales python3)
 
 # Open MPI on this machine alone, as root too.

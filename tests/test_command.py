@@ -1,86 +1,29 @@
-"""The nnblas command, as a user runs it. NNBLAS names the program."""
+"""The nnblas command, as a user runs it."""
 
-import contextlib
-import csv
-import io
 import json
 import math
 import os
 import pty
-import random
 import resource
 import signal
 import struct
 import subprocess
-import tempfile
 import unittest
 from pathlib import Path
 from xml.etree import ElementTree
 
-PROGRAM = os.environ["NNBLAS"]
-DATA = Path(os.environ.get("NNBLAS_DATA_DIR", "missing"))
-QUICK = ["--hidden", "2", "--epochs", "3", "--lambda", "0.1", "-q"]
-
-rng = random.Random(1)
-HEADER = ["size", "colour", "flow rate", "yield"]
-ROWS = []
-for i in range(30):
-    size, rate = round(rng.uniform(-2, 2), 2), rng.randrange(900, 1200) / 4
-    ROWS.append([f"{size}", ["red", "green", "blue"][i % 3], f"{rate}", f"{size + i % 3:.2f}"])
-
-
-def table(rows=ROWS, header=HEADER, separator=",", end="\n", cell=str):
-    return "".join(separator.join(map(cell, row)) + end for row in [header] * bool(header) + rows)
-
-
-def changed(row, column, text):
-    rows = [list(r) for r in ROWS]
-    rows[row][column] = text
-    return table(rows)
-
-
-@contextlib.contextmanager
-def edited_metadata(path):
-    content = Path(path).read_bytes()
-    end = 8 + struct.unpack("<Q", content[:8])[0]
-    header = json.loads(content[8:end])
-    yield header["__metadata__"]
-    text = json.dumps(header).encode()
-    Path(path).write_bytes(struct.pack("<Q", len(text)) + text + content[end:])
-
-
-class Command(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        os.chdir(folder.name)
-
-    def write(self, content, name="data.csv"):
-        Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return name
-
-    def ok(self, *arguments, **options):
-        done = subprocess.run([PROGRAM, *arguments], capture_output=True, text=True, **options)
-        self.assertEqual(done.returncode, 0, done.stderr)
-        return done.stdout
-
-    def refused(self, arguments, *messages, code=1):
-        done = subprocess.run([PROGRAM, *arguments], capture_output=True, text=True)
-        self.assertEqual(done.returncode, code, done.stderr)
-        for message in messages:
-            self.assertIn(message, done.stderr)
-
-    def train(self, content, *flags):
-        self.ok("train", self.write(content), "-o", "model", *QUICK, *flags)
-
-    def predicted(self, content, *flags):
-        return list(
-            csv.reader(io.StringIO(self.ok("predict", "model", self.write(content), *flags)))
-        )
-
-    def training_refuses(self, content, *messages):
-        self.refused(["train", self.write(content), "-o", "new", *QUICK], *messages)
-        self.assertFalse(Path("new").exists())
+from command import (
+    DATA,
+    HEADER,
+    PROGRAM,
+    QUICK,
+    ROWS,
+    Command,
+    changed,
+    edited_metadata,
+    rng,
+    table,
+)
 
 
 class Layouts(Command):

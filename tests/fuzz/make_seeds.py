@@ -1,11 +1,16 @@
-"""Writes the fuzzers' first inputs into model/, checkpoint/ and table/ under the folder given."""
+"""Writes the fuzzers' first inputs into folders under the one given. NNBLAS names the command."""
 
 import json
+import os
 import struct
+import subprocess
 import sys
 from pathlib import Path
 
-FIXTURES = Path(__file__).parent.parent / "fixtures"
+from command import PROGRAM, write_every_model
+from graphs import model, node, tensor
+
+FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
 
 TABLES = [
     "a,b,c\n1,2.5,x\n3,-4e2,y\n5,6,x\n",
@@ -32,7 +37,65 @@ def fixture(name):
     return [whole, whole.replace(b"crc32", b"other")]
 
 
+def exported_graphs():
+    for name, _, _ in write_every_model():
+        subprocess.run([PROGRAM, "export", name, "-o", "m.onnx"], check=True, capture_output=True)
+        yield Path("m.onnx").read_bytes()
+
+
+def written_graphs():
+    constants = [
+        tensor("w", [2, 2], [1, 2, 3, 4], "e"),
+        tensor("b", [2], [1, 2], "f"),
+        tensor("o", [], [1]),
+    ]
+    constants += [tensor(f"i{k}", [1], [k - 1], "q") for k in range(3)] + [
+        tensor("u", [2, 1], [1, 2])
+    ]
+    for nodes in (
+        [
+            "n = Shape x",
+            "g = Gather n i1",
+            "l = Slice n i1 i2",
+            node("s = Concat g i0", axis=0),
+            "f = Reshape x s",
+            "e = Unsqueeze f i1",
+            "q = Squeeze e i1",
+            "t = Transpose w",
+            "y = Gemm q t b",
+        ],
+        [
+            "f = Flatten x",
+            "k = ConstantOfShape i2",
+            "e = Expand k i2",
+            "d = Dropout f",
+            "c = CastLike d e",
+            "n = BatchNormalization c b b b b",
+            node("s = Scaler n", offset=[1], scale=[2]),
+            "z = MatMul s w",
+            "r = Sqrt o",
+            "h = PRelu z r",
+            "y = Clip h o",
+        ],
+        [
+            "z = MatMul x u",
+            "p = Sigmoid z",
+            "q = Sub o p",
+            node("c = Concat q p", axis=1),
+            node("a = ArgMax c", axis=1),
+            "l = ArrayFeatureExtractor b a",
+            "k = Binarizer p",
+            node("y = ZipMap c", classlabels_int64s=[1, 2]),
+        ],
+    ):
+        yield model(nodes, constants)
+    yield model([node("c = Concat x t", axis=1), "y = MatMul c w"], constants, (0, 1), "xt")
+
+
+os.makedirs(sys.argv[1], exist_ok=True)
+os.chdir(sys.argv[1])
 SEEDS = {
+    "onnx": [*exported_graphs(), *written_graphs()],
     "model": fixture("model")
     + [
         state_dict(
@@ -51,7 +114,7 @@ SEEDS = {
 }
 
 for kind, seeds in SEEDS.items():
-    folder = Path(sys.argv[1]) / kind
+    folder = Path(kind)
     folder.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds):
         (folder / f"seed{number}").write_bytes(seed)

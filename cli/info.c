@@ -1,8 +1,9 @@
-/* nnblas info and nnblas import. */
+/* nnblas info. */
 #include "commands.h"
 #include "json.h"
 #include "labels.h"
 #include "memory.h"
+#include "model.h"
 
 #include <math.h>
 
@@ -60,21 +61,8 @@ static void print_field(const description *d, const field *f, size_t input) {
     putchar('\n');
 }
 
-static const char *activation_into(const nnb_spec *spec, size_t layer) {
-    return nnb_activation_name(layer + 1 == spec->n_layers ? spec->output
-                                                           : spec->hidden_activations[layer - 1]);
-}
-
-void print_layers(const nnb_model *net) {
-    nnb_spec spec = nnb_get_spec(net);
-    printf("layers: %zu", spec.widths[0]);
-    for (size_t l = 1; l < spec.n_layers; l++)
-        printf(" - %zu (%s)", spec.widths[l], activation_into(&spec, l));
-    printf(spec.members > 1 ? ", in each of %zu members\n" : "\n", spec.members);
-}
-
 static void print_description(const nnb_model *net, const description *d) {
-    print_layers(net);
+    printf("layers: %s\n", describe_layers(net));
     printf("parameters: %zu, in %s\nerror bars: %s\n", nnb_parameter_count(net),
            d->spec.type == NNB_F32 ? "float" : "double", nnb_has_error_bars(net) ? "yes" : "no");
     for (size_t i = 0, input = 0; i < d->schema.inputs + d->schema.targets; i++) {
@@ -92,7 +80,8 @@ static json_t *description_json(const nnb_model *net, const description *d) {
     for (size_t l = 0; l < d->spec.n_layers; l++) {
         json_array_append_new(widths, json_integer((json_int_t)d->spec.widths[l]));
         if (l > 0)
-            json_array_append_new(activations, json_string(activation_into(&d->spec, l)));
+            json_array_append_new(activations,
+                                  json_string(nnb_activation_name(activation_into(&d->spec, l))));
     }
     for (size_t i = 0, input = 0; i < d->schema.inputs + d->schema.targets;
          input += units_of(&d->schema.fields[i++]))
@@ -106,13 +95,9 @@ static json_t *description_json(const nnb_model *net, const description *d) {
 }
 
 int info_command(const arguments *a) {
-    nnb_model *net;
-    check(nnb_load(&net, a->files[0]));
-    description d = {.spec = nnb_get_spec(net), .schema = schema_of_model(net)};
-    d.lowest = zeroed(2 * d.spec.widths[0], sizeof(double));
-    d.highest = d.lowest + d.spec.widths[0];
-    if (nnb_get_input_range(net, d.lowest, d.highest) != NNB_OK)
-        d.lowest = NULL;
+    nnb_model *net = load_model(a->files[0]);
+    description d = {nnb_get_spec(net), schema_of_model(net), .lowest = input_range_of(net)};
+    d.highest = d.lowest ? d.lowest + d.spec.widths[0] : NULL;
     d.importance = zeroed(d.spec.widths[0], sizeof(double));
     if (nnb_get_importance(net, d.importance) != NNB_OK)
         d.importance = NULL;
@@ -122,43 +107,6 @@ int info_command(const arguments *a) {
         print_json(description_json(net, &d));
     else
         print_description(net, &d);
-    nnb_free(net);
-    return 0;
-}
-
-/* NULL if the flag was not given. */
-static double *list_argument(const char *flag, const char *list, size_t count) {
-    if (!list)
-        return NULL;
-    double *values = zeroed(count, sizeof *values);
-    size_t given = 0;
-    for (char **item = split_list(list); *item; item++, given++)
-        values[given % count] = number_argument(flag, *item);
-    if (given != count)
-        MISUSE("--%s has %zu numbers; the model needs %zu", flag, given, count);
-    return values;
-}
-
-int import_command(const arguments *a) {
-    static const char *const flags[2][2] = {{"input-offset", "input-scale"},
-                                            {"output-offset", "output-scale"}};
-    if (!a->activation || !a->output_activation)
-        MISUSE("a state dict does not record its activations; give --activation and "
-               "--output-activation, such as relu and linear");
-    nnb_spec spec = {
-        .type = a->type, .output = a->output_activation, .leaky_slope = a->leaky_slope};
-    set_hidden_activations(&spec, a->activation);
-    nnb_model *net;
-    check(nnb_import(&net, a->files[0], &spec));
-    spec = nnb_get_spec(net);
-    for (nnb_side side = NNB_INPUTS; side <= NNB_OUTPUTS; side++) {
-        size_t count = spec.widths[side == NNB_INPUTS ? 0 : spec.n_layers - 1];
-        check(nnb_set_scaling(net, side, list_argument(flags[side][0], a->scaling[side][0], count),
-                              list_argument(flags[side][1], a->scaling[side][1], count)));
-    }
-    check(nnb_save(net, a->output));
-    printf("saved %s: %zu layers of weights, %zu parameters\n", a->output, spec.n_layers - 1,
-           nnb_parameter_count(net));
     nnb_free(net);
     return 0;
 }

@@ -1,24 +1,17 @@
-"""Both directions between libnnblas and the real torch and safetensors. `./run peers` runs it.
-
-usage: interchange.py NNBLAS_COMMAND. The PyTorch side is the code in docs/pytorch.md.
-"""
+"""Both directions with the real torch and safetensors. The PyTorch side is the manual's code."""
 
 import io
-import os
 import re
 import subprocess
-import sys
-import tempfile
 from pathlib import Path
 
 import numpy as np
 import torch
+from command import DATA, PROGRAM, Command, write_model
 from safetensors.torch import load_file, save_file, save_model
 from torch import nn
 
-PROGRAM = Path(sys.argv[1]).resolve()
-DATA = Path(os.environ.get("NNBLAS_DATA_DIR", "missing")).resolve()
-PAGE = (Path(__file__).parent.parent / "docs/pytorch.md").read_text()
+PAGE = (Path(__file__).parent.parent.parent / "docs/interchange.md").read_text()
 documented = {}
 exec(
     next(b for b in re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL) if "def load" in b),
@@ -150,11 +143,20 @@ def to_pytorch():
         )
 
 
-torch.manual_seed(1)
-torch.set_grad_enabled(False)
-with tempfile.TemporaryDirectory() as folder:
-    os.chdir(folder)
-    from_pytorch()
-    shared_tensors()
-    to_pytorch()
-print("Models pass between PyTorch and libnnblas in both directions.\n")
+class StateDicts(Command):
+    def setUp(self):
+        super().setUp()
+        torch.manual_seed(1)
+        torch.set_grad_enabled(False)
+
+    def test_from_pytorch(self):
+        from_pytorch()
+
+    def test_shared_tensors(self):
+        shared_tensors()
+
+    def test_to_pytorch(self):
+        to_pytorch()
+        write_model("model", "d", [3, 5, 2], ["silu", "tanh"], members=3, compressed=True)
+        x = torch.randn(9, 3, dtype=torch.float64)
+        np.testing.assert_allclose(predictions(x), documented["load"]("model")(x).numpy())

@@ -1,0 +1,43 @@
+#include "export/plain.h"
+
+#include "fail.h"
+#include "memory.h"
+#include "model.h"
+
+plain_model plain_model_of(const nnb_model *net) {
+    nnb_spec spec = nnb_get_spec(net);
+    double *parameters = resize(NULL, nnb_parameter_count(net), sizeof *parameters);
+    check(nnb_get_parameters(net, parameters));
+    size_t *starts = zeroed(spec.n_layers + 1, sizeof *starts);
+    for (size_t l = 1; l < spec.n_layers; l++)
+        starts[l + 1] = starts[l] + (spec.widths[l - 1] + 1) * spec.widths[l];
+    return (plain_model){spec,
+                         spec.n_layers - 1,
+                         parameters,
+                         starts,
+                         {transforms_of(net, NNB_INPUTS), transforms_of(net, NNB_OUTPUTS)}};
+}
+
+const double *layer_numbers(const plain_model *p, size_t member, size_t layer) {
+    return p->parameters + member * p->starts[p->depth + 1] + p->starts[layer];
+}
+
+size_t side_width(const plain_model *p, nnb_side side) {
+    return p->spec.widths[side == NNB_INPUTS ? 0 : p->depth];
+}
+
+double *transform_numbers(const plain_model *p, nnb_side side, transform_part part) {
+    double *numbers = resize(NULL, side_width(p, side), sizeof *numbers);
+    for (size_t i = 0; i < side_width(p, side); i++) {
+        nnb_transform t = p->transforms[side][i];
+        numbers[i] = (const double[]){t.centre, t.knee, t.offset, t.scale}[part];
+    }
+    return numbers;
+}
+
+bool is_compressed(const plain_model *p, nnb_side side) {
+    for (size_t i = 0; i < side_width(p, side); i++)
+        if (p->transforms[side][i].knee > 0)
+            return true;
+    return false;
+}

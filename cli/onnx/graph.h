@@ -1,0 +1,16 @@
+/* From a graph to the term of its output. */
+#ifndef ONNX_GRAPH_H
+#define ONNX_GRAPH_H
+
+#include "onnx/value.h"
+
+typedef struct {
+    const term *output;
+    char **classes; /* their names, or NULL */
+    size_t inputs;  /* the graph's, each a tensor */
+    bool in_double;
+} traced_graph;
+
+traced_graph trace_graph(const Onnx__Model *model);
+
+#endif

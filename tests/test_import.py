@@ -1,0 +1,221 @@
+"""nnblas import, on graphs that are written here. interchange/ has real exporters' own."""
+
+import io
+import json
+import math
+import os
+import pickle
+import unittest
+import zipfile
+from pathlib import Path
+
+from command import (
+    DATA,
+    Command,
+    assert_close,
+    numbers_from,
+    sample_rows,
+    table,
+    write_every_model,
+    write_safetensors,
+)
+from graphs import field, model, node, tensor
+
+CONSTANTS = [
+    tensor("w", [2, 2], [1, -2, 3, 0.5]),
+    tensor("b", [2], [0.5, -4]),
+    tensor("c", [2], [-3, 0]),
+    tensor("v", [2], [2, 3]),
+    tensor("zero", [], [0]),
+    tensor("six", [], [6]),
+    tensor("big", [], [1e9]),
+]
+
+
+def product(a, b):
+    return [a + 3 * b, -2 * a + 0.5 * b]
+
+
+def sigmoid(z):
+    return 0.5 + math.tanh(z / 2) / 2
+
+
+class Graphs(Command):
+    def computes(self, nodes, function, constants=CONSTANTS, **options):
+        self.ok("import", self.write(model(nodes, constants, **options), "m.onnx"), "-o", "model")
+        x = sample_rows(2)
+        assert_close(
+            numbers_from("predict", "model", rows=x), [function(*r) for r in x], "d", nodes
+        )
+
+    def import_refuses(self, content, *messages):
+        self.refused(["import", self.write(content, "m.onnx"), "-o", "new"], *messages)
+        self.assertFalse(Path("new").exists())
+
+    def test_every_model_comes_back_from_its_own_export(self):
+        for name, code, widths in write_every_model():
+            self.ok("export", name, "-o", "m.onnx")
+            self.ok("import", "m.onnx", "-o", "back")
+            x = sample_rows(widths[0])
+            assert_close(*(numbers_from("predict", m, rows=x) for m in ("back", name)), code, name)
+            before, after = (json.loads(self.ok("info", m, "--json")) for m in (name, "back"))
+            for key in ("widths", "activations", "members", "precision"):
+                self.assertEqual(after[key], before[key], name)
+
+    def test_names_categories_and_classes_come_back(self):
+        for flags in ([], ["--target", "colour"]):
+            self.train(table(), *flags)
+            before = self.predicted(table())
+            self.ok("export", "model", "-o", "m.onnx")
+            self.ok("import", "m.onnx", "-o", "model")
+            after = self.predicted(table())
+            self.assertEqual(after[0], before[0])
+            self.assertAlmostEqual(float(after[5][-1]), float(before[5][-1]), 12)
+
+    def test_scaling_of_any_sign_is_folded_wherever_it_stands(self):
+        self.computes(
+            ["s = Sub b x", "t = Mul s c", "y = MatMul t w"], lambda a, _: product(3 * a - 1.5, 0)
+        )
+        self.computes(
+            ["z = MatMul x w", "h = Sigmoid z", "y = Mul h c"],
+            lambda *x: [-3 * sigmoid(product(*x)[0]), 0],
+        )
+        self.computes(
+            ["z = MatMul x w", "h = Sigmoid z", "y = Mul h v"],
+            lambda *x: [s * sigmoid(z) for s, z in zip((2, 3), product(*x), strict=True)],
+        )
+        self.computes(
+            ["h = Relu x", node("n = BatchNormalization h c b v v", epsilon=1.0), "y = MatMul n w"],
+            lambda a, _: product(-3 * (max(a, 0) - 2) / 3**0.5 + 0.5, -4),
+        )
+        self.computes(
+            [node("y = Gemm x w b", alpha=2.0, beta=3.0, transB=1)],
+            lambda a, b: [2 * (a - 2 * b) + 1.5, 2 * (3 * a + 0.5 * b) - 12],
+        )
+
+    def test_half_precision_and_shapes_that_are_worked_out(self):
+        constants = [tensor("w", [2, 2], [1, 3, -2, 0.5], "e"), tensor("rest", [1], [-1], "q")]
+        nodes = [
+            node("n = Shape x", end=1),
+            node("s = Concat n rest", axis=0),
+            "f = Reshape x s",
+            "t = Transpose w",
+            node("d = Cast t", to=11),
+            "y = MatMul f d",
+        ]
+        self.computes(nodes, product, constants, shape=(0, 2, 1))
+
+    def test_what_is_no_perceptron_is_refused_by_name_and_kind(self):
+        start = ["z = MatMul x w", "h = Relu z"]
+        for nodes, message in (
+            (["y = Add h x"], '"y" (Add) joins two branches'),
+            (["k = MatMul h w", "y = Sum k z"], '"y" (Sum) joins unlike'),
+            (["y = Concat h x"], '"y" (Concat) joins branches'),
+            (["y = LayerNormalization h b"], '"y" (LayerNormalization)'),
+            (["unused = Conv h w", "y = Identity h"], '"unused" (Conv)'),
+            (["y = Clip z zero six"], '"y" (Clip) computes a function'),
+            (["y = Clip z zero big"], '"y" (Clip) computes a function'),
+            ([node("y = Elu z", alpha=1.01)], '"y" (Elu)'),
+            (["y = PRelu z b"], '"y" (PRelu)'),
+            (
+                [node("k = LeakyRelu z", alpha=0.5), "y = LeakyRelu k"],
+                '"y" (LeakyRelu) has a slope',
+            ),
+            ([node("y = Softmax z", axis=0)], '"y" (Softmax) acts along'),
+            (["p = Softmax z", "y = MatMul p w"], '"y" (MatMul) follows a softmax'),
+            (["y = Div z c"], '"y" (Div) divides by zero'),
+            ([node("y = Cast z", to=7)], '"y" (Cast)'),
+            (["y = Dropout h six six"], "training mode"),
+            ([node("y = BatchNormalization z b b b v", training_mode=1)], "training mode"),
+            ([node("n = Shape x", end=1), node("r = Cast n", to=11), "y = Div z r"], '"y" (Div)'),
+            (["y = Transpose z"], '"y" (Transpose)'),
+        ):
+            with self.subTest(nodes):
+                self.import_refuses(model(start + nodes, CONSTANTS), message)
+        self.import_refuses(model([*start, "y = Tanh z"], CONSTANTS, outputs="hy"), "second output")
+        self.import_refuses(model(["y = MatMul x w"], CONSTANTS, inputs="xt"), "2 inputs")
+        self.import_refuses(model(["y = MatMul x w"], CONSTANTS, shape=(0, 5, 2)), "a row has 10")
+        self.import_refuses(
+            model(["z = MatMul x w", "y = Add z w"], CONSTANTS, shape=(2, 2)), "row to row"
+        )
+
+    def test_damaged_and_hostile_files(self):
+        whole = model(["y = MatMul x w"], CONSTANTS)
+        for length in range(0, len(whole), 17):
+            self.import_refuses(whole[:length], "m.onnx")
+        self.import_refuses(field(1, 8) + field(7, field(1, b"") * 1000000), "cap of")
+        self.import_refuses(field(1, 8) + field(7, field(1, b"")) * 100000, "cap of")
+        self.import_refuses(
+            model(["y = MatMul x w"], [tensor("w", [2, 2**40], [1])]), "does not hold"
+        )
+        self.import_refuses(model(["y = MatMul x w"], [tensor("w", [2, -1])]), "dimension of -1")
+        huge = [tensor("s", [2], [2, 2**31], "q")]
+        self.import_refuses(model(["w = ConstantOfShape s", "y = MatMul x w"], huge), "cap of")
+        self.import_refuses(model(["y = Add x six"], CONSTANTS, shape=(0, 2**30)), "cap of")
+        self.import_refuses(model(["y = Relu y"], []), "earlier node")
+        squares = ["a0 = MatMul x w"] + [f"a{i + 1} = Mul a{i} a{i}" for i in range(200)]
+        self.import_refuses(model([*squares, "y = Relu a200"], CONSTANTS), "(Mul) computes")
+        nested = b""
+        for _ in range(3000):
+            nested = field(1, field(4, "If") + field(5, field(6, nested)))
+        self.import_refuses(field(1, 8) + field(7, nested), "(If)")
+
+    def test_external_weights_come_only_from_the_models_folder(self):
+        def graph(location, **more):
+            return model(["y = MatMul x w"], [tensor("w", [2, 2], location=location, **more)])
+
+        weights = CONSTANTS[0][-32:]
+        outside = Path(self.write(weights, "outside")).resolve()
+        os.mkdir("folder")
+        os.chdir("folder")
+        self.write(b"12345678" + weights, "data")
+        self.computes(
+            ["y = MatMul x w"], product, [tensor("w", [2, 2], location="data", offset="8")]
+        )
+        os.symlink(outside, "link")
+        os.mkfifo("pipe")
+        for location in ("../outside", str(outside), "link"):
+            self.import_refuses(graph(location), "outside its folder")
+        self.import_refuses(graph("pipe"), "not a regular file")
+        self.import_refuses(graph("absent"), "must lie beside it")
+        self.import_refuses(graph("data", offset="9"), "does not hold")
+
+    @unittest.skipUnless(DATA.is_dir(), "NNBLAS_DATA_DIR is not set")
+    def test_published_models_that_are_no_perceptrons(self):
+        self.import_refuses((DATA / "onnx/gbt_model.onnx").read_bytes(), "(TreeEnsembleRegressor)")
+        self.import_refuses((DATA / "onnx/keras_conv_7x7_relu.onnx").read_bytes(), "(Conv)")
+
+
+class OtherFiles(Command):
+    def test_a_state_dict_is_saved_only_if_it_passes_its_check(self):
+        layers = {"0.weight": ("d", [1, 1], [2]), "2.weight": ("d", [1, 1], [3])}
+        write_safetensors("state", layers)
+        command = ["import", "state", "--activation", "relu", "--output-activation", "linear"]
+        self.assertIn("chain: 1 - 1 (relu) - 1 (linear)", self.ok(*command, "-o", "model"))
+        self.write("old", "model")
+        skipping = self.write("x,y\n-1,-1\n2,14\n")
+        self.refused([*command, "-o", "model", "--check", skipping], "row 1", "expects -1")
+        self.assertEqual(Path("model").read_text(), "old")
+        self.refused([*command, "-o", skipping, "--check", skipping], "is an input")
+        right = self.write("x,y\n-1,0\n2,12\n")
+        self.assertIn("checked on 2 rows", self.ok(*command, "-o", "model", "--check", right))
+        self.assertEqual(self.predicted("x\n2\n")[1], ["12"])
+
+    def test_other_files_are_told_what_they_are(self):
+        def archive(entry):
+            with zipfile.ZipFile(content := io.BytesIO(), "w") as z:
+                z.writestr(entry, "data")
+            return content.getvalue()
+
+        for content, messages in (
+            (archive("net/data.pkl"), ["PyTorch", "torch.onnx.export"]),
+            (archive("w.npy"), [".npz", "save_file"]),
+            (pickle.dumps({}), ["pickle", "skl2onnx"]),
+        ):
+            self.refused(["import", self.write(content, "file"), "-o", "model"], *messages)
+            self.refused(["info", "file"], *messages)
+        self.refused(["predict", self.write(model([], []), "m.onnx")], "'nnblas import' converts")
+
+
+if __name__ == "__main__":
+    unittest.main()
