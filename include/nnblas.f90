@@ -24,7 +24,7 @@ module nnblas
     NNB_GELU_TANH = 13, NNB_LOG_SOFTMAX = 14
   integer, parameter, public :: NNB_INPUTS = 0, NNB_OUTPUTS = 1
   integer, parameter, public :: NNB_INPUT_NAME = 0, NNB_INPUT_CATEGORY = 1, NNB_OUTPUT_NAME = 2, &
-    NNB_OUTPUT_CLASS = 3, NNB_NOTE = 4, NNB_COLUMN_LAYOUT = 5
+    NNB_OUTPUT_CLASS = 3, NNB_NOTE = 4, NNB_COLUMN_LAYOUT = 5, NNB_INPUT_FILL = 6
   integer, parameter, public :: NNB_CURVE = 0, NNB_OBSERVATION = 1
   integer, parameter, public :: NNB_AUTO = 0, NNB_SGD = 1, NNB_ADAM = 2, NNB_LBFGS = 3, &
     NNB_LM = 4, NNB_SOAP = 5

@@ -174,7 +174,8 @@ typedef enum nnb_label {
     NNB_OUTPUT_NAME = 2,    /* the column that an output predicts */
     NNB_OUTPUT_CLASS = 3,   /* the class whose probability an output is */
     NNB_NOTE = 4,           /* one free text, at index 0 */
-    NNB_COLUMN_LAYOUT = 5   /* at index 0: where the nnblas command found its columns */
+    NNB_COLUMN_LAYOUT = 5,  /* at index 0: where the nnblas command found its columns */
+    NNB_INPUT_FILL = 6      /* the number to give where it is missing; the next input is then 1 */
 } nnb_label;
 
 /* Keeps a copy of UTF-8 text with the model and in its file. NULL text removes the label. */
@@ -348,11 +349,13 @@ typedef struct nnb_fit_options {
     double validation_fraction; /* rows held out for early stopping, stratified for classes */
     nnb_matrix validation_x, validation_y; /* or the caller's own rows, unweighted */
     nnb_matrix weights;                    /* a repeat count for each row: a row or a column */
-    nnb_matrix sigma;                      /* errors of y; ∞: not measured, and y is not read */
-    int scale;                             /* standardise; only an untrained model can */
-    int error_bars;                        /* prepare nnb_predict_std; not for a cross-entropy */
-    int threads;  /* at most: work that is too small for them takes fewer */
-    int64_t seed; /* of the shuffle and the split */
+    /* The errors of y. ∞: not measured, and y is not read. NNB_AUTOMATIC in all its other elements:
+     * measured, with errors that are not known. */
+    nnb_matrix sigma;
+    int scale;      /* standardise; only an untrained model can */
+    int error_bars; /* prepare nnb_predict_std; not for a cross-entropy */
+    int threads;    /* at most: work that is too small for them takes fewer */
+    int64_t seed;   /* of the shuffle and the split */
     /* SGD, Adam and SOAP only */
     int64_t batch_size; /* over all ranks; the number of rows or more is full-batch descent */
     double learning_rate;

@@ -208,6 +208,30 @@ TEST(a_wrong_partial_and_a_missing_derivative_are_named) {
             "relu");
 }
 
+TEST(gaps_need_no_errors_and_leave_the_noise_and_the_compression_to_the_fit) {
+    enum { ROWS = 400 };
+    nnb_matrix x = dense(ROWS, 1, -1, 1), y = dense(ROWS, 2, -1, 1);
+    nnb_fit_options options = NNB_FIT_DEFAULTS;
+    options.sigma = dense(ROWS, 2, NNB_AUTOMATIC, NNB_AUTOMATIC);
+    for (size_t i = 0; i < ROWS; i++) {
+        put(y, i, 0, exp(12 * element(x, i, 0) + 0.01 * element(y, i, 0)));
+        put(y, i, 1, 100 * element(x, i, 0) + 3 * element(y, i, 1));
+        put(y, i, i % 5 > 0, NAN);
+        put(options.sigma, i, i % 5 > 0, INFINITY);
+    }
+    nnb_model *net = network("1-2", NNB_TANH, NNB_LINEAR);
+    OK(nnb_fit(net, x, y, &options, NULL));
+    nnb_matrix at = dense(1, 1, -0.9, -0.9), value = dense(1, 2, 0, 0), noise = dense(1, 2, 0, 0),
+               curve = dense(1, 2, 0, 0);
+    OK(nnb_predict_std(net, at, value, noise, NNB_OBSERVATION, NULL));
+    OK(nnb_predict_std(net, at, value, curve, NNB_CURVE, NULL));
+    NEAR(element(value, 0, 0) / exp(-10.8), 1, 0.01);
+    NEAR(element(noise, 0, 1), sqrt(3), 0.5);
+    NEAR(element(curve, 0, 1), sqrt(3 * (1 + 3 * 0.81) / 80), 0.15);
+    put(options.sigma, 0, 1, 0.1);
+    REFUSED(nnb_fit(net, x, y, &options, NULL), NNB_BAD_DATA, "no errors beside it");
+}
+
 int main(void) {
     const struct CMUnitTest variants[] = {
         cmocka_unit_test(hessians_are_the_differences_of_jacobians)};
@@ -220,6 +244,7 @@ int main(void) {
         cmocka_unit_test(gradients_are_the_differences_of_costs),
         cmocka_unit_test(the_cost_of_slopes_is_in_their_errors_and_skips_what_was_not_measured),
         cmocka_unit_test(targets_measured_on_different_rows_are_fitted_together),
+        cmocka_unit_test(gaps_need_no_errors_and_leave_the_noise_and_the_compression_to_the_fit),
     };
     return run_variants(variants, COUNT(variants)) + run_precisions(precisions, COUNT(precisions)) +
            run_in_double(in_double, COUNT(in_double));

@@ -8,7 +8,8 @@
 
 /* By nnb_label, as in a model's own file. */
 static const char *const KEYS[] = {
-    "input_names", "input_categories", "output_names", "output_classes", "note", "column_layout"};
+    "input_names", "input_categories", "output_names", "output_classes",
+    "note",        "column_layout",    "input_fills"};
 
 enum { KINDS = sizeof KEYS / sizeof *KEYS, PARSED_BYTES_A_LETTER = 64 };
 

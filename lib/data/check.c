@@ -76,21 +76,28 @@ static nnb_status check_shapes(nnbi_samples *s, const nnb_model *net, const name
     return NNB_OK;
 }
 
-/* Measurements must be finite, unless their errors are not. Sets *has_gaps if some are not. */
+/* Measurements must be finite, unless their errors are not. Notes what kinds of errors there are in
+ * `seen`. That is NULL where none may be NNB_AUTOMATIC. */
 static nnb_status check_measured(const nnb_matrix *m, const char *name, const nnb_matrix *sigma,
-                                 const char *sigma_name, bool *has_gaps) {
+                                 const char *sigma_name, nnbi_samples *seen) {
     if (!nnbi_given(sigma))
         return nnbi_check_finite(m, name, DBL_MAX);
-    NNBI_TRY(check_within(sigma, sigma_name, SIZE_MAX, DBL_MIN, INFINITY,
-                          "a measurement error is positive"));
     for (size_t i = 0; i < m->rows; i++)
         for (size_t j = 0; j < m->cols; j++) {
-            bool measured = isfinite(nnbi_get(sigma, i, j));
-            *has_gaps |= !measured;
-            if (measured && !isfinite(nnbi_get(m, i, j)))
+            double error = nnbi_get(sigma, i, j);
+            if (!(error >= DBL_MIN) && !(seen && error == NNB_AUTOMATIC))
+                return NNBI_FAIL(
+                    NNB_BAD_DATA,
+                    "%s has %.10g at row %zu, column %zu (from 0); a measurement error is positive",
+                    sigma_name, error, i, j);
+            if (isfinite(error) && !isfinite(nnbi_get(m, i, j)))
                 return NNBI_FAIL(
                     NNB_BAD_DATA, "%s has %s at row %zu, column %zu (from 0), but its %s is finite",
                     name, isnan(nnbi_get(m, i, j)) ? "NaN" : "infinity", i, j, sigma_name);
+            if (seen)
+                *(isinf(error) ? &seen->has_gaps
+                  : error > 0  ? &seen->knows_errors
+                               : &seen->lacks_errors) = true;
         }
     return NNB_OK;
 }
@@ -100,9 +107,9 @@ nnb_status nnbi_check_samples(nnbi_samples *samples, nnbi_survey *survey, const 
     names n = names_with(prefix);
     NNBI_TRY(check_shapes(samples, net, &n));
     if (nnbi_given(&samples->sigma))
-        NNBI_TRY(check_measured(&samples->y, n.y, &samples->sigma, "sigma", &samples->has_gaps));
-    NNBI_TRY(check_measured(&samples->slopes, "slopes", &samples->slope_sigma, "slope_sigma",
-                            &(bool){false}));
+        NNBI_TRY(check_measured(&samples->y, n.y, &samples->sigma, "sigma", samples));
+    NNBI_TRY(
+        check_measured(&samples->slopes, "slopes", &samples->slope_sigma, "slope_sigma", NULL));
     for (nnb_side side = NNB_INPUTS; side <= NNB_OUTPUTS; side++) {
         const nnb_matrix *m = nnbi_side_view(samples, side);
         nnbi_survey_range(survey, samples, side);

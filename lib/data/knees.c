@@ -77,12 +77,14 @@ static compression otherwise(const column *c, nnb_side side, compression even) {
     return even;
 }
 
+/* A value is NaN where it was not measured. */
 static void sort_column(column *c, const double *values, size_t count, double lowest,
                         double highest) {
     c->count = c->nonzero = 0;
     bool has[2] = {false, false};
     for (size_t i = 0; i < count; i++) {
-        c->values[c->count++] = values[i];
+        if (!isnan(values[i]))
+            c->values[c->count++] = values[i];
         has[0] |= values[i] == lowest;
         has[1] |= values[i] == highest;
     }
@@ -106,12 +108,15 @@ nnb_status nnbi_propose_knees(nnb_model *const models[NNBI_PROPOSALS], nnb_side 
     nnb_status status = nnbi_agree(host, pool.status);
     size_t first = nnbi_first_position(&few, host);
     for (size_t i = 0; status == NNB_OK && i < few.rows.count; i++)
-        for (size_t j = 0; j < m->cols; j++)
-            values[j * SAMPLE + first + i] = nnbi_get(m, nnbi_row_at(&few.rows, i), j);
+        for (size_t j = 0, row = nnbi_row_at(&few.rows, i); j < m->cols; j++)
+            values[j * SAMPLE + first + i] =
+                side == NNB_INPUTS || nnbi_is_measured(samples, row, j) ? nnbi_get(m, row, j) : NAN;
     if (status == NNB_OK)
         nnbi_sum_ranks(host, values, m->cols * SAMPLE);
     for (size_t j = 0; status == NNB_OK && !host->broken && j < m->cols; j++) {
         column c;
+        if (survey->columns[side].lowest[j] > survey->columns[side].highest[j])
+            continue;
         sort_column(&c, values + j * SAMPLE, (size_t)few.all_rows, survey->columns[side].lowest[j],
                     survey->columns[side].highest[j]);
         compression proposed[NNBI_PROPOSALS] = {[NNBI_EVENED] = evened(&c, side == NNB_INPUTS)};

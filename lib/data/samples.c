@@ -67,13 +67,37 @@ uint64_t nnbi_hash_row(const nnbi_samples *samples, size_t row, uint64_t seed) {
     return nnbi_hash_columns(&samples->y, row, nnbi_hash_columns(&samples->x, row, seed));
 }
 
+nnb_status nnbi_share_errors(nnbi_samples *samples, nnbi_host *host) {
+    double with_sigma = nnbi_total(host, (double)samples->sigma.rows);
+    samples->has_sigma = false;
+    if (with_sigma == 0)
+        return NNB_OK;
+    if (with_sigma != nnbi_total(host, (double)samples->x.rows))
+        return NNBI_FAIL(NNB_BAD_ARGUMENT, "sigma is given on some ranks only");
+    samples->has_gaps = nnbi_total(host, samples->has_gaps) > 0;
+    samples->lacks_errors = nnbi_total(host, samples->lacks_errors) > 0;
+    samples->has_sigma = !samples->lacks_errors;
+    bool needs_errors = nnbi_total(host, samples->knows_errors || nnbi_given(&samples->slopes)) > 0;
+    if (samples->lacks_errors && needs_errors)
+        return NNBI_FAIL(NNB_BAD_DATA, "sigma has -1, which is NNB_AUTOMATIC; then it can have no "
+                                       "errors beside it, and there can be no slopes");
+    return NNB_OK;
+}
+
+double nnbi_measured_share(const nnbi_samples *samples, size_t k, nnbi_host *host) {
+    double measured = 0;
+    if (!samples->has_gaps)
+        return 1;
+    for (size_t i = 0; i < samples->rows.count; i++) {
+        size_t row = nnbi_row_at(&samples->rows, i);
+        measured += nnbi_is_measured(samples, row, k) * nnbi_row_weight(samples, row);
+    }
+    return nnbi_total(host, measured) / samples->total_weight;
+}
+
 nnb_status nnbi_count_training_rows(nnbi_samples *samples, nnbi_host *host) {
     nnbi_weigh_samples(samples, host);
-    double with_sigma = nnbi_total(host, (double)samples->sigma.rows);
-    samples->has_sigma = with_sigma > 0;
-    samples->has_gaps = with_sigma > 0 && nnbi_total(host, samples->has_gaps) > 0;
-    if (samples->has_sigma && with_sigma != nnbi_total(host, (double)samples->x.rows))
-        return NNBI_FAIL(NNB_BAD_ARGUMENT, "sigma is given on some ranks only");
+    NNBI_TRY(nnbi_share_errors(samples, host));
     if (!(samples->total_weight > 0))
         return NNBI_FAIL(NNB_BAD_DATA, "there are no training rows, or none with a weight");
     return NNB_OK;

@@ -11,12 +11,13 @@ typedef struct {
     nnb_matrix slopes, slope_sigma; /* likewise */
     const double *slope_precisions; /* see data/slopes.h */
     nnb_residuals own;
-    bool without_targets; /* y and sigma only say that nothing was measured */
-    bool has_gaps;        /* some sigma is infinite */
-    bool probabilities;   /* y holds those, or classes */
-    bool classes;         /* y is one column of class numbers */
-    nnbi_rows rows;       /* this rank's rows that count */
-    /* Over all ranks: how many they are, their weights' sum m, and whether they have sigma. */
+    bool without_targets;            /* y and sigma only say that nothing was measured */
+    bool has_gaps;                   /* some sigma is infinite */
+    bool knows_errors, lacks_errors; /* some is a number; some is NNB_AUTOMATIC */
+    bool probabilities;              /* y holds those, or classes */
+    bool classes;                    /* y is one column of class numbers */
+    nnbi_rows rows;                  /* this rank's rows that count */
+    /* Over all ranks: how many they are, their weights' sum m, and whether sigma holds errors. */
     double all_rows, total_weight;
     bool has_sigma;
     /* A row is at least one measurement, so weights that average less than 1, as normalised ones
@@ -41,11 +42,13 @@ static inline bool nnbi_is_measured(const nnbi_samples *samples, size_t row, siz
     return !samples->has_gaps || isfinite(nnbi_get(&samples->sigma, row, k));
 }
 
-/* The measurement error of a target, in the network's units. */
+/* The measurement error of a target, in the network's units; 1 if it is not known. */
 static inline double nnbi_scaled_sigma(const nnbi_samples *samples, const nnbi_scaling *s,
                                        size_t row, size_t k) {
     if (!nnbi_is_measured(samples, row, k))
         return INFINITY;
+    if (samples->lacks_errors)
+        return 1;
     return nnbi_get(&samples->sigma, row, k) / nnbi_stretch(s, k, nnbi_get(&samples->y, row, k)) *
            s->inverse[k];
 }
@@ -70,7 +73,11 @@ uint64_t nnbi_hash_samples(const nnbi_samples *samples, uint64_t seed);
 /* Of a row's inputs and targets. */
 uint64_t nnbi_hash_row(const nnbi_samples *samples, size_t row, uint64_t seed);
 uint64_t nnbi_hash_columns(const nnb_matrix *m, size_t row, uint64_t seed);
-/* nnbi_weigh_samples and has_sigma, for training. Collective. */
+/* Sets has_sigma, and makes the ranks' flags of sigma alike. Collective. */
+nnb_status nnbi_share_errors(nnbi_samples *samples, nnbi_host *host);
+/* The part of the rows' weight in which output k was measured. Collective. */
+double nnbi_measured_share(const nnbi_samples *samples, size_t k, nnbi_host *host);
+/* nnbi_weigh_samples and nnbi_share_errors, for training. Collective. */
 nnb_status nnbi_count_training_rows(nnbi_samples *samples, nnbi_host *host);
 /* Sets `copies` and `entropy`. Collective. */
 void nnbi_study_samples(nnbi_samples *samples, const nnb_model *net, nnbi_host *host);

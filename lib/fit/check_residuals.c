@@ -30,16 +30,15 @@ static void probe(const checker *c, argument a, size_t column) {
     nnb_residual_block *b = &c->work->block;
     for (size_t t = 0; t < b->rows; t++)
         c->middle[t] = a.values[t * a.width + column];
-    for (int side = 0; side < 3; side++) {
+    for (int side = 0; side < 2; side++) {
         for (size_t t = 0; t < b->rows; t++)
-            a.values[t * a.width + column] =
-                c->middle[t] + (side == 2 ? 0 : 2 * side - 1) * step_for(c->middle[t]);
-        if (side == 2)
-            return;
+            a.values[t * a.width + column] = c->middle[t] + (2 * side - 1) * step_for(c->middle[t]);
         memset(b->residuals, 0, b->rows * c->own->count * sizeof(double));
         c->own->function(b, c->own->user);
         memcpy(c->sides[side], b->residuals, b->rows * c->own->count * sizeof(double));
     }
+    for (size_t t = 0; t < b->rows; t++)
+        a.values[t * a.width + column] = c->middle[t];
 }
 
 static nnb_status check_argument(const checker *c, argument a) {

@@ -45,7 +45,7 @@ static nnb_status evaluate(evaluation *e, const nnb_model *net, double *cost, do
     double m = e->samples.total_weight;
     if (!(m > 0))
         return NNBI_FAIL(NNB_BAD_DATA, "there are no rows, or none with a weight");
-    e->samples.has_sigma = nnbi_total(&e->host, nnbi_given(&e->samples.sigma)) > 0;
+    NNBI_TRY(nnbi_share_errors(&e->samples, &e->host));
     nnbi_balance_slopes(&e->samples, net, &e->pool, &e->host);
     NNBI_TRY(nnbi_agree(&e->host, e->pool.status));
     nnbi_candidate at = {net->state.weights,

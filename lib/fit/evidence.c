@@ -7,14 +7,16 @@ static const double LAMBDA_CEILING = 1e8, VARIANCE_FLOOR = 1e-30, WIDEST_MULTIPL
 
 /* What the residuals say of the noise. */
 typedef struct {
+    const nnbi_objective *objective;
     const double *output_losses;
     double freedom;        /* of each output's residuals */
     double least_variance; /* that counts in an output's weight */
 } residuals;
 
-/* s² of output k, for a row of weight 1. */
+/* s² of output k, for a row of weight 1. Collective. */
 static double noise_variance(const residuals *r, size_t k) {
-    return fmax(2 * r->output_losses[k] / r->freedom, VARIANCE_FLOOR);
+    double share = nnbi_measured_share(r->objective->samples, k, r->objective->host);
+    return fmax(2 * r->output_losses[k] / (share * r->freedom), VARIANCE_FLOOR);
 }
 
 /* A row and its copies tell as much as one, so each parameter uses them all up. */
@@ -25,7 +27,7 @@ static residuals residuals_of(const nnbi_objective *objective, const double *out
                (double)nnbi_measured_an_output(objective->samples),
            greatest = 0;
     double used = objective->samples->copies * gamma / (double)objective->net->outputs;
-    residuals r = {output_losses, fmax(m - used, least_freedom * m), 0};
+    residuals r = {objective, output_losses, fmax(m - used, least_freedom * m), 0};
     for (size_t k = 0; k < objective->net->outputs; k++)
         greatest = fmax(greatest, noise_variance(&r, k));
     r.least_variance = NNBI_NOISE_SPAN * greatest;

@@ -21,7 +21,6 @@ static nnb_status make_plain_units(nnbi_search *search, size_t inputs, size_t ou
 
 static nnb_status start_from_model(nnbi_search *search, nnb_model *net) {
     nnb_fit_options *o = &search->options;
-    NNBI_REQUIRE(net);
     NNBI_TRY(nnbi_check_training_call(o, net));
     if (o->architecture)
         return NNBI_FAIL(NNB_BAD_ARGUMENT,
@@ -44,34 +43,37 @@ static nnb_status start_from_model(nnbi_search *search, nnb_model *net) {
 /* The most classes that nnb_learn takes from a column of whole numbers. */
 enum { CLASS_LIMIT = 10000 };
 
-/* The inputs, the outputs, and whether y is classes. A rank without rows gives zeros. */
+/* What the data shows, as the greatest over the ranks. One without rows gives zeros. */
+enum { INPUTS, OUTPUTS, HAS_CLASSES, IN_FLOAT, MEASURES };
+
 static void measure_data(const nnbi_search *search, const nnb_matrix *x, const nnb_matrix *y,
-                         double sizes[3]) {
+                         double sizes[MEASURES]) {
     nnb_activation output = search->wanted.output;
     nnb_loss loss = search->options.loss;
     const nnbi_activation *g = nnbi_activation_of(output);
     bool whole = y->type == NNB_I32 || y->type == NNB_I64;
     bool classes =
         y->cols == 1 && (g ? g->couples_units : loss == NNB_CROSS_ENTROPY || (whole && !loss));
-    sizes[0] = (double)x->cols;
-    sizes[1] = classes ? 2 : (double)y->cols;
-    sizes[2] = classes;
+    sizes[INPUTS] = (double)x->cols;
+    sizes[OUTPUTS] = classes ? 2 : (double)y->cols;
+    sizes[HAS_CLASSES] = classes;
+    sizes[IN_FLOAT] = nnbi_given(x) && x->type == NNB_F32;
     for (size_t i = 0; classes && i < y->rows; i++)
-        sizes[1] = fmax(sizes[1], floor(nnbi_get(y, i, 0)) + 1);
+        sizes[OUTPUTS] = fmax(sizes[OUTPUTS], floor(nnbi_get(y, i, 0)) + 1);
 }
 
-static nnb_status settle_architecture(nnbi_search *search, const double sizes[3]) {
+static nnb_status settle_architecture(nnbi_search *search, const double sizes[MEASURES]) {
     nnb_spec *wanted = &search->wanted;
     size_t last = wanted->n_layers - 1;
-    if (sizes[0] == 0)
+    if (sizes[INPUTS] == 0)
         return NNBI_FAIL(NNB_BAD_DATA, "there are no training rows, or they have no inputs");
-    if (sizes[2] > 0 && !(sizes[1] <= CLASS_LIMIT))
+    if (sizes[HAS_CLASSES] > 0 && !(sizes[OUTPUTS] <= CLASS_LIMIT))
         return NNBI_FAIL(NNB_TOO_LARGE,
                          "y is taken for classes, and has one above %d; for values, "
                          "set loss = NNB_SQUARED",
                          CLASS_LIMIT - 1);
-    size_t inputs = (size_t)sizes[0], outputs = (size_t)sizes[1];
-    if (!wanted->output && (sizes[2] > 0 || search->options.loss == NNB_CROSS_ENTROPY))
+    size_t inputs = (size_t)sizes[INPUTS], outputs = (size_t)sizes[OUTPUTS];
+    if (!wanted->output && (sizes[HAS_CLASSES] > 0 || search->options.loss == NNB_CROSS_ENTROPY))
         wanted->output = NNB_SOFTMAX;
     if (!wanted->widths && wanted->hidden_activations && wanted->n_layers < 2)
         return NNBI_FAIL(NNB_BAD_ARGUMENT, "hidden_activations needs n_layers");
@@ -105,22 +107,21 @@ static nnb_status check_views(const nnb_matrix *x, const nnb_matrix *y) {
 }
 
 static nnb_status start_from_data(nnbi_search *search, const nnb_matrix *x, const nnb_matrix *y) {
-    double sizes[4];
+    double sizes[MEASURES];
     if (search->options.architecture)
         search->wanted = *search->options.architecture;
     NNBI_TRY(nnbi_agree(&search->host, check_views(x, y)));
     measure_data(search, x, y, sizes);
-    sizes[3] = nnbi_given(x) && x->type == NNB_F32;
-    nnbi_extreme_of_ranks(&search->host, sizes, 4, 1);
+    nnbi_extreme_of_ranks(&search->host, sizes, MEASURES, 1);
     if (!search->wanted.type)
-        search->wanted.type = sizes[3] > 0 ? NNB_F32 : NNB_F64;
+        search->wanted.type = sizes[IN_FLOAT] > 0 ? NNB_F32 : NNB_F64;
     if (!search->wanted.seed && search->options.seed > 0)
         search->wanted.seed = (uint64_t)search->options.seed;
     return settle_architecture(search, sizes);
 }
 
-/* Fits `net`; or without one, makes *made. */
-static nnb_status search_for(nnb_model *net, nnb_model **made, nnb_matrix x, nnb_matrix y,
+/* Fits *net; or makes it, if it is NULL. */
+static nnb_status search_for(nnb_model **net, nnb_matrix x, nnb_matrix y,
                              const nnb_fit_options *options, nnb_fit_report *report) {
     nnbi_host host;
     NNBI_TRY(nnbi_enter_call(&host, options->ranks));
@@ -135,18 +136,18 @@ static nnb_status search_for(nnb_model *net, nnb_model **made, nnb_matrix x, nnb
     nnb_model *model = NULL;
     nnb_fit_report outcome;
     status = nnbi_agree(&search->host,
-                        made ? start_from_data(search, &x, &y) : start_from_model(search, net));
+                        *net ? start_from_model(search, *net) : start_from_data(search, &x, &y));
     if (status == NNB_OK)
         status = nnbi_search_model(search, x, y, &model, &outcome);
     status = nnbi_leave_call(&search->host, status);
     if (status == NNB_OK && report)
         *report = outcome;
-    if (status == NNB_OK && made) {
-        *made = model;
+    if (status == NNB_OK && *net) {
+        nnbi_exchange_states(*net, model);
+        (*net)->revision++;
+    } else if (status == NNB_OK) {
+        *net = model;
         model = NULL;
-    } else if (status == NNB_OK && net) {
-        nnbi_exchange_states(net, model);
-        net->revision++;
     }
     nnb_free(model);
     nnbi_release(search->caller);
@@ -167,8 +168,8 @@ nnb_status nnb_fit(nnb_model *net, nnb_matrix x, nnb_matrix y, const nnb_fit_opt
         searches = nnbi_total(&host, searches) > 0;
         NNBI_TRY(nnbi_leave_call(&host, NNB_OK));
     }
-    if (searches)
-        return search_for(net, NULL, x, y, &options, report);
+    if (searches && net)
+        return search_for(&net, x, y, &options, report);
     return nnbi_run_fit(net, x, y, &options, NNBI_FOR_CALLER, report);
 }
 
@@ -178,5 +179,5 @@ nnb_status nnb_learn(nnb_model **net, nnb_matrix x, nnb_matrix y, const nnb_fit_
     NNBI_REQUIRE(net);
     *net = NULL;
     NNBI_TRY(nnbi_copy_options(&options, given));
-    return search_for(NULL, net, x, y, &options, report);
+    return search_for(net, x, y, &options, report);
 }

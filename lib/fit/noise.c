@@ -136,8 +136,10 @@ static void choose_inputs(sample *s, const nnb_model *net) {
 
 static double size_at(const nnbi_inspection *in, size_t row, size_t k, size_t t) {
     const nnbi_scaling *s = &in->net->state.scaling[NNB_OUTPUTS];
+    if (!nnbi_is_measured(&in->few, row, k))
+        return 0;
     if (in->few.has_sigma)
-        return nnbi_is_measured(&in->few, row, k) ? nnbi_scaled_sigma(&in->few, s, row, k) : 0;
+        return nnbi_scaled_sigma(&in->few, s, row, k);
     double target =
         (nnbi_compressed(s, k, nnbi_get(&in->few.y, row, k)) - s->offset[k]) * s->inverse[k];
     return fabs(nnbi_noise_column(&in->tile, in->net->inputs, k, t) - target);

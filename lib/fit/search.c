@@ -35,9 +35,7 @@ static bool may_compress(const nnbi_search *search, nnb_side side) {
     const nnb_model *net = search->units[NNBI_PLAIN_COLUMNS];
     return search->options.compress != 0 && search->options.scale != 0 && search->folds.held_out &&
            nnbi_awaits_scaling(net, side) && net->state.scaling[side].compressed_count == 0 &&
-           (side == NNB_INPUTS ||
-            (!search->all.has_gaps &&
-             nnbi_output_activation(net)->target_scaling == NNBI_STANDARDISED));
+           (side == NNB_INPUTS || nnbi_output_activation(net)->target_scaling == NNBI_STANDARDISED);
 }
 
 static nnb_status propose_units(nnbi_search *search) {
@@ -67,7 +65,7 @@ static nnb_status prepare(nnbi_search *search, nnb_matrix x, nnb_matrix y) {
     return propose_units(search);
 }
 
-/* LM's networks go on from those of the folds, the lowest on all rows first. Returns how many. */
+/* LM's networks go on from those of the folds, the lowest on all rows first. */
 static nnb_status rank_networks(nnbi_search *search, const nnbi_trial *trial, nnb_model **ranked,
                                 size_t *count) {
     double costs[NNBI_MOST_FOLDS * NNBI_MOST_PARTS];
@@ -97,8 +95,9 @@ static nnb_status train_on_all_rows(nnbi_search *search, const nnbi_trial *trial
     nnb_model *ranked[NNBI_MOST_FOLDS * NNBI_MOST_PARTS];
     size_t count = 0;
     bool continues = recipe->solver == NNB_LM || recipe->solver == NNB_LBFGS;
-    NNBI_TRY(rank_networks(search, trial, ranked, &count));
     for (size_t i = 0; i < recipe->networks; i++) {
+        if (count == 0 && (continues || search->stopped))
+            NNBI_TRY(rank_networks(search, trial, ranked, &count));
         if ((search->stopped && count > 0) || (continues && i < count))
             NNBI_TRY(nnbi_agree(&search->host, nnbi_copy_model(&networks[i], ranked[i % count],
                                                                ranked[i % count]->type)));

@@ -265,6 +265,7 @@ size_t nnbi_label_count(const nnb_model *net, nnb_label kind) {
     switch (kind) {
     case NNB_INPUT_NAME:
     case NNB_INPUT_CATEGORY:
+    case NNB_INPUT_FILL:
         return net->inputs;
     case NNB_OUTPUT_NAME:
     case NNB_OUTPUT_CLASS:

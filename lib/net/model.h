@@ -36,7 +36,7 @@ typedef struct {
 
 #define NNBI_USUAL_LEAKY_SLOPE 0.01
 
-enum { NNBI_LABEL_KINDS = NNB_COLUMN_LAYOUT + 1 };
+enum { NNBI_LABEL_KINDS = NNB_INPUT_FILL + 1 };
 
 /* An object. */
 struct nnb_model {

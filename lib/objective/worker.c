@@ -35,10 +35,10 @@ static void load_weights_and_errors(const nnbi_worker *worker, const nnbi_sample
     kernels->load_tile(worker->sigma, tile->lanes, &samples->sigma, &rows,
                        nnbi_without_offset(nnbi_into_network(tile->net, NNB_OUTPUTS)));
     const nnbi_scaling *s = &tile->net->state.scaling[NNB_OUTPUTS];
-    for (const size_t *k = s->compressed; k < s->compressed + s->compressed_count; k++)
-        for (size_t t = 0; t < rows.count; t++)
-            nnbi_write(worker->sigma, *k * tile->lanes + t, tile->net->type,
-                       nnbi_scaled_sigma(samples, s, nnbi_row_at(&rows, t), *k));
+    for (size_t k = 0; k < samples->y.cols; k++)
+        for (size_t t = 0; (s->knee[k] > 0 || samples->lacks_errors) && t < rows.count; t++)
+            nnbi_write(worker->sigma, k * tile->lanes + t, tile->net->type,
+                       nnbi_scaled_sigma(samples, s, nnbi_row_at(&rows, t), k));
 }
 
 static void load_rows(nnbi_worker *worker, const nnbi_pass_input *input, nnbi_range part,
