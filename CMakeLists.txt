@@ -27,6 +27,7 @@ option(NNBLAS_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(NNBLAS_INSTALL "Add the install and package rules" ${PROJECT_IS_TOP_LEVEL})
 option(NNBLAS_WERROR "Treat warnings as errors" OFF)
 option(NNBLAS_ASSERTIONS "Check what the kernels rely on, as a Debug build does" OFF)
+option(NNBLAS_AVX "On x86-64, build the AVX2 and AVX-512 kernels too" ON)
 set(NNBLAS_BLAS openblas CACHE STRING "The library that holds CBLAS, by name or path")
 
 set(CMAKE_C_STANDARD 11)
@@ -41,7 +42,8 @@ add_compile_options(
   $<$<BOOL:${NNBLAS_WERROR}>:-Werror>)
 
 set(instruction_sets baseline)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+if(NNBLAS_AVX AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+  add_compile_definitions(NNBI_AVX)
   list(APPEND instruction_sets avx2 avx512)
   set(avx2_flags -mavx2 -mfma)
   set(avx512_flags -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma -mprefer-vector-width=512)

@@ -9,7 +9,7 @@
 typedef struct {
     problem p;
     nnb_fit_options options;
-    nnb_matrix wide; /* rows × inputs·outputs */
+    nnb_matrix wide, wider; /* rows × inputs·outputs, and × inputs again */
     double *gradient;
     void *file;
     size_t file_size;
@@ -34,6 +34,40 @@ static void classes(void *context) {
 static void jacobian(void *context) {
     subject *s = context;
     check(nnb_jacobian(s->p.net, s->p.x, s->p.out, s->wide, s->p.workspace));
+}
+
+static void hessian(void *context) {
+    subject *s = context;
+    check(nnb_hessian(s->p.net, s->p.x, s->p.out, NNB_NONE, s->wider, s->p.workspace));
+}
+
+static void fit_slopes(void *context) {
+    subject *s = context;
+    s->options.slopes = s->wide;
+    fit(s);
+}
+
+static void fit_gaps(void *context) {
+    static const double sigma[] = {NNB_AUTOMATIC, INFINITY, NNB_AUTOMATIC};
+    subject *s = context;
+    s->options.sigma = nnb_view(sigma, NNB_F64, s->p.y.rows, 3, 0, 1, 0);
+    fit(s);
+}
+
+/* The Laplacian of the first output. */
+static void laplacian(const nnb_residual_block *b, void *user) {
+    (void)user;
+    for (size_t t = 0; t < b->rows; t++)
+        for (size_t i = 21 * t; i < 21 * t + 7; i++) {
+            b->residuals[t] += b->curvatures[i];
+            b->by_curvatures[i] = 1;
+        }
+}
+
+static void fit_residuals(void *context) {
+    subject *s = context;
+    s->options.residuals = (nnb_residuals){laplacian, .count = 1, .order = 2};
+    fit(s);
 }
 
 static void vjp(void *context) {
@@ -85,11 +119,16 @@ static void time_by_rows(void) {
                     {"nnb_predict_classes", classes, NNB_AUTO},
                     {"nnb_vjp", vjp, NNB_AUTO},
                     {"nnb_jacobian", jacobian, NNB_AUTO},
+                    {"nnb_hessian", hessian, NNB_AUTO},
                     {"nnb_predict_std", error_bars, NNB_AUTO},
                     {"nnb_cost, with the gradient", gradient, NNB_AUTO},
                     {"nnb_trainer_step", step_trainer, NNB_AUTO},
                     {"nnb_fit, an epoch of SGD", fit, NNB_SGD},
                     {"nnb_fit, an epoch of Adam", fit, NNB_ADAM},
+                    {"the same, with gaps", fit_gaps, NNB_ADAM},
+                    {"with slopes", fit_slopes, NNB_ADAM},
+                    {"with a Laplacian", fit_residuals, NNB_ADAM},
+                    {"nnb_fit, an epoch of SOAP", fit, NNB_SOAP},
                     {"nnb_fit, an epoch of L-BFGS", fit, NNB_LBFGS},
                     {"nnb_fit, an epoch of LM", fit, NNB_LM}};
     puts("| 7-23-13-3, double: ns a row | 1 row | 1,000 | 10,000 | 100,000 "
@@ -102,20 +141,23 @@ static void time_by_rows(void) {
                 continue;
             }
             subject s = {.p = make_problem(&net, NNB_F64, NNB_F64, rows[r], false),
-                         .wide = random_matrix(NNB_F64, rows[r], 21, false)};
+                         .wide = random_matrix(NNB_F64, rows[r], 21, false),
+                         .wider = random_matrix(NNB_F64, rows[r], 147, false)};
             s.gradient = allocate(nnb_parameter_count(s.p.net), sizeof(double));
             choose_solver(&s, NNB_LM, 0);
             check(nnb_fit(s.p.net, nnb_block(s.p.x, 0, 0, 1, 7), nnb_block(s.p.y, 0, 0, 1, 3),
                           &s.options, NULL));
             if (features[f].call == step_trainer)
                 start_trainer(&s.p, NNB_ADAM, 1e-3);
-            choose_solver(&s, features[f].solver, features[f].solver == NNB_LM ? 2 : 10);
+            choose_solver(&s, features[f].solver,
+                          features[f].solver == NNB_LM || rows[r] > 10000 ? 2 : 10);
             s.options.error_bars = 0;
             double epochs = features[f].solver ? (double)s.options.epochs : 1;
             printf(" %.0f |",
                    best_time(features[f].call, &s, 0.1) / (double)rows[r] / epochs * 1e9);
             free_problem(&s.p);
             free(s.wide.data);
+            free(s.wider.data);
             free(s.gradient);
         }
         puts("");

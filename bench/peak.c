@@ -5,7 +5,7 @@
 
 double fma_peak(nnb_type type) {
     void (*chains)(void *) = fma_chains_baseline;
-#if defined(__x86_64__)
+#if defined(NNBI_AVX)
     const char *set = nnb_get_backend().instruction_set;
     if (strcmp(set, "baseline") != 0)
         chains = strcmp(set, "avx2") == 0 ? fma_chains_avx2 : fma_chains_avx512;

@@ -1,4 +1,5 @@
 nnblas_require(CSV csv csv.h libcsv-dev)
+nnblas_require(UNISTRING unistring uninorm.h libunistring-dev)
 nnblas_require(PROTOBUF protobuf-c protobuf-c/protobuf-c.h libprotobuf-c-dev)
 find_package(Iconv REQUIRED)
 find_program(NNBLAS_PROTOC_C protoc-c)
@@ -26,13 +27,15 @@ embed(C_TEMPLATE export/program.c.in)
 embed(FORTRAN_TEMPLATE export/program.f90.in)
 
 # All but the start and the end of the process, which the fuzzers replace.
-file(GLOB sources CONFIGURE_DEPENDS *.c export/*.c onnx/*.c table/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c dataset/*.c export/*.c onnx/*.c table/*.c)
 list(FILTER sources EXCLUDE REGEX "/(main|quit)\\.c$")
 add_library(nnblas_command STATIC ${sources} ${generated}/C_TEMPLATE.c ${generated}/FORTRAN_TEMPLATE.c)
 target_include_directories(nnblas_command PUBLIC .)
-target_include_directories(nnblas_command SYSTEM PUBLIC ${NNBLAS_CSV_INCLUDE} ${NNBLAS_JANSSON_INCLUDE})
+target_include_directories(nnblas_command SYSTEM PUBLIC ${NNBLAS_CSV_INCLUDE} ${NNBLAS_JANSSON_INCLUDE}
+                           ${NNBLAS_UNISTRING_INCLUDE} ${NNBLAS_ZLIB_INCLUDE})
 target_link_libraries(nnblas_command PUBLIC nnblas nnblas_onnx_messages ${NNBLAS_CSV_LIBRARY}
-                      ${NNBLAS_JANSSON_LIBRARY} ${NNBLAS_PROTOBUF_LIBRARY} Iconv::Iconv ${CMAKE_DL_LIBS} m)
+                      ${NNBLAS_JANSSON_LIBRARY} ${NNBLAS_PROTOBUF_LIBRARY} ${NNBLAS_UNISTRING_LIBRARY}
+                      ${NNBLAS_ZLIB_LIBRARY} Iconv::Iconv ${CMAKE_DL_LIBS} m)
 
 add_executable(nnblas_cli main.c quit.c)
 set_target_properties(nnblas_cli PROPERTIES OUTPUT_NAME nnblas)

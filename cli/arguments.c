@@ -81,7 +81,13 @@ static char **appended(char **list, char *item) {
     return list;
 }
 
-enum { TABLES = TRAIN | PREDICT | EVAL | IMPORT, VALUE = required_argument, SWITCH = no_argument };
+/* NEW_MODEL is for train, without --from. */
+enum {
+    NEW_MODEL = TRAIN | 1 << 10,
+    TABLES = TRAIN | PREDICT | EVAL | IMPORT,
+    VALUE = required_argument,
+    SWITCH = no_argument
+};
 
 /* Each flag has a letter for the switch below; only -o, -q and -h can be typed that way. */
 static const struct {
@@ -91,15 +97,15 @@ static const struct {
     {"help", SWITCH, 'h', ~0},
     {"output", VALUE, 'o', TRAIN | IMPORT | EXPORT},
     {"quiet", SWITCH, 'q', TRAIN | PREDICT},
-    {"target", VALUE, 't', TRAIN},
-    {"ignore", VALUE, 'i', TRAIN},
-    {"text", VALUE, 'x', TRAIN},
-    {"classify", SWITCH, 'c', TRAIN},
-    {"hidden", VALUE, 'H', TRAIN},
-    {"activation", VALUE, 'a', TRAIN | IMPORT},
-    {"output-activation", VALUE, 'A', TRAIN | IMPORT},
-    {"leaky-slope", VALUE, 'K', TRAIN | IMPORT},
-    {"precision", VALUE, 'f', TRAIN | IMPORT},
+    {"target", VALUE, 't', NEW_MODEL},
+    {"ignore", VALUE, 'i', NEW_MODEL},
+    {"text", VALUE, 'x', NEW_MODEL},
+    {"classify", SWITCH, 'c', NEW_MODEL},
+    {"hidden", VALUE, 'H', NEW_MODEL},
+    {"activation", VALUE, 'a', NEW_MODEL | IMPORT},
+    {"output-activation", VALUE, 'A', NEW_MODEL | IMPORT},
+    {"leaky-slope", VALUE, 'K', NEW_MODEL | IMPORT},
+    {"precision", VALUE, 'f', NEW_MODEL | IMPORT},
     {"seed", VALUE, 's', TRAIN},
     {"solver", VALUE, 'S', TRAIN},
     {"loss", VALUE, 'L', TRAIN},
@@ -112,9 +118,14 @@ static const struct {
     {"validation", VALUE, 'v', TRAIN},
     {"holdout", VALUE, 'O', TRAIN},
     {"holdout-last", VALUE, 'Z', TRAIN},
-    {"members", VALUE, 'M', TRAIN},
-    {"no-compress", SWITCH, 'C', TRAIN},
-    {"fill-values", VALUE, 'F', TRAIN},
+    {"members", VALUE, 'M', NEW_MODEL},
+    {"no-compress", SWITCH, 'C', NEW_MODEL},
+    {"fill-values", VALUE, 'F', TRAIN | PREDICT | EVAL},
+    {"fill-missing", SWITCH, 'N', NEW_MODEL},
+    {"keep", VALUE, 'P', NEW_MODEL},
+    {"weights", VALUE, 'W', TRAIN},
+    {"sigma", VALUE, 'g', TRAIN},
+    {"from", VALUE, 'R', TRAIN},
     {"slopes", VALUE, 'G', TRAIN},
     {"threads", VALUE, 'T', TRAIN},
     {"error-bars", SWITCH, 'E', TRAIN | PREDICT},
@@ -132,6 +143,7 @@ static const struct {
     {"header", SWITCH, 'y', TABLES},
     {"no-header", SWITCH, 'Y', TABLES},
     {"skip", VALUE, 'k', TABLES},
+    {"last-line", VALUE, 'z', TABLES},
     {"drop-incomplete", SWITCH, 'I', TRAIN | PREDICT | EVAL},
 };
 
@@ -171,8 +183,14 @@ static void apply_flag(arguments *a, int letter, const char *flag, char *value) 
     case 'Z': a->holdout_last = amount_argument(flag, value, 1); break;
     case 'M': a->members = count_argument(flag, value, 1); break;
     case 'C': fit->compress = 0; break;
-    case 'F': a->fills = (fill_choice)choice_argument(flag, value, (choices){NULL, DROP_FILLS, fills}); break;
+    case 'F': a->table.fills = (fill_choice)choice_argument(flag, value, (choices){NULL, DROP_FILLS, fills}); break;
     case 'G': a->columns.slopes = appended(a->columns.slopes, value); break;
+    case 'N': a->table.fill_missing = true; break;
+    case 'P': a->columns.kept = appended(a->columns.kept, value); break;
+    case 'W': a->columns.weights = appended(a->columns.weights, value); break;
+    case 'g': a->columns.sigmas = appended(a->columns.sigmas, value); break;
+    case 'R': a->from = value; break;
+    case 'z': a->table.last_line = count_argument(flag, value, 1); break;
     case 'T': fit->threads = (int)fmin((double)count_argument(flag, value, 1), 4096); break;
     case 'E': a->error_bars = true; break;
     case 'p': a->plot = value; break;
@@ -195,9 +213,8 @@ arguments parse_arguments(command which, int argc, char **argv) {
     struct option known[FLAG_COUNT + 1] = {0};
     for (size_t i = 0; i < FLAG_COUNT; i++)
         known[i] = (struct option){FLAGS[i].name, FLAGS[i].takes, NULL, FLAGS[i].letter};
-    arguments a = {.fit = NNB_FIT_DEFAULTS,
-                   .holdout = -1,
-                   .table.for_model = which == PREDICT || which == EVAL};
+    arguments a = {.fit = NNB_FIT_DEFAULTS, .holdout = -1};
+    const char *choice = NULL;
     opterr = 0;
     for (int letter; (letter = getopt_long(argc, argv, ":o:qh", known, NULL)) != -1;) {
         size_t i = 0;
@@ -208,7 +225,12 @@ arguments parse_arguments(command which, int argc, char **argv) {
         if (!(FLAGS[i].commands & (int)which))
             MISUSE("%s does not take --%s", argv[0], FLAGS[i].name);
         apply_flag(&a, letter, FLAGS[i].name, optarg);
+        if ((FLAGS[i].commands & NEW_MODEL) == NEW_MODEL)
+            choice = FLAGS[i].name;
     }
+    if (a.from && choice)
+        MISUSE("--from keeps the model's columns and architecture, so it takes no --%s", choice);
+    a.table.for_model = which == PREDICT || which == EVAL || a.from;
     a.files = argv + optind;
     a.file_count = (size_t)(argc - optind);
     return a;
@@ -240,6 +262,7 @@ void check_output_path(const arguments *a, const char *path) {
     for (char **file = a->files; *file; file++)
         refuse_as_input(path, *file);
     refuse_as_input(path, a->check);
+    refuse_as_input(path, path == a->plot ? a->from : NULL);
     if (a->output && a->plot && same_place(a->output, a->plot))
         MISUSE("-o and --plot name the same file");
     check_writable(path);

@@ -2,7 +2,7 @@
 #ifndef ARGUMENTS_H
 #define ARGUMENTS_H
 
-#include "table/fills.h"
+#include "dataset/schema.h"
 
 #include <nnblas.h>
 
@@ -11,7 +11,7 @@ typedef enum { TRAIN = 1, PREDICT = 2, EVAL = 4, INFO = 8, IMPORT = 16, EXPORT =
 typedef struct {
     char **files; /* the arguments that are not flags, ending with NULL */
     size_t file_count;
-    char *output, *plot, *check;
+    char *output, *plot, *check, *from;
     table_options table;
     column_choices columns;
     const char *hidden, *activation;
@@ -22,7 +22,6 @@ typedef struct {
     double holdout; /* negative if automatic */
     double holdout_last;
     size_t members;
-    fill_choice fills;
     const char *scaling[2][2]; /* lists, by nnb_side: the offsets and the scales */
     bool json, error_bars, jacobian, quiet;
 } arguments;

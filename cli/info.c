@@ -42,6 +42,8 @@ static json_t *field_json(const description *d, const field *f, size_t input) {
     if (t->knee > 0)
         json_object_set_new(about, "compression",
                             json_pack("{s:f, s:f}", "centre", t->centre, "knee", t->knee));
+    if (f->filled)
+        json_object_set_new(about, "fill", json_figure(f->fill));
     if (!isnan(importance_of(d, f, input)))
         json_object_set_new(about, "importance", json_figure(importance_of(d, f, input)));
     return about;
@@ -50,12 +52,18 @@ static json_t *field_json(const description *d, const field *f, size_t input) {
 static void print_field(const description *d, const field *f, size_t input) {
     printf("  %s", make_printable(copy_text(f->name)));
     for (size_t c = 0; c < f->categories.count; c++)
-        printf("%s%s", c ? ", " : ": ", make_printable(copy_text(f->categories.texts[c])));
+        printf("%s%s", c ? ", " : ": ",
+               *f->categories.texts[c] ? make_printable(copy_text(f->categories.texts[c]))
+                                       : "(missing)");
+    if (f->yes_no)
+        printf(": %s or %s", ANSWERS[f->answers][1], ANSWERS[f->answers][0]);
     if (!f->categorical && d->lowest && input < d->spec.widths[0])
         printf(": %g to %g", d->lowest[input], d->highest[input]);
     const nnb_transform *t = transform_at(d, input);
     if (t->knee > 0)
         printf(" (compressed beyond %g of %g)", t->knee, t->centre);
+    if (f->filled)
+        printf("; %g where it is missing", f->fill);
     if (!isnan(importance_of(d, f, input)))
         printf("; importance %.2g", importance_of(d, f, input));
     putchar('\n');

@@ -17,6 +17,11 @@ static void label_side(nnb_model *net, nnb_label name, nnb_label category, const
             check(nnb_set_label(net, name, unit, f->name));
             if (f->categorical)
                 check(nnb_set_label(net, category, unit, f->categories.texts[c]));
+            if (f->yes_no)
+                check(nnb_set_label(net, category, unit, ANSWERS[f->answers][1]));
+            if (f->filled)
+                check(nnb_set_label(net, c ? category : NNB_INPUT_FILL, unit,
+                                    c ? "" : format_text("%.17g", f->fill)));
         }
 }
 
@@ -35,16 +40,56 @@ static void add_distinct_category(field *f, const char *text) {
 }
 
 static void read_inputs(schema *s, const nnb_model *net, size_t count) {
+    const double *range = input_range_of(net);
     for (size_t i = 0; i < count; i++) {
         const char *name = nnb_get_label(net, NNB_INPUT_NAME, i),
-                   *category = nnb_get_label(net, NNB_INPUT_CATEGORY, i);
-        const field *last = s->inputs ? &s->fields[s->inputs - 1] : NULL;
+                   *category = nnb_get_label(net, NNB_INPUT_CATEGORY, i),
+                   *fill = nnb_get_label(net, NNB_INPUT_FILL, i);
+        field *f = s->fields + s->inputs - (s->inputs > 0);
         s->named &= name != NULL;
-        if (!(last && last->categorical && category && name && strcmp(name, last->name) == 0))
-            s->fields[s->inputs++].name = name ? copy_text(name) : format_text("x%zu", i + 1);
-        if (category)
-            add_distinct_category(&s->fields[s->inputs - 1], category);
+        if (!(f->categorical && category && name && strcmp(name, f->name) == 0)) {
+            f = &s->fields[s->inputs++];
+            f->name = name ? copy_text(name) : format_text("x%zu", i + 1);
+        }
+        if (category) {
+            add_distinct_category(f, category);
+            continue;
+        }
+        f->lowest = range ? range[i] : 0;
+        f->highest = range ? range[count + i] : 0;
+        number n;
+        f->filled = fill != NULL;
+        if (fill && (++i == count || !parse_number(fill, &n)))
+            FAIL("the model's stand-in for a missing \"%s\" is damaged", f->name);
+        f->fill = fill ? n.value : 0;
     }
+}
+
+/* Three standard deviations either way, if the model was trained here. */
+static void estimate_ranges(field *targets, const nnb_model *net, size_t count) {
+    const nnb_transform *t = transforms_of(net, NNB_OUTPUTS);
+    bool scaled = input_range_of(net) && nnb_get_spec(net).output == NNB_LINEAR;
+    for (size_t k = 0; scaled && k < count; k++)
+        if (t[k].knee == 0 && t[k].scale != 1) {
+            targets[k].lowest = t[k].offset - 3 * t[k].scale;
+            targets[k].highest = t[k].offset + 3 * t[k].scale;
+        }
+}
+
+/* Several sigmoids, each with a name of its own and a word for yes. */
+static bool read_answers(field *targets, const nnb_model *net, size_t count) {
+    const char *first = nnb_get_label(net, NNB_OUTPUT_NAME, 0),
+               *second = nnb_get_label(net, NNB_OUTPUT_NAME, 1);
+    if (nnb_get_spec(net).output != NNB_SIGMOID || !first || !second ||
+        strcmp(first, second) == 0 || !nnb_get_label(net, NNB_OUTPUT_CLASS, 0))
+        return false;
+    for (size_t k = 0; k < count; k++) {
+        const char *yes = nnb_get_label(net, NNB_OUTPUT_CLASS, k);
+        size_t answer = find_answer(yes ? yes : "");
+        targets[k].yes_no = true;
+        targets[k].answers = answer == NOT_FOUND ? 0 : answer / 2;
+    }
+    return true;
 }
 
 static bool gives_probabilities(const nnb_model *net, size_t count) {
@@ -61,6 +106,9 @@ static void read_targets(schema *s, const nnb_model *net, size_t count) {
     bool classes =
         nnb_get_label(net, NNB_OUTPUT_CLASS, 0) || (!labelled && gives_probabilities(net, count));
     field *targets = s->fields + s->inputs;
+    classes &= !read_answers(targets, net, count);
+    if (!classes)
+        estimate_ranges(targets, net, count);
     s->targets = classes ? 1 : count;
     for (size_t k = 0; k < s->targets; k++) {
         const char *name = nnb_get_label(net, NNB_OUTPUT_NAME, k);

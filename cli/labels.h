@@ -2,7 +2,7 @@
 #ifndef LABELS_H
 #define LABELS_H
 
-#include "table/schema.h"
+#include "dataset/schema.h"
 
 #include <nnblas.h>
 

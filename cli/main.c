@@ -5,7 +5,9 @@
 #include "memory.h"
 
 #include <errno.h>
+#include <jansson.h>
 #include <locale.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -48,8 +50,17 @@ static int run(int argc, char **argv) {
     MISUSE("\"%s\" is not a command", argv[1]);
 }
 
+/* jansson would leave out what it has no memory for. */
+static void *allocate_json(size_t size) {
+    void *memory = malloc(size);
+    if (!memory)
+        FAIL("out of memory for JSON");
+    return memory;
+}
+
 int main(int argc, char **argv) {
     (void)setlocale(LC_CTYPE, "C.UTF-8");
+    json_set_alloc_funcs(allocate_json, free);
     int code = run(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout))
         FAIL("cannot write the output: %s", strerror(errno));

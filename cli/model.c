@@ -55,6 +55,11 @@ char *describe_unit(const nnb_model *net, nnb_side side, size_t unit) {
     bool input = side == NNB_INPUTS;
     const char *name = nnb_get_label(net, input ? NNB_INPUT_NAME : NNB_OUTPUT_NAME, unit),
                *category = nnb_get_label(net, input ? NNB_INPUT_CATEGORY : NNB_OUTPUT_CLASS, unit);
+    const char *fill = input ? nnb_get_label(net, NNB_INPUT_FILL, unit) : NULL;
+    if (name && fill)
+        return format_text("  \"%s\", or %s where it is missing", name, fill);
+    if (name && input && category && !*category)
+        return format_text("  1 if \"%s\" is missing, else 0", name);
     if (!category)
         return name ? format_text("  \"%s\"", name) : copy_text("");
     bool logarithm = nnb_get_spec(net).output == NNB_LOG_SOFTMAX;

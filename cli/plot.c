@@ -3,6 +3,7 @@
 #include "memory.h"
 #include "output.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -79,6 +80,14 @@ static double y_of(axis a, double value) {
     return TOP + SIDE - (x_of(a, value) - LEFT);
 }
 
+static void tick(FILE *svg, axis a, double at, const char *label, bool upward) {
+    double x = upward ? LEFT : x_of(a, at), y = upward ? y_of(a, at) : TOP;
+    print_to(svg, "<path d=\"M%.1f %.1f%c%d\" stroke=\"#e4e4e4\"/>\n", x, y, upward ? 'h' : 'v',
+             SIDE);
+    text(svg, upward ? x - 6 : x, upward ? y + 4 : y + SIDE + 16, upward ? RIGHT : CENTRED, label,
+         16);
+}
+
 /* Grid lines at round numbers. */
 static void ticks(FILE *svg, axis a, bool upward) {
     double rough = (a.high - a.low) / 5, unit = pow(10, floor(log10(rough)));
@@ -88,11 +97,7 @@ static void ticks(FILE *svg, axis a, bool upward) {
     int digits = (int)fmax(6, log10(fmax(fabs(a.low), fabs(a.high)) / unit) + 2);
     for (int i = 0; i < 12 && (ceil(a.low / step) + i) * step <= a.high; i++) {
         double value = (ceil(a.low / step) + i) * step + 0.0;
-        double x = upward ? LEFT : x_of(a, value), y = upward ? y_of(a, value) : TOP;
-        print_to(svg, "<path d=\"M%.1f %.1f%c%d\" stroke=\"#e4e4e4\"/>\n", x, y, upward ? 'h' : 'v',
-                 SIDE);
-        text(svg, upward ? x - 6 : x, upward ? y + 4 : y + SIDE + 16, upward ? RIGHT : CENTRED,
-             format_text("%.*g", digits, value), 16);
+        tick(svg, a, value, format_text("%.*g", digits, value), upward);
     }
 }
 
@@ -125,24 +130,70 @@ static void draw_curve(FILE *svg, const learning_curve *curve) {
     end_panel(svg);
 }
 
+/* log₁₀(|v| / knee), with v's sign, and turning straight inside the knee; v itself for a knee of 0.
+ */
+static double on_axis(double value, double knee) {
+    return knee > 0 ? asinh(value / knee / 2) / M_LN10 : value;
+}
+
+static void decade_ticks(FILE *svg, axis a, double knee, bool upward) {
+    int step = (int)ceil((a.high - a.low) / 7),
+        last = (int)fmin(log10(knee) + fmax(a.high, -a.low), 307);
+    if (a.low < 0 && a.high > 0)
+        tick(svg, a, 0, "0", upward);
+    for (int power = (int)ceil((log10(knee) + 0.5 * step * (a.low < 0)) / step) * step;
+         power <= last; power += step)
+        for (int sign = -1; sign <= 1; sign += 2) {
+            double value = sign * pow(10, power), at = on_axis(value, knee);
+            if (at >= a.low && at <= a.high)
+                tick(svg, a, at, format_text("%g", value), upward);
+        }
+}
+
+/* A compressed target gets logarithmic axes, whose knee lies below all its values but 0. */
+static double knee_for(const quality *q, size_t k, size_t count) {
+    double least = INFINITY, most = 0;
+    for (size_t i = 0; q->errors[k].compressed && i < count; i++)
+        if (fabs(q->points[i][k][0]) > 0) {
+            least = fmin(least, fabs(q->points[i][k][0]));
+            most = fmax(most, fabs(q->points[i][k][0]));
+        }
+    return most >= 10 * least ? fmax(least / 10, fmax(most * 1e-300, DBL_MIN)) : 0;
+}
+
+static char *scatter_title(const quality *q, size_t k, const char *rows) {
+    char *count = format_text("%zu %s", q->errors[k].rows, rows);
+    if (q->schema->fields[q->schema->inputs + k].yes_no)
+        return format_text("Accuracy %.1f%% on %s", 100 * accuracy_of(q, k), count);
+    if (q->errors[k].compressed)
+        return format_text("Median error %.2g%% on %s", 100 * median_relative_error(q, k), count);
+    return format_text("RMSE %.3g on %s", rmse_of(q, k), count);
+}
+
 static void draw_scatter(FILE *svg, size_t panel, const quality *q, size_t k, const char *rows) {
     const char *name = q->schema->fields[q->schema->inputs + k].name;
     size_t count = q->rows < PLOTTED_POINTS ? q->rows : PLOTTED_POINTS;
+    double knee = knee_for(q, k, count);
     axis both = {INFINITY, -INFINITY};
     for (size_t i = 0; i < 2 * count; i++)
-        include(&both, q->points[i / 2][k][i % 2]);
+        include(&both, on_axis(q->points[i / 2][k][i % 2], knee));
     both = with_margin(both);
-    begin_panel(svg, panel, format_text("RMSE %.3g on %zu %s", rmse_of(q, k), q->rows, rows),
-                format_text("actual %s", name), format_text("predicted %s", name));
-    ticks(svg, both, false);
-    ticks(svg, both, true);
+    begin_panel(svg, panel, scatter_title(q, k, rows), format_text("actual %s", name),
+                format_text("predicted %s", name));
+    for (int upward = 0; upward < 2; upward++)
+        if (knee > 0)
+            decade_ticks(svg, both, knee, upward);
+        else
+            ticks(svg, both, upward);
     print_to(svg,
              "<path d=\"M%d %dl%d -%d\" stroke=\"#888\"/>\n<g fill=\"%s\" fill-opacity=\"0.45\">\n",
              LEFT, TOP + SIDE, SIDE, SIDE, COLOURS[0]);
-    for (size_t i = 0; i < count; i++)
-        if (isfinite(q->points[i][k][1]))
-            print_to(svg, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"2.5\"/>\n",
-                     x_of(both, q->points[i][k][0]), y_of(both, q->points[i][k][1]));
+    for (size_t i = 0; i < count; i++) {
+        double x = x_of(both, on_axis(q->points[i][k][0], knee)),
+               y = y_of(both, on_axis(q->points[i][k][1], knee));
+        if (isfinite(x) && isfinite(y))
+            print_to(svg, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"2.5\"/>\n", x, y);
+    }
     print_to(svg, "</g>\n");
     end_panel(svg);
 }

@@ -1,57 +1,13 @@
-/* nnblas predict and nnblas eval: both stream rows through a model, a block at a time. */
+/* nnblas predict. */
 #include "commands.h"
 #include "fail.h"
-#include "labels.h"
 #include "memory.h"
-#include "model.h"
-#include "plot.h"
+#include "stream.h"
 
 #include <csv.h>
 #include <errno.h>
 #include <math.h>
 #include <string.h>
-
-typedef struct {
-    nnb_model *net;
-    schema schema;
-    row_source source;
-    size_t inputs, outputs, width; /* a row of the block is the inputs, then room for the targets */
-    size_t capacity, rows;
-    double *block, *values;
-    bool *incomplete; /* for each row of the block */
-} stream;
-
-static stream *open_stream(const arguments *a, bool with_targets) {
-    static char *standard_input[] = {"-", NULL};
-    stream *s = zeroed(1, sizeof *s);
-    s->net = load_model(a->files[0]);
-    nnb_spec spec = nnb_get_spec(s->net);
-    s->schema = schema_of_model(s->net);
-    s->source = (row_source){a->files[1] ? a->files + 1 : standard_input, &a->table, &s->schema,
-                             .with_targets = with_targets};
-    s->inputs = spec.widths[0];
-    s->outputs = spec.widths[spec.n_layers - 1];
-    s->width = s->inputs + s->schema.targets;
-    s->capacity = block_rows(s->inputs + s->outputs * (a->jacobian ? s->inputs : 1));
-    s->block = zeroed(s->capacity * s->width, sizeof(double));
-    s->values = zeroed(s->schema.inputs + s->schema.targets, sizeof(double));
-    s->incomplete = zeroed(s->capacity, sizeof(bool));
-    return s;
-}
-
-/* False at the end. A prediction keeps an incomplete row's place; an evaluation drops it. */
-static bool read_block(stream *s) {
-    row_outcome outcome;
-    for (s->rows = 0;
-         s->rows < s->capacity && (outcome = read_values(&s->source, s->values)) != NO_MORE_ROWS;) {
-        double *to = s->block + s->rows * s->width;
-        s->incomplete[s->rows] = outcome == ROW_INCOMPLETE;
-        encode_inputs(&s->schema, s->values, to);
-        memcpy(to + s->inputs, s->values + s->schema.inputs, s->schema.targets * sizeof *to);
-        s->rows += outcome == ROW_READ || !s->source.with_targets;
-    }
-    return s->rows > 0;
-}
 
 /* A cell of CSV. Text that a spreadsheet would run as a formula gets an apostrophe first. */
 static char *csv_cell(const char *text) {
@@ -81,10 +37,12 @@ static size_t print_header(const stream *from, const arguments *a) {
     }
     for (size_t c = 0; c < classes; c++)
         print_name(&columns, format_text("p_%s", targets->categories.texts[c]));
+    for (size_t k = 0; targets->yes_no && k < s->targets; k++)
+        print_name(&columns, format_text("p_%s", targets[k].name));
     for (size_t k = 0; a->jacobian && k < from->outputs; k++) {
         const char *output =
             classes ? format_text("p_%s", targets->categories.texts[k + classes - from->outputs])
-                    : targets[k].name;
+                    : format_text(targets->yes_no ? "p_%s" : "%s", targets[k].name);
         for (const field *f = s->fields; f < targets; f++)
             if (!f->categorical)
                 print_name(&columns, format_text("d(%s)/d(%s)", output, f->name));
@@ -122,13 +80,22 @@ static void answer_block(const stream *s, answers *to) {
         to->rows_outside += to->outside[i] && !s->incomplete[i];
 }
 
+static void print_gap(gap g, size_t columns) {
+    for (size_t i = 0; i < g.blank_lines; i++)
+        putchar('\n');
+    for (size_t i = 0; i < g.empty_rows * columns; i++)
+        printf((i + 1) % columns ? "NA," : "NA\n");
+}
+
 static void print_row(const stream *s, const answers *from, size_t i) {
     const double *y = from->y + i * s->outputs;
-    if (s->incomplete[i]) {
-        for (size_t k = 0; k < from->columns; k++)
-            printf(k + 1 < from->columns ? "NA," : "NA\n");
+    const field *targets = s->schema.fields + s->schema.inputs;
+    print_gap((gap){s->gaps[i].blank_lines, s->gaps[i].empty_rows + s->incomplete[i]},
+              from->columns);
+    if (s->incomplete[i])
         return;
-    }
+    for (size_t k = 0; targets->yes_no && k < s->outputs; k++)
+        printf("%s,", isnan(y[k]) ? "NA" : ANSWERS[targets[k].answers][y[k] > 0.5]);
     if (from->class_cells)
         printf("%s,", from->classes[i] < 0 ? "NA" : from->class_cells[from->classes[i]]);
     if (from->class_cells && s->outputs == 1)
@@ -173,27 +140,12 @@ int predict_command(const arguments *a) {
         if (fflush(stdout) != 0)
             FAIL("cannot write the output: %s", strerror(errno));
     }
-    if (a->table.drop_incomplete)
+    print_gap(s->source.before, out.columns);
+    if (a->table.drop_incomplete || s->source.incomplete)
         (void)fprintf(stderr, "incomplete rows, written as NA: %zu\n", s->source.incomplete);
     if (out.rows_outside && !a->quiet)
         (void)fprintf(stderr, "note: rows with an input outside its range in training: %zu\n",
                       out.rows_outside);
-    nnb_free(s->net);
-    return 0;
-}
-
-int eval_command(const arguments *a) {
-    stream *s = open_stream(a, true);
-    quality *q = new_quality(&s->schema, s->net);
-    while (read_block(s))
-        assess(q, s->net, s->block, s->rows);
-    if (a->table.drop_incomplete)
-        (void)fprintf(stderr, "incomplete rows dropped: %zu\n", s->source.incomplete);
-    if (q->rows == 0)
-        FAIL("%s has no complete rows of data", a->files[1]);
-    (a->json ? print_quality_json : print_quality)(q);
-    if (a->plot)
-        write_plot(a->plot, NULL, q, "rows");
     nnb_free(s->net);
     return 0;
 }

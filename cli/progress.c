@@ -11,11 +11,10 @@
 static volatile sig_atomic_t interrupted;
 
 static void note_interrupt(int signal_number) {
-    (void)signal_number;
-    interrupted = 1;
+    interrupted = signal_number;
 }
 
-bool was_interrupted(void) {
+int interrupting_signal(void) {
     return interrupted;
 }
 
@@ -74,19 +73,20 @@ static int watch(const nnb_progress *p, void *context) {
     return interrupted;
 }
 
-nnb_model *watched_learn(nnb_matrix x, nnb_matrix y, nnb_fit_options options, watcher w,
-                         nnb_fit_report *report) {
+void watched_fit(nnb_model **net, nnb_matrix x, nnb_matrix y, nnb_fit_options options, watcher w,
+                 nnb_fit_report *report) {
     sigaction(SIGINT,
               &(struct sigaction){.sa_handler = note_interrupt,
                                   .sa_flags = (int)(SA_RESETHAND | SA_RESTART)},
               NULL);
+    sigaction(SIGTERM, &(struct sigaction){.sa_handler = note_interrupt, .sa_flags = SA_RESTART},
+              NULL);
     w.last_epoch_end = now();
     options.progress = watch;
     options.user = &w;
-    nnb_model *net;
-    nnb_status status = nnb_learn(&net, x, y, &options, report);
+    nnb_status status =
+        *net ? nnb_fit(*net, x, y, &options, report) : nnb_learn(net, x, y, &options, report);
     if (w.line_open)
         (void)fputs("\r\033[K", stderr);
     check(status);
-    return net;
 }

@@ -1,4 +1,4 @@
-/* Watching a fit: the display, the learning curve, and Ctrl-C. */
+/* Watching a fit: the display, the learning curve, and signals. */
 #ifndef PROGRESS_H
 #define PROGRESS_H
 
@@ -25,9 +25,11 @@ typedef struct {
     bool line_open;
 } watcher;
 
-/* nnb_learn with the watcher, which Ctrl-C stops. A second Ctrl-C ends the program. */
-nnb_model *watched_learn(nnb_matrix x, nnb_matrix y, nnb_fit_options options, watcher w,
-                         nnb_fit_report *report);
-bool was_interrupted(void);
+/* Fits *net, or makes it if it is NULL. Ctrl-C or SIGTERM stops that; a second Ctrl-C ends the
+ * program. */
+void watched_fit(nnb_model **net, nnb_matrix x, nnb_matrix y, nnb_fit_options options, watcher w,
+                 nnb_fit_report *report);
+/* 0 if none has come. */
+int interrupting_signal(void);
 
 #endif

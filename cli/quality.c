@@ -2,6 +2,7 @@
 
 #include "fail.h"
 #include "json.h"
+#include "median.h"
 #include "memory.h"
 #include "model.h"
 
@@ -41,10 +42,13 @@ static void add_row(quality *q, const double *actual, const double *predicted) {
     for (size_t k = 0; k < q->schema->targets; k++) {
         target_errors *e = &q->errors[k];
         double error = predicted[k] - actual[k], deviation = actual[k] - e->mean;
-        e->squared_error += error * error;
-        e->absolute_error += fabs(error);
-        e->mean += deviation / (double)q->rows;
-        e->spread += deviation * (actual[k] - e->mean);
+        if (!isnan(actual[k])) {
+            e->squared_error += error * error;
+            e->absolute_error += fabs(error);
+            e->right += (predicted[k] > 0.5) == (actual[k] > 0.5);
+            e->mean += deviation / (double)++e->rows;
+            e->spread += deviation * (actual[k] - e->mean);
+        }
         if (slot < PLOTTED_POINTS)
             q->relative_errors[k * PLOTTED_POINTS + slot] =
                 error == 0 ? 0 : fabs(error / actual[k]);
@@ -55,53 +59,51 @@ static void add_row(quality *q, const double *actual, const double *predicted) {
     }
 }
 
-void assess(quality *q, const nnb_model *net, const double *values, size_t rows) {
-    size_t inputs = nnb_get_spec(net).widths[0], targets = q->schema->targets;
-    size_t width = inputs + targets, step = block_rows(width);
+static const double *targets_in(nnb_matrix rows, size_t i, const nnb_model *net) {
+    return (const double *)rows.data + i * rows.row_stride + width_of(net, NNB_INPUTS);
+}
+
+void assess(quality *q, const nnb_model *net, nnb_matrix rows) {
+    size_t targets = q->schema->targets, step = block_rows(rows.cols);
     double *predicted = resize(NULL, step * targets, sizeof *predicted);
-    for (size_t first = 0; first < rows; first += step) {
-        size_t count = rows - first < step ? rows - first : step;
-        nnb_matrix x = nnb_block(nnb_rows(values, rows, width), first, 0, count, inputs);
+    for (size_t first = 0; first < rows.rows; first += step) {
+        size_t count = rows.rows - first < step ? rows.rows - first : step;
+        nnb_matrix x = nnb_block(rows, first, 0, count, width_of(net, NNB_INPUTS));
         check((q->classes ? nnb_predict_classes
                           : nnb_predict)(net, x, nnb_rows(predicted, count, targets), NULL));
         for (size_t i = 0; i < count; i++)
-            add_row(q, values + (first + i) * width + inputs, predicted + i * targets);
+            add_row(q, targets_in(rows, first + i, net), predicted + i * targets);
     }
     release(predicted);
 }
 
-size_t assess_predictions(quality *q, const nnb_model *net, const double *values,
-                          nnb_matrix outputs) {
-    size_t inputs = nnb_get_spec(net).widths[0], width = inputs + q->schema->targets;
+size_t assess_predictions(quality *q, const nnb_model *net, nnb_matrix rows, nnb_matrix outputs) {
     for (size_t i = 0; i < outputs.rows; i++) {
         const double *predicted = (const double *)outputs.data + i * outputs.cols;
-        size_t best = 0;
-        for (size_t c = 1; c < q->classes; c++)
+        size_t best = outputs.cols == 1 && *predicted > 0.5;
+        for (size_t c = 1; q->classes && c < outputs.cols; c++)
             best = predicted[c] > predicted[best] ? c : best;
         if (!isnan(*predicted))
-            add_row(q, values + i * width + inputs,
-                    q->classes ? &(double){(double)best} : predicted);
+            add_row(q, targets_in(rows, i, net), q->classes ? &(double){(double)best} : predicted);
     }
     return q->rows;
 }
 
-static int by_size(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+double median_relative_error(const quality *q, size_t target) {
+    return median_of(q->relative_errors + target * PLOTTED_POINTS,
+                     q->rows < PLOTTED_POINTS ? q->rows : PLOTTED_POINTS, 1);
 }
 
-static double median_relative_error(const quality *q, size_t target) {
-    size_t count = q->rows < PLOTTED_POINTS ? q->rows : PLOTTED_POINTS;
-    double *errors = q->relative_errors + target * PLOTTED_POINTS;
-    qsort(errors, count, sizeof *errors, by_size);
-    return errors[count / 2];
+double accuracy_of(const quality *q, size_t target) {
+    return (double)q->errors[target].right / (double)q->errors[target].rows;
 }
 
 double rmse_of(const quality *q, size_t target) {
-    return sqrt(q->errors[target].squared_error / (double)q->rows);
+    return sqrt(q->errors[target].squared_error / (double)q->errors[target].rows);
 }
 
 static double mae_of(const quality *q, size_t target) {
-    return q->errors[target].absolute_error / (double)q->rows;
+    return q->errors[target].absolute_error / (double)q->errors[target].rows;
 }
 
 /* NaN for a constant target. */
@@ -146,8 +148,14 @@ void print_quality(const quality *q) {
         return;
     }
     for (size_t k = 0; k < q->schema->targets; k++) {
-        printf("%s: RMSE %.5g, MAE %.5g", make_printable(copy_text(target_of(q, k)->name)),
-               rmse_of(q, k), mae_of(q, k));
+        printf("%s", make_printable(copy_text(target_of(q, k)->name)));
+        if (q->errors[k].rows < q->rows)
+            printf(", in the %zu rows that have it", q->errors[k].rows);
+        if (target_of(q, k)->yes_no) {
+            printf(": accuracy %.4f\n", accuracy_of(q, k));
+            continue;
+        }
+        printf(": RMSE %.5g, MAE %.5g", rmse_of(q, k), mae_of(q, k));
         if (q->errors[k].compressed)
             printf(", median relative error %.3g", median_relative_error(q, k));
         printf(isnan(r2_of(q, k)) ? "\n" : ", R² %.5f\n", r2_of(q, k));
@@ -166,6 +174,18 @@ static json_t *classification_json(const quality *q) {
     return json_pack("{s:I, s:s, s:f, s:o, s:o}", "rows", (json_int_t)q->rows, "target",
                      target_of(q, 0)->name, "accuracy", (double)q->right / (double)q->rows,
                      "classes", json_texts(&target_of(q, 0)->categories), "confusion", confusion);
+}
+
+static json_t *answers_json(const quality *q) {
+    json_t *each = json_array();
+    double mean = 0;
+    for (size_t k = 0; k < q->schema->targets; k++) {
+        json_array_append_new(each, json_pack("{s:s, s:f}", "name", target_of(q, k)->name,
+                                              "accuracy", accuracy_of(q, k)));
+        mean += accuracy_of(q, k) / (double)q->schema->targets;
+    }
+    return json_pack("{s:I, s:f, s:o}", "rows", (json_int_t)q->rows, "accuracy", mean, "targets",
+                     each);
 }
 
 /* The top level pools the targets' errors, and averages their R². */
@@ -187,5 +207,8 @@ static json_t *regression_json(const quality *q) {
 }
 
 void print_quality_json(const quality *q) {
-    print_json(q->classes ? classification_json(q) : regression_json(q));
+    if (target_of(q, 0)->yes_no)
+        print_json(answers_json(q));
+    else
+        print_json(q->classes ? classification_json(q) : regression_json(q));
 }

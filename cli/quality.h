@@ -2,13 +2,14 @@
 #ifndef QUALITY_H
 #define QUALITY_H
 
-#include "table/schema.h"
+#include "dataset/schema.h"
 
 #include <nnblas.h>
 
 enum { PLOTTED_POINTS = 2000, PLOTTED_TARGETS = 3 };
 
 typedef struct {
+    size_t rows, right; /* in which it was measured; and with the right yes or no */
     double squared_error, absolute_error;
     bool compressed;
     double mean, spread; /* of the actual values, by Welford's method */
@@ -26,11 +27,13 @@ typedef struct {
 } quality;
 
 quality *new_quality(const schema *s, const nnb_model *net);
-/* `rows` dense rows of the model's inputs, then the targets. */
-void assess(quality *q, const nnb_model *net, const double *values, size_t rows);
+/* Each row starts with the model's inputs, and then the targets. */
+void assess(quality *q, const nnb_model *net, nnb_matrix rows);
 /* The same from the outputs for each row, which are NaN where there are none. Returns the rows. */
-size_t assess_predictions(quality *q, const nnb_model *net, const double *values,
-                          nnb_matrix outputs);
+size_t assess_predictions(quality *q, const nnb_model *net, nnb_matrix rows, nnb_matrix outputs);
+/* Of a target that is yes or no. */
+double accuracy_of(const quality *q, size_t target);
+double median_relative_error(const quality *q, size_t target);
 double rmse_of(const quality *q, size_t target);
 void print_quality(const quality *q);
 void print_quality_json(const quality *q);

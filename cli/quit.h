@@ -2,7 +2,7 @@
 #ifndef QUIT_H
 #define QUIT_H
 
-enum { EXIT_ERROR = 1, EXIT_USAGE = 2, EXIT_INTERRUPTED = 130 };
+enum { EXIT_ERROR = 1, EXIT_USAGE = 2, EXIT_SIGNALLED = 128 /* plus its number */ };
 
 _Noreturn void quit(int code);
 _Noreturn void quit_with(int code, const char *message);

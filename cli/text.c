@@ -1,12 +1,15 @@
 #include "text.h"
 
+#include "fail.h"
 #include "memory.h"
 
 #include <limits.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <uninorm.h>
 #include <wchar.h>
 #include <wctype.h>
 
@@ -27,7 +30,19 @@ char *format_text(const char *format, ...) {
     return text;
 }
 
-char *fold(const char *text) {
+char *composed(const char *text) {
+    size_t size;
+    char *made =
+        (char *)u8_normalize(UNINORM_NFC, (const uint8_t *)text, strlen(text) + 1, NULL, &size);
+    if (!made)
+        FAIL("out of memory for a name");
+    char *copy = copy_text(made);
+    free(made);
+    return copy;
+}
+
+char *fold(const char *original) {
+    char *whole = composed(original), *text = whole;
     char *folded = resize(NULL, 2 * strlen(text) + MB_LEN_MAX, 1), *end = folded;
     for (bool gap = false; *text;) {
         wchar_t c;
@@ -40,6 +55,7 @@ char *fold(const char *text) {
         gap = space;
     }
     *end = '\0';
+    release(whole);
     return folded;
 }
 

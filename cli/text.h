@@ -9,7 +9,9 @@
 
 char *copy_text(const char *text);
 __attribute__((format(printf, 1, 2))) char *format_text(const char *format, ...);
-/* A new text in lower case, with runs of spaces as one: what names are compared by. */
+/* A new text in Unicode's composed form, NFC. */
+char *composed(const char *text);
+/* A new composed text in lower case, with runs of spaces as one: what names are compared by. */
 char *fold(const char *text);
 /* Splits a list at its commas; the array ends with NULL. */
 char **split_list(const char *list);

@@ -1,19 +1,20 @@
 /* nnblas train. */
 #include "commands.h"
+#include "dataset/dataset.h"
 #include "fail.h"
 #include "labels.h"
 #include "memory.h"
 #include "model.h"
 #include "plot.h"
-#include "table/dataset.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 /* The parts that the flags fix. */
-static nnb_spec architecture(const arguments *a, size_t classes) {
+static nnb_spec architecture(const arguments *a, size_t classes, bool yes_no) {
     nnb_spec spec = {.type = a->type,
-                     .output = classes ? NNB_SOFTMAX : NNB_LINEAR,
+                     .output = classes ? NNB_SOFTMAX : (yes_no ? NNB_SIGMOID : NNB_LINEAR),
                      .leaky_slope = a->leaky_slope,
                      .members = a->members,
                      .seed = a->fit.seed < 0 ? 1 : (uint64_t)a->fit.seed};
@@ -71,16 +72,17 @@ static size_t set_aside(const arguments *a, dataset *d, size_t classes, uint64_t
 static const char *report_quality(const arguments *a, const dataset *d, const nnb_model *net,
                                   size_t held, nnb_matrix predictions, quality *q) {
     size_t trained = d->rows - held;
+    nnb_matrix all = nnb_rows(d->values, d->rows, d->width);
     if (held) {
-        assess(q, net, d->values + trained * d->width, held);
+        assess(q, net, nnb_block(all, trained, 0, held, d->width));
         printf("held-out quality, on %zu rows kept out of a fit to the other %zu (%s):\n", held,
                trained, a->holdout_last > 0 ? "the last rows" : "drawn at random");
-    } else if (assess_predictions(q, net, d->values, predictions) > 0) {
+    } else if (assess_predictions(q, net, all, predictions) > 0) {
         printf("held-out quality, cross-validated on %zu of %zu rows (drawn at random; for a "
                "series, see --holdout-last):\n",
                q->rows, d->rows);
     } else {
-        assess(q, net, d->values, trained);
+        assess(q, net, all);
         printf("quality on the %zu training rows (none held out, so it flatters the model):\n",
                d->rows);
         return "training rows";
@@ -88,57 +90,111 @@ static const char *report_quality(const arguments *a, const dataset *d, const nn
     return "held-out rows";
 }
 
-int train_command(const arguments *a) {
-    architecture(a, 0); /* mistakes in the flags come before the reading */
-    if (a->holdout >= 0 && a->holdout_last > 0)
-        MISUSE("give --holdout or --holdout-last, not both");
+/* For a model that is given, the columns are its own. */
+static dataset read_training_data(const arguments *a, const nnb_model *net) {
     row_source source = {.paths = a->files, .options = &a->table};
-    text_set expected = names_in_choices(&a->columns);
+    schema s = net ? schema_of_model(net) : (schema){0};
+    text_set expected = net ? names_in_schema(&s) : names_in_choices(&a->columns);
     open_next_table(&source, &expected);
-    dataset d = read_dataset(&source, &a->columns);
-    if (a->table.drop_incomplete)
+    if (net)
+        add_extras(&s, source.table, &a->columns);
+    else
+        s = schema_of_table(source.table, &a->columns);
+    dataset d = read_dataset(&source, s);
+    if (a->table.drop_incomplete || d.incomplete)
         (void)fprintf(stderr, "incomplete rows dropped: %zu\n", d.incomplete);
-    size_t filled = settle_fills(&d, a->fills);
-    if (filled > 0)
-        (void)fprintf(stderr, "rows with a fill value dropped: %zu\n", filled);
-    size_t classes = d.schema.fields[d.schema.inputs].categories.count;
-    nnb_spec spec = architecture(a, classes);
-    size_t held = set_aside(a, &d, classes, spec.seed), trained = d.rows - held;
-    const double *slopes = take_slopes(&d);
-    size_t outputs = classes ? classes : d.schema.targets;
-    if (!a->quiet)
-        describe_data(&d);
-    check_labels(&d, outputs);
+    if (s.slopes && s.slopes != d.inputs * s.targets)
+        MISUSE("--slopes has %zu columns; it takes one for each input (%zu), for each target (%zu) "
+               "in turn",
+               s.slopes, d.inputs, s.targets);
+    return d;
+}
 
-    nnb_matrix all = nnb_rows(d.values, d.rows, d.width);
+/* The errors of the targets and the slopes, ∞ where one is missing; NNB_NONE if all are there and
+ * no errors were given. */
+static nnb_matrix errors_of(const dataset *d, size_t rows) {
+    const schema *s = &d->schema;
+    size_t count = s->targets + s->slopes;
+    double *errors = resize(NULL, rows * count, sizeof *errors);
+    bool needed = s->sigmas > 0;
+    for (size_t k = 0; k < count; k++) {
+        size_t measured = 0;
+        for (size_t i = 0; i < rows; i++) {
+            const double *value = d->values + i * d->width + d->inputs + k;
+            errors[i * count + k] =
+                isnan(*value) ? INFINITY : (s->sigmas ? value[count] : NNB_AUTOMATIC);
+            measured += !isnan(*value);
+        }
+        if (measured == 0 && k < s->targets && !s->slopes)
+            FAIL("\"%s\" is missing in every row that is trained on",
+                 s->fields[s->inputs + k].name);
+        needed |= measured < rows;
+    }
+    if (!needed)
+        release(errors);
+    return needed ? nnb_rows(errors, rows, count) : NNB_NONE;
+}
+
+/* With the columns beside the targets, for the first `rows`. */
+static nnb_fit_options options_for(const arguments *a, const dataset *d, size_t rows) {
+    const schema *s = &d->schema;
+    nnb_matrix all = nnb_rows(d->values, rows, d->width), errors = errors_of(d, rows);
     nnb_fit_options options = a->fit;
-    options.architecture = &spec;
-    if (classes && !options.loss && spec.output != NNB_SOFTMAX)
-        options.loss = NNB_CROSS_ENTROPY;
-    if (slopes)
-        options.slopes = nnb_rows(slopes, trained, outputs * d.inputs);
+    if (s->slopes)
+        options.slopes = nnb_block(all, 0, d->inputs + s->targets, rows, s->slopes);
+    if (errors.data)
+        options.sigma = nnb_block(errors, 0, 0, rows, s->targets);
+    if (errors.data && s->slopes)
+        options.slope_sigma = nnb_block(errors, 0, s->targets, rows, s->slopes);
+    if (s->weights)
+        options.weights = nnb_block(all, 0, d->width - 1, rows, 1);
     if (a->error_bars)
         options.error_bars = 1;
-    if (!held)
+    return options;
+}
+
+int train_command(const arguments *a) {
+    architecture(a, 0, false); /* mistakes in the flags come before the reading */
+    if (a->holdout >= 0 && a->holdout_last > 0)
+        MISUSE("give --holdout or --holdout-last, not both");
+    nnb_model *net = a->from ? load_model(a->from) : NULL;
+    dataset d = read_training_data(a, net);
+    const field *target = &d.schema.fields[d.schema.inputs];
+    size_t classes = target->categories.count;
+    size_t outputs = net ? width_of(net, NNB_OUTPUTS) : (classes ? classes : d.schema.targets);
+    nnb_spec spec = architecture(a, classes, target->yes_no);
+    size_t held = set_aside(a, &d, classes, spec.seed), trained = d.rows - held;
+    if (!a->quiet)
+        describe_data(&d);
+    nnb_fit_options options = options_for(a, &d, trained);
+    if (!net) {
+        check_labels(&d, outputs);
+        options.architecture = &spec;
+    }
+    if (!net && (classes || target->yes_no) && !options.loss && spec.output != NNB_SOFTMAX)
+        options.loss = NNB_CROSS_ENTROPY;
+    /* Cross-validation would let a fresh start compete with a run that the user has asked for. */
+    if (!held && !(net && (options.solver || options.epochs >= 0)))
         options.held_out =
             nnb_rows((double *)zeroed(trained * outputs, sizeof(double)), trained, outputs);
     learning_curve curve = {.spacing = 1};
     nnb_fit_report report;
-    nnb_model *net = watched_learn(nnb_block(all, 0, 0, trained, d.inputs),
-                                   nnb_block(all, 0, d.inputs, trained, d.schema.targets), options,
-                                   (watcher){.quiet = a->quiet, .curve = &curve}, &report);
-    label_model(net, &d.schema);
+    nnb_matrix all = nnb_rows(d.values, d.rows, d.width);
+    watched_fit(&net, nnb_block(all, 0, 0, trained, d.inputs),
+                nnb_block(all, 0, d.inputs, trained, d.schema.targets), options,
+                (watcher){.quiet = a->quiet, .curve = &curve}, &report);
+    if (!a->from)
+        label_model(net, &d.schema);
     check(nnb_save(net, a->output));
 
     quality *q = new_quality(&d.schema, net);
     const char *rows = report_quality(a, &d, net, held, options.held_out, q);
     print_quality(q);
-    printf("saved %s: %s on %zu rows, %lld epochs, lambda %.3g%s\n", a->output,
+    printf("saved %s: %s on %zu rows, %lld epochs, lambda %.3g%s\nlayers: %s\n", a->output,
            nnb_solver_name(report.solver), trained, (long long)report.epochs, report.lambda,
-           was_interrupted() ? "; interrupted" : "");
-    printf("layers: %s\n", describe_layers(net));
+           interrupting_signal() ? "; interrupted" : "", describe_layers(net));
     nnb_free(net);
     if (a->plot)
         write_plot(a->plot, &curve, q, rows);
-    return was_interrupted() ? EXIT_INTERRUPTED : 0;
+    return interrupting_signal() ? EXIT_SIGNALLED + interrupting_signal() : 0;
 }

@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 source scripts/common.sh
 
 IN_CI=(lint sanitizers clang blas packaging interchange)
-ON_DEMAND=(coverage fuzz emulated huge openblas mkl)
+ON_DEMAND=(coverage fuzz emulated huge starvation openblas mkl)
 JOBS=$(nproc)
 CLANG_PACKAGES=(clang libomp-dev libclang-rt-dev)
 LIBRARY_ONLY=(-DNNBLAS_FORTRAN=OFF -DNNBLAS_CLI=OFF -DNNBLAS_EXAMPLES=OFF -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON)
@@ -18,10 +18,10 @@ build_variant() {
     quietly cmake --build "$variant" -j "$JOBS"
 }
 
-# Idle threads sleep, because tests that run side by side would otherwise spin against each other.
-run_tests() {
-    OMP_WAIT_POLICY=passive ctest --test-dir "$variant" -j "$JOBS" --output-on-failure --no-tests=error "$@"
-}
+run_tests() { test_in "$variant" --no-tests=error "$@"; }
+
+# Their searches only repeat the calls of the other tests, and take most of the time.
+LONG_FITS='textbook|defaults|example_active_learning'
 
 sources() { git ls-files --cached --others --exclude-standard "$@"; }
 
@@ -38,16 +38,17 @@ check_lint() {
     sources '*.py' ':!tests' | xargs "$CACHE/lint/bin/mypy" --strict --ignore-missing-imports --cache-dir "$BUILD-mypy"
     quietly cmake -S . -B "$BUILD-lint" -DCMAKE_C_COMPILER=clang -DNNBLAS_FORTRAN=OFF -DNNBLAS_FUZZ=ON
     quietly cmake --build "$BUILD-lint" --target nnblas_onnx_messages # for its header
-    sources '*.c' | xargs -P "$JOBS" -n 4 clang-tidy --quiet -p "$BUILD-lint" --extra-arg=-fno-caret-diagnostics
+    sources '*.c' | xargs -P "$JOBS" -n 4 clang-tidy --quiet -p "$BUILD-lint" --extra-arg=-fno-caret-diagnostics \
+        --extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=75000} # the analyser's own shallow budget
 }
 
 check_sanitizers() {
     build_variant asan -DNNBLAS_ASSERTIONS=ON -DNNBLAS_FORTRAN=OFF -DCMAKE_BUILD_TYPE=None \
         -DCMAKE_C_FLAGS="-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
     nm -D "$variant/lib/libnnblas.so" | grep __assert_fail >/dev/null
-    run_tests
+    run_tests -E "$LONG_FITS"
     variant=$BUILD-tsan
-    quietly cmake -S . -B "$variant" "${LIBRARY_ONLY[@]}" -DNNBLAS_ASSERTIONS=ON -DCMAKE_BUILD_TYPE=None \
+    quietly cmake -S . -B "$variant" "${LIBRARY_ONLY[@]}" -DNNBLAS_AVX=OFF -DNNBLAS_ASSERTIONS=ON -DCMAKE_BUILD_TYPE=None \
         -DCMAKE_C_FLAGS="-O1 -g1 -fsanitize=thread"
     quietly cmake --build "$variant" -j "$JOBS" --target test_guest
     setarch -R "$variant/tests/test_guest" eight_threads_share_a_model # it needs a fixed address space
@@ -55,24 +56,25 @@ check_sanitizers() {
 
 check_clang() {
     require_packages "${CLANG_PACKAGES[@]}"
-    build_variant clang -DCMAKE_C_COMPILER=clang
-    run_tests -E 'fortran_forms|configure' # which do not depend on the C compiler
+    build_variant clang -DCMAKE_C_COMPILER=clang -DNNBLAS_BLAS=openblas
+    run_tests -E "$LONG_FITS|fortran_forms|configure|starvation" # these three say nothing of the compiler
 }
 
-# Debian's three OpenBLAS builds, and BLIS, which also takes the path for kernels that pack.
+# Debian's other two OpenBLAS builds, and BLIS, which also takes the path for kernels that pack.
+# That one is built in Clang's folder, whose kernels it can keep.
 check_blas() {
-    require_packages libopenblas0-pthread libopenblas0-openmp libopenblas0-serial libblis-dev
+    require_packages libopenblas0-pthread libopenblas0-openmp libopenblas0-serial libblis-dev "${CLANG_PACKAGES[@]}"
     local threading
     build all
     variant=$BUILD
-    for threading in pthread openmp serial; do (
+    for threading in openmp serial; do (
         LD_LIBRARY_PATH=/usr/lib/$(gcc -dumpmachine)/openblas-$threading
         export LD_LIBRARY_PATH
         "$BUILD/cli/nnblas" --version | grep -i "($threading)"
         run_tests -R 'forward|gradient|training|solvers|guest|allocation|threads'
     ); done
-    build_variant blis "${LIBRARY_ONLY[@]}" -DNNBLAS_BLAS=blis
-    run_tests -E 'textbook|defaults|learn|allocation' # whose searches only repeat the others' calls
+    build_variant clang -DCMAKE_C_COMPILER=clang -DNNBLAS_BLAS=blis
+    run_tests -L library -E "$LONG_FITS|learn|allocation"
 }
 
 # on_conda_blas NAME PACKAGE LIBRARY: the tests on a library from conda-forge, and on no other BLAS.
@@ -154,6 +156,12 @@ check_emulated() {
         -DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY -DCMAKE_EXE_LINKER_FLAGS="-Wl,-rpath-link,$libraries" \
         -DCMAKE_CROSSCOMPILING_EMULATOR="qemu-aarch64;-cpu;cortex-a72;-L;/usr/aarch64-linux-gnu;-E;LD_LIBRARY_PATH=$libraries"
     EMULATED=1 run_tests -L library
+}
+
+# ctest tries only some of the command's allocations.
+check_starvation() {
+    build nnblas_cli failing_malloc
+    with_command python3 tests/test_starvation.py "$BUILD/tests/libfailing_malloc.so" 1
 }
 
 check_huge() {

@@ -5,7 +5,7 @@ CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/nnblas
 PEERS=$CACHE/peers
 
 LIBRARY_PACKAGES=(gcc libc6-dev make cmake libopenblas-dev liblapacke-dev libjansson-dev
-    liblbfgs-dev zlib1g-dev libcsv-dev libprotobuf-c-dev protobuf-c-compiler libcmocka-dev)
+    liblbfgs-dev zlib1g-dev libcsv-dev libunistring-dev libprotobuf-c-dev protobuf-c-compiler libcmocka-dev)
 TEST_PACKAGES=(g++ gfortran libopenmpi-dev openmpi-bin locales python3)
 
 # Open MPI on this machine alone, as root too.
@@ -73,6 +73,12 @@ build() {
     say "Building in $BUILD/ ..."
     quietly cmake -S . -B "$BUILD"
     quietly cmake --build "$BUILD" -j "$(nproc)" --target "$@"
+}
+
+# test_in FOLDER CTEST_ARGUMENT...
+# Idle threads sleep, because tests that run side by side would otherwise spin against each other.
+test_in() {
+    OMP_WAIT_POLICY=passive ctest --test-dir "$1" -j "$(nproc)" --output-on-failure "${@:2}"
 }
 
 # Runs a benchmark on the kernel that OpenBLAS itself chooses for the processor.

@@ -20,6 +20,7 @@ foreach(name activations forward gradient textbook scaling bad_input training so
   add_test(NAME ${name} COMMAND test_${name})
   set_tests_properties(${name} PROPERTIES LABELS library)
 endforeach()
+set_tests_properties(allocation gradient textbook defaults learn PROPERTIES COST 10) # these start first
 target_link_libraries(test_guest PRIVATE OpenMP::OpenMP_C ${CMAKE_DL_LIBS})
 # The static library comes first, so that its calls are the ones that are wrapped.
 set_property(TARGET test_allocation PROPERTY LINK_LIBRARIES
@@ -95,11 +96,20 @@ find_package(Python3 3.10 QUIET)
 if(Python3_FOUND AND NNBLAS_CLI)
   set(gfortran "$<$<STREQUAL:${CMAKE_Fortran_COMPILER_ID},GNU>:${CMAKE_Fortran_COMPILER}>")
   find_program(NNBLAS_CXX c++)
-  foreach(name command import export)
+  foreach(name command tables import export)
     add_test(NAME cli_${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
     set_tests_properties(cli_${name} PROPERTIES ENVIRONMENT
       "NNBLAS=$<TARGET_FILE:nnblas_cli>;CC=${CMAKE_C_COMPILER};CXX=$<$<BOOL:${NNBLAS_CXX}>:${NNBLAS_CXX}>;FC=${gfortran}")
   endforeach()
+  add_library(failing_malloc MODULE failing_malloc.c)
+  include(CheckFunctionExists)
+  check_function_exists(__libc_malloc NNBLAS_HAS_GLIBC)
+  set_target_properties(failing_malloc PROPERTIES EXCLUDE_FROM_ALL $<NOT:$<BOOL:${NNBLAS_HAS_GLIBC}>>)
+  if(NNBLAS_HAS_GLIBC AND NOT sanitized)
+    add_test(NAME cli_starvation COMMAND Python3::Interpreter -B
+             ${CMAKE_CURRENT_SOURCE_DIR}/test_starvation.py $<TARGET_FILE:failing_malloc> 23)
+    set_tests_properties(cli_starvation PROPERTIES ENVIRONMENT NNBLAS=$<TARGET_FILE:nnblas_cli>)
+  endif()
 endif()
 if(Python3_FOUND AND NOT sanitized)
   add_test(NAME docs COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/test_docs.py

@@ -78,6 +78,17 @@ class Command(unittest.TestCase):
         self.assertFalse(Path("new").exists())
 
 
+def npy(dtype, order, rows):
+    code = (
+        dtype[0].replace("|", "<")
+        + {"f8": "d", "f4": "f", "i8": "q", "i2": "h", "u1": "B"}[dtype[1:]]
+    )
+    head = repr({"descr": dtype, "fortran_order": order == "F", "shape": (len(rows), len(rows[0]))})
+    lines = zip(*rows, strict=True) if order == "F" else rows
+    data = b"".join(struct.pack(code, v) for line in lines for v in line)
+    return b"\x93NUMPY\1\0" + struct.pack("<H", len(head)) + head.encode() + data
+
+
 def write_safetensors(path, tensors, metadata=None):
     """tensors maps a name to its struct code, shape and numbers."""
     header, data = {"__metadata__": metadata or {}}, b""

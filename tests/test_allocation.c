@@ -109,6 +109,22 @@ static nnb_status ask(nnb_model *net) {
     return status ? status : nnb_cost(net, x, y, &options, &cost, gradient);
 }
 
+static void flatness(const nnb_residual_block *b, void *user) {
+    (void)user;
+    for (size_t t = 0; t < b->rows; t++) {
+        b->residuals[t] = b->curvatures[2 * t];
+        b->by_curvatures[2 * t] = 1;
+    }
+}
+
+static nnb_status ask_for_curvatures(nnb_model *net) {
+    double hessian[4];
+    nnb_status status = nnb_check_residuals(net, x, &options.residuals);
+    return status ? status
+                  : nnb_hessian(net, rows_of(x, 0, 1), NNB_NONE, NNB_NONE, nnb_rows(hessian, 1, 4),
+                                NULL);
+}
+
 static nnb_status save_and_load(nnb_model *net) {
     nnb_model *loaded = NULL;
     size_t size;
@@ -188,6 +204,12 @@ TEST(each_failed_allocation_is_clean) {
     options.slopes = jacobian;
     fail_each(fresh, fit);
     options.slopes = NNB_NONE;
+    options.residuals = (nnb_residuals){flatness, .count = 1, .order = 2};
+    options.error_bars = NNB_AUTOMATIC;
+    fail_each(fresh, fit);
+    fail_each(fresh, ask_for_curvatures);
+    options.residuals = (nnb_residuals){0};
+    options.error_bars = 1;
     options.solver = NNB_SOAP;
     OK(fit(trained));
     options.resume = 1;

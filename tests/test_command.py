@@ -6,7 +6,6 @@ import os
 import pty
 import resource
 import signal
-import struct
 import subprocess
 import unittest
 from pathlib import Path
@@ -19,199 +18,13 @@ from command import (
     QUICK,
     ROWS,
     Command,
-    changed,
     edited_metadata,
     rng,
     table,
 )
 
 
-class Layouts(Command):
-    def test_every_way_of_saving_gives_the_same_model_and_predictions(self):
-        def fortran(cell):
-            return f"{float(cell):.6E}".replace("E", "D") if cell[-1].isdigit() else cell
-
-        variants = {
-            "semicolons": table(separator=";", cell=lambda c: c.replace(".", ",")),
-            "quoted decimal commas": table(cell=lambda c: f'"{c.replace(".", ",")}"'),
-            "tabs": table(separator="\t"),
-            "aligned": table(separator="  ", cell=lambda c: c.rjust(9)),
-            "quoted in spaces": table(separator=" ", cell=lambda c: f'"{c}"'),
-            "no header": table(header=None),
-            "title": "Trial of May, plot 7\n\n" + table(),
-            "spreadsheet title": "Trial,,,\n,,,\n" + table() + ",,,\n",
-            "comments": "# made by a, b, c, d\n#\n" + table().replace("\n", "\n# more\n", 3),
-            "header in a comment": "# " + table(),
-            "windows": "\ufeff" + table(end="\r\n"),
-            "old mac": table(end="\r"),
-            "blank rows": "\n" + table(end="\n \n"),
-            "trailing separators": table(end=",\n"),
-            "no last line end": table().rstrip(),
-            "fortran": table(cell=fortran),
-            "stray spaces": table(
-                header=[" SIZE", "Colour ", "Flow  Rate", "yield"], separator=" , "
-            ),
-        }
-        self.train(table())
-        expected = self.predicted(table())
-        self.assertEqual(len(expected), 31)
-        for name, content in variants.items():
-            with self.subTest(name):
-                self.assertEqual(self.predicted(content), expected)
-        for name, content in variants.items():
-            with self.subTest(name):
-                self.train(content)
-                self.assertEqual(self.predicted(table())[1:], expected[1:])
-
-    def test_columns_match_by_name_or_position(self):
-        self.train(table(), "--target", "SIZE", "--ignore", "3")
-        expected = self.predicted(table())
-        self.assertEqual(expected[0], ["size"])
-        self.assertEqual(self.predicted(table([r[::-1] for r in ROWS], HEADER[::-1])), expected)
-        self.assertEqual(self.predicted(table([r[1:] for r in ROWS], None)), expected)
-        self.assertEqual(self.predicted(table([r[1::2] for r in ROWS], None)), expected)
-        self.assertEqual(self.predicted(table([["", *r[1:]] for r in ROWS])), expected)
-        self.assertEqual(self.predicted(table(cell=str.upper)), expected)
-        self.assertEqual(self.predicted(table([])), expected[:1])
-        self.assertEqual(
-            self.ok("predict", "model", input=table()).split(), [r[0] for r in expected]
-        )
-        self.refused(
-            ["predict", "model", self.write(table(header=[*HEADER[:3], "crop"]))], '"yield"'
-        )
-        self.refused(["predict", "model", self.write("1\n2\n")], "columns number 1")
-
-    def rows_seen(self, content, *flags):
-        self.train(content, *flags)
-        reading = [flag for flag in flags if flag in ("--header", "--no-header")]
-        return json.loads(self.ok("eval", "model", "data.csv", "--json", *reading))["rows"]
-
-    def test_no_row_is_lost_or_taken_for_names(self):
-        self.assertEqual(self.rows_seen("red,small,yes\nblue,big,no\nred,big,no\n"), 3)
-        self.assertEqual(len(self.predicted("red,small\nblue,big\nblue,big\n")), 4)
-        self.training_refuses("sun,hot,no\nrain,mild,yes\nrain,cool,yes\n", "--no-header")
-        self.assertEqual(self.rows_seen("# a,b,y\n1,2,3\n4,5,6\n7,8,10\n", "--header"), 3)
-        self.refused(["predict", "model", self.write("#DIV/0!,5\n1,2\n3,4\n")], "data.csv:1")
-        self.refused(["predict", "model", self.write("# b,aa\n1,2\n")], 'no column named "a"')
-        self.assertEqual(len(self.predicted("id,a,b\n# 1,1,2\n#2,3,4\nx,1,2\n")), 4)
-        self.assertEqual(self.rows_seen("#1,2,3\n#2,3,4\nA3,4,5\nA4,5,6\n", "--ignore", "1"), 4)
-        self.assertEqual(self.rows_seen("a,y\nu,cat\nv,dog\na,y\nv,cat\n", "--header"), 3)
-        self.assertEqual(self.rows_seen("a,b,y\n1,2,n\n3,4,y\n5,6,n\n"), 3)
-        self.assertEqual(self.rows_seen("c,y\nNA,1\nEU,4\nNA,5\n", "--text", "c"), 3)
-        self.training_refuses('n,b,y\n"foo,2,3\nbar,5,6\n"baz",8,9\nbar,1,1\n', "never closed")
-        self.training_refuses("1,2,\n1,2,3\n4,5,6\n7,8,9\n", "data.csv:1: column 3", "missing")
-        self.training_refuses("0,1\n0.5,2.0\n1.0,3.5\n2.0,4.5\n", "--header or --no-header")
-        self.assertEqual(self.rows_seen("0,1\n0.5,2.25\n1,3.5\n"), 3)
-        self.training_refuses(",0,1\n0,2,3\n1,5,6\n", "--header")
-
-    def test_numeric_names_and_single_columns(self):
-        self.train("400,500,y\n1,2,3\n4,5,6\n7,8,10\n", "--header")
-        self.assertEqual(self.predicted("500,400\n2,1\n"), self.predicted("1,2\n"))
-        self.train("a b y\n1\t2\t3\n4\t5\t6\n7\t8\t10\n", "--target", "b")
-        self.assertEqual(self.predicted("y,a\n3,1\n"), self.predicted("1,3\n"))
-        self.train("x,y\n1,2\n2,4\n3,6\n")
-        self.assertEqual(self.predicted("1,5\n", "--decimal", "comma"), self.predicted("1.5\n"))
-        self.refused(["predict", "model", self.write("1,5\n2,5\n")], "--decimal")
-        self.assertEqual(self.predicted('x\n1\n""\n3\n', "--drop-incomplete")[2], ["NA"])
-        self.train("city,y\nNew York,1\nLos Angeles,2\nNew York,3\n")
-        self.assertEqual(len(self.predicted("city\nNew York\nLos Angeles\n")), 3)
-
-    def test_encodings(self):
-        text = table().replace("red", "红")
-        self.training_refuses(text.encode("gbk"), "data.csv:2", "--encoding")
-        self.training_refuses(text.encode("utf-16"), "--encoding")
-        self.training_refuses(table().encode("utf-16-le"), "--encoding")
-        self.train(text)
-        expected = self.predicted(text)
-        for encoding in ("gbk", "utf-16"):
-            self.assertEqual(
-                self.predicted(text.encode(encoding), "--encoding", encoding), expected
-            )
-
-    def test_a_last_letter_that_could_take_an_accent_is_read(self):
-        for encoding, word in (("cp1255", "אב"), ("cp1258", "ab"), ("tcvn", "ab")):
-            with self.subTest(encoding):
-                self.train("word,y\n" + f"{word[0]},1\n{word},2\n" * 3)
-                for last in (word, word[0]):
-                    text = f"word\n{word}\n{last}"
-                    content = text.encode("ascii" if text.isascii() else encoding)
-                    self.assertEqual(
-                        self.predicted(content, "--encoding", encoding), self.predicted(text)
-                    )
-
-    def test_numbers_are_read_and_written_exactly(self):
-        header = b'{"weight":{"dtype":"F64","shape":[1,1],"data_offsets":[0,8]}}'
-        self.write(struct.pack("<Q", len(header)) + header + struct.pack("<d", 1), "state")
-        self.ok(
-            "import",
-            "state",
-            "-o",
-            "model",
-            "--activation",
-            "relu",
-            "--output-activation",
-            "linear",
-        )
-        cells = ["9007199254740993", "0.1", "1e23", "123456789012345678901234567890", "-.5e-300"]
-        for _ in range(20000):
-            cells.append(
-                f"{rng.uniform(-1, 1) * 10 ** rng.randint(-20, 20):.{rng.randint(1, 21)}g}"
-            )
-        results = self.predicted("\n".join(cells))[1:]
-        self.assertEqual([float(r[0]) for r in results], [float(c) for c in cells])
-
-
-class Refusals(Command):
-    def test_damaged_cells_are_located(self):
-        self.training_refuses(changed(4, 2, ""), "data.csv:6: column 3", "missing")
-        self.training_refuses(changed(4, 3, ""), "data.csv:6: column 4", "missing")
-        self.training_refuses(changed(4, 1, "NA"), "data.csv:6: column 2", "missing")
-        self.training_refuses(changed(9, 0, "1.o5"), "data.csv:11: column 1", "not a number")
-        self.training_refuses(changed(9, 0, "1e999"), "data.csv:11: column 1", "too large")
-        self.training_refuses(changed(9, 2, '"1,5"'), "data.csv:11: column 3", "--decimal")
-        self.training_refuses(changed(9, 1, "7"), "data.csv:11: column 2", "--text 2")
-        self.training_refuses(changed(9, 1, "Red"), "data.csv:11: column 2", "--text 2")
-        self.training_refuses(changed(9, 1, '"red'), "data.csv:11", "never closed")
-        self.training_refuses(table() + "1,red,2\n", "data.csv:32: column 4", "row has 3")
-        self.training_refuses(table() + "1,red,2,3,4\n", "data.csv:32", "row has 5")
-        self.training_refuses(changed(0, 0, "1.o5").partition("\n")[2], "data.csv:1: column 1")
-        self.training_refuses("1,red,2\n" + table(header=None), "data.csv:1", "3 cells")
-        self.train(table())
-        self.refused(
-            ["predict", "model", self.write(changed(2, 1, "pink"))], "data.csv:4: column 2"
-        )
-
-    def test_doubts_name_the_flag_that_settles_them(self):
-        thousands = "a\tb\n" + "".join(f"1,{200 + i}\t{i}\n" for i in range(9))
-        self.training_refuses(thousands, "--decimal")
-        self.train(thousands, "--decimal", "comma")
-        self.training_refuses(
-            table([[r[0], r[2], r[3]] for r in ROWS], ["0", "1", "2"]), "--no-header"
-        )
-        self.training_refuses(table(header=["", *HEADER[1:]]), "--ignore 1")
-        self.training_refuses(table(header=["Yield", *HEADER[1:]]), "repeats the name")
-        self.training_refuses(table(header=HEADER[1:]), "--skip 1")
-        self.training_refuses(table([["cm", "", "l/s", "kg"], *ROWS]), "data.csv:2")
-        self.training_refuses(table([[f"{r[0]}%", *r[1:]] for r in ROWS]), "--text 1")
-        self.training_refuses(table([[f"id{i}", *r[1:]] for i, r in enumerate(ROWS)]), "--ignore")
-
-    def test_incomplete_rows_can_be_dropped(self):
-        self.refused(
-            ["train", self.write(changed(4, 2, "NA")), "-o", "model", "--drop-incomplete", *QUICK],
-            "dropped: 1",
-            code=0,
-        )
-        results = self.predicted(changed(4, 2, "NA"), "--drop-incomplete")
-        self.assertEqual((len(results), results[5]), (31, ["NA"]))
-
-    def test_limits(self):
-        self.training_refuses("1" * (17 << 20), "16 MB")
-        self.training_refuses("1," * 100001 + "1\n", "100000 columns")
-        self.training_refuses(
-            "a,b\n" + "".join(f"c{i // 2},1\n" for i in range(20002)), "10000 categories"
-        )
-        self.training_refuses("", "no rows")
-
+class Usage(Command):
     def test_usage_and_outputs(self):
         data = self.write(table())
         for arguments in (
@@ -268,12 +81,99 @@ class Results(Command):
         self.train(table(), *flags, "--activation", "leaky_relu", "--leaky-slope", "0.2")
         self.assertAlmostEqual(sum(map(float, self.predicted(table())[1][1:])), 1)
 
-    def test_a_fill_value_is_named_and_the_advice_works(self):
-        rows = [[i, -9999 if i == 7 else 2 * i + i % 2] for i in range(20)]
-        path = self.write(table(rows, ["x", "y"]))
-        self.refused(["train", path, "-o", "model"], '"y" is -9999 in row 8')
-        report = self.ok("train", path, "-o", "model", "--fill-values", "drop", "--hidden", "0")
-        self.assertIn("R² 0.99", report)
+    def test_missing_inputs_are_filled_in_and_marked(self):
+        rows = [[rng.random(), "pq"[i % 2], 0] for i in range(60)]
+        for i, row in enumerate(rows):
+            row[2] = (5 if i % 5 == 0 else 2 * row[0]) + (3 if i % 7 == 0 else i % 2)
+            row[:2] = "" if i % 5 == 0 else row[0], "NA" if i % 7 == 0 else row[1]
+        report = self.ok(
+            "train",
+            self.write(table(rows, "aby")),
+            "-o",
+            "model",
+            "--fill-missing",
+            "--hidden",
+            "0",
+        )
+        self.assertIn("on 60 rows", report)
+        self.ok("export", "model", "-o", "m.onnx")
+        for _ in range(2):
+            results = self.predicted("a,b\n0.5,p\n,q\n1,\n")[1:]
+            self.assertEqual([round(float(row[0]), 3) for row in results], [1, 6, 5])
+            self.ok("import", "m.onnx", "-o", "model")
+
+    def test_a_blank_among_several_targets_was_not_measured(self):
+        rows = [
+            [x, *[2 * x, "", 2 * x, "", 1 - x, 1 - x][i % 3 :: 3]]
+            for i, x in enumerate(range(-15, 15))
+        ]
+        path = self.write(table(rows, "xuv"))
+        report = self.ok("train", path, "-o", "model", "--target", "u,v", "--hidden", "0")
+        self.assertIn("u, in the 20 rows that have it: RMSE", report)
+        self.assertLess(json.loads(self.ok("eval", "model", path, "--json"))["rmse"], 1e-4)
+        self.refused(["eval", "model", self.write("x,u,v\n1,,\n")], "missing")
+
+    def test_weights_and_errors_count_as_in_least_squares(self):
+        rows = [[x, w, y, w**-0.5] for x in (0, 1) for y, w in ((0, 1), (4, 3))]
+        for flags in (["--weights", "w", "--ignore", "s"], ["--sigma", "s", "--ignore", "w"]):
+            self.ok(
+                "train", self.write(table(rows, "xwys")), "-o", "model", "--hidden", "0", *flags
+            )
+            self.assertAlmostEqual(float(self.predicted("x\n0.5\n")[1][0]), 3, 3)
+        self.assertGreater(float(self.predicted("x\n0.5\n", "--error-bars")[1][1]), 0.5)
+        self.write(table([*rows, [1, 1, 1, 0]], "xwys"))
+        self.refused(
+            ["train", "data.csv", "-o", "model", *flags], "data.csv:6: column 4", "above 0"
+        )
+
+    def test_training_goes_on_from_a_saved_model(self):
+        def error():
+            return json.loads(self.ok("eval", "model", "data.csv", "--json"))["rmse"]
+
+        self.train(table(), "--target", "size", "--solver", "lbfgs")
+        first, before = error(), self.predicted(table())
+        self.write(table([r[::-1] for r in ROWS], HEADER[::-1]))
+        again = ["train", "data.csv", "--from", "model", "-o", "model"]
+        self.ok(*again, "--solver", "lbfgs", "--epochs", "0")
+        self.assertEqual(self.predicted(table()), before)
+        self.ok(*again, "--solver", "lbfgs", "--epochs", "30")
+        self.assertLess(error(), first / 2)
+        self.assertIn("cross-validated", self.ok(*again))
+        self.refused([*again, "--hidden", "3"], "--hidden", code=2)
+
+    def test_the_jacobian_is_the_slope_of_the_predictions(self):
+        for flags, name in (
+            ([], "yield"),
+            (["--target", "colour", "--output-activation", "log_softmax"], "p_red"),
+        ):
+            self.train(table(), *flags)
+            rows = [[size, *ROWS[0][1:]] for size in (0.5, 0.50001, 0.49999)]
+            header, *results = self.predicted(table(rows), "--jacobian")
+            at, above, below = (dict(zip(header, row, strict=True)) for row in results)
+            slope = (float(above[name]) - float(below[name])) / 2e-5
+            self.assertAlmostEqual(float(at[f"d({name})/d(size)"]) / slope, 1, 5)
+
+    def test_several_targets_of_yes_and_no(self):
+        points = [(rng.choice((-1, 1)) + rng.random() / 2, rng.choice((-1, 1))) for _ in range(40)]
+        path = self.write(
+            table([[a, b, int(a > 0), ["No", "Yes"][b > 0]] for a, b in points], "abhw")
+        )
+        report = self.ok(
+            "train", path, "-o", "model", "--target", "h,w", "--classify", "--hidden", "0"
+        )
+        self.assertIn("w: accuracy 1.0000", report)
+        self.assertEqual(json.loads(self.ok("eval", "model", path, "--json"))["accuracy"], 1)
+        self.refused(["train", path, "-o", "m", "--target", "a,w"], "neither yes nor no")
+        header, row = self.predicted("a,b\n1,-1\n")
+        self.assertEqual((header, row[:2]), (["h", "w", "p_h", "p_w"], ["1", "no"]))
+
+    def test_a_compressed_target_is_plotted_on_logarithmic_axes(self):
+        path = self.write(table([[x / 4, math.exp(x / 2)] for x in range(-30, 30)], "xy"))
+        self.ok("train", path, "-o", "model", "--hidden", "0", "--plot", "plot.svg")
+        parts = list(ElementTree.parse("plot.svg").iter())
+        self.assertLessEqual({"1e-06", "1", "10000"}, {part.text for part in parts})
+        across = sorted(float(part.get("cx")) for part in parts if part.get("cx"))
+        self.assertAlmostEqual(across[30] - across[29], across[-1] - across[-2], delta=0.3)
 
     def test_the_last_rows_can_be_held_out_and_members_asked_for(self):
         path = self.write(table([[i, min(i, 14)] for i in range(20)], ["x", "y"]))
@@ -325,7 +225,12 @@ class Results(Command):
         for picture in ("plot.svg", "eval.svg"):
             self.assertIn("=SUM(A1)", [e.text for e in ElementTree.parse(picture).iter()])
 
-    def test_an_interrupt_saves_the_model_and_a_terminal_gets_a_bar(self):
+    def test_a_signal_saves_the_model_and_a_terminal_gets_a_bar(self):
+        for number in (signal.SIGINT, signal.SIGTERM):
+            self.stop_training(number)
+            os.remove("model")
+
+    def stop_training(self, number):
         screen, terminal = pty.openpty()
         arguments = [
             "train",
@@ -343,11 +248,11 @@ class Results(Command):
             shown = b""
             while b"left" not in shown:
                 shown += os.read(screen, 1000)
-            process.send_signal(signal.SIGINT)
+            process.send_signal(number)
             self.assertIn(b"interrupted", process.communicate(timeout=60)[0])
         os.close(screen)
         os.close(terminal)
-        self.assertEqual(process.returncode, 130)
+        self.assertEqual(process.returncode, 128 + number)
         self.assertIn(b"\r[", shown)
         self.assertEqual(len(self.predicted(table())), 31)
 

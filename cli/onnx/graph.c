@@ -101,6 +101,7 @@ static void take_outputs(traced_graph *traced, const scope *s, const Onnx__Graph
         if (v->term != traced->output)
             refuse(v->term ? v->term->node : NULL,
                    "gives a second output, \"%.200s\"; a model has one", graph->output[i]->name);
+        traced->yes_no |= v->yes_no;
         traced->classes = v->texts ? v->texts : traced->classes;
     }
 }

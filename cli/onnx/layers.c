@@ -158,7 +158,7 @@ static value run_argmax(const call *c) {
 static value run_binarizer(const call *c) {
     if (real_attribute(c->node, "threshold", 0) != 0.5)
         refuse(c->node, "has a threshold other than 0.5");
-    return (value){CLASSES, BOOL, rows_of(c, 0)->shape, .term = c->inputs[0]->term};
+    return (value){CLASSES, BOOL, rows_of(c, 0)->shape, .term = c->inputs[0]->term, .yes_no = true};
 }
 
 /* Gives names to the probabilities. */

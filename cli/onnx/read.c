@@ -3,6 +3,7 @@
 #include "onnx/chain.h"
 #include "onnx/graph.h"
 #include "onnx/onnx.h"
+#include "text.h"
 
 #include <string.h>
 
@@ -68,13 +69,24 @@ static nnb_status name_inputs(nnb_model *net, const term *input) {
     return status;
 }
 
-static nnb_status fill_model(nnb_model *net, const chain *c, const double *parameters,
-                             char *const *classes) {
+static nnb_status name_classes(nnb_model *net, const traced_graph *graph) {
+    nnb_activation g = nnb_get_spec(net).output;
+    size_t outputs = width_of(net, NNB_OUTPUTS);
+    bool yes_no = graph->yes_no && g == NNB_SIGMOID && outputs > 1;
+    nnb_status status = NNB_OK;
+    for (size_t k = 0; status == NNB_OK && k < outputs; k++)
+        if (yes_no &&
+            (status = nnb_set_label(net, NNB_OUTPUT_NAME, k, format_text("y%zu", k + 1))) == NNB_OK)
+            status = nnb_set_label(net, NNB_OUTPUT_CLASS, k, "1");
+        else if (graph->classes && couples_outputs(g))
+            status = nnb_set_label(net, NNB_OUTPUT_CLASS, k, graph->classes[k]);
+    return status;
+}
+
+static nnb_status fill_model(nnb_model *net, const chain *c, const double *parameters) {
     nnb_status status = nnb_set_parameters(net, parameters);
     for (nnb_side side = NNB_INPUTS; status == NNB_OK && side <= NNB_OUTPUTS; side++)
         status = nnb_set_transforms(net, side, c->transforms[side]);
-    for (size_t k = 0; status == NNB_OK && classes && k < c->layers[c->depth - 1].outputs; k++)
-        status = nnb_set_label(net, NNB_OUTPUT_CLASS, k, classes[k]);
     return status == NNB_OK ? name_inputs(net, c->input) : status;
 }
 
@@ -88,10 +100,9 @@ nnb_model *read_onnx(FILE *file, const char *path, nnb_type type) {
     nnb_spec spec = spec_of(&first);
     spec.type = type ? type : (graph.in_double ? NNB_F64 : NNB_F32);
     const double *parameters = parameters_of(functions, graph.output, &first, spec.members);
-    bool classifies = couples_outputs(spec.output);
     nnb_model *net;
-    if (nnb_create(&net, &spec) != NNB_OK ||
-        fill_model(net, &first, parameters, classifies ? graph.classes : NULL) != NNB_OK) {
+    if (nnb_create(&net, &spec) != NNB_OK || fill_model(net, &first, parameters) != NNB_OK ||
+        name_classes(net, &graph) != NNB_OK) {
         nnb_free(net);
         refuse(NULL, "its network cannot be a model: %s", nnb_last_error());
     }

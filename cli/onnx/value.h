@@ -52,6 +52,7 @@ typedef struct {
     const double *numbers; /* a constant's; NaN for ANY_BATCH */
     char **texts;          /* a constant's, or the names of a term's classes; or NULL */
     const term *term;
+    bool yes_no; /* the decision is one for each unit */
 } value;
 
 /* A node, with its inputs. */

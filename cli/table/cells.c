@@ -7,12 +7,20 @@
 #include <float.h>
 #include <math.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 static bool is_blank(char c) {
     return c == ' ' || c == '\t';
+}
+
+/* The bytes of a space that may stand inside a number; 0 for anything else. */
+static size_t fixed_space_at(const char *text) {
+    if (strncmp(text, "\xc2\xa0", 2) == 0)
+        return 2;
+    return strncmp(text, "\xe2\x80\xaf", 3) == 0 ? 3 : *text == ' ';
 }
 
 static void add_cell(row *r, char *start, char *end) {
@@ -103,10 +111,16 @@ void split_record(row *into, char *text, char separator, size_t expected) {
     split_at(into, text, separator);
 }
 
-/* "#7", "#ff0000" and "#N/A" are cells. */
+void drop_first_cell(row *r) {
+    memmove(r->cells, r->cells + 1, --r->count * sizeof *r->cells);
+    r->filled -= r->filled > 0;
+}
+
+/* "#7", "#N/A" and "@ann,1" are cells. */
 bool is_comment(const char *text) {
     text += strspn(text, " \t");
-    return *text == '#' && (strchr(" \t#", text[1]) || !strpbrk(text, "0123456789/"));
+    return is_comment_mark(*text) &&
+           (!text[1] || is_blank(text[1]) || text[1] == *text || !strpbrk(text, "0123456789/"));
 }
 
 bool is_missing(const char *cell) {
@@ -148,13 +162,23 @@ static double scale_exactly(uint64_t digits, long exponent) {
     return (double)(wide - slack) == (double)(wide + slack) ? (double)wide : NAN;
 }
 
-static double parse_slowly(const char *unsigned_number) {
-    char *plain = copy_text(unsigned_number);
-    for (char *c = plain; (c = strpbrk(c, ",Dd"));)
-        *c = *c == ',' ? '.' : 'e';
+static double parse_slowly(const char *digits, int length, long exponent) {
+    char *plain = format_text("%.*se%ld", length, digits, exponent), *comma = strchr(plain, ',');
+    if (comma)
+        *comma = '.';
     double value = strtod(plain, NULL);
     release(plain);
     return value;
+}
+
+/* Fortran leaves out the letter before three digits, as in 1.2345-101. */
+static const char *read_exponent(const char *at, bool after_decimals, long *exponent) {
+    bool letter = strchr("eEdD", *at), sign = at[letter] == '-' || at[letter] == '+';
+    const char *digits = at + letter + sign, *end = digits;
+    for (; is_digit(*end); end++)
+        *exponent = *exponent < 1000000000 ? 10 * *exponent + (*end - '0') : *exponent;
+    *exponent = at[letter] == '-' ? -*exponent : *exponent;
+    return end > digits && (letter || (sign && after_decimals && end - digits == 3)) ? end : at;
 }
 
 bool parse_number(const char *cell, number *n) {
@@ -170,23 +194,92 @@ bool parse_number(const char *cell, number *n) {
         return false;
     bool digits_fit = end - start <= 19 || end - start - (long)strspn(start, "0.,") <= 19;
     n->may_be_group = decimals == 3 && !*end && mark > start && mark - start <= 3 && *start != '0';
-    if (*end && strchr("eEdD", *end)) {
-        bool negative = end[1] == '-';
-        end += negative || end[1] == '+' ? 2 : 1;
-        if (!is_digit(*end))
+    int length = (int)(end - start);
+    if (*end) {
+        end = read_exponent(end, decimals > 0, &exponent);
+        size_t space = fixed_space_at(end);
+        if (*end && strcmp(end + space, "%") != 0)
             return false;
-        for (; is_digit(*end); end++)
-            exponent = exponent < 1000000000 ? 10 * exponent + (*end - '0') : exponent;
-        exponent = negative ? -exponent : exponent;
+        exponent -= *end ? 2 : 0;
     }
-    if (*end)
-        return false;
     double value = digits_fit ? scale_exactly(digits, exponent - decimals) : NAN;
-    value = isnan(value) ? parse_slowly(start) : value;
+    value = isnan(value) ? parse_slowly(start, length, exponent) : value;
     n->value = true_minus || *cell == '-' ? -value : value;
     return true;
 }
 
+bool parse_grouped(const char *cell, char decimal, number *n) {
+    char plain[64];
+    size_t lead = strcspn(cell, "0123456789"), length = lead + strspn(cell + lead, "0123456789");
+    if (strlen(cell) >= sizeof plain || length > lead + 3 || cell[lead] == '0' ||
+        strcspn(cell, ".,") < lead)
+        return false;
+    memcpy(plain, cell, length);
+    const char *at = cell + length, *start = at;
+    for (size_t gap; (gap = *at && *at != decimal && strchr(".,'", *at) ? 1 : fixed_space_at(at)) &&
+                     strspn(at + gap, "0123456789") == 3;
+         at += gap + 3, length += 3)
+        memcpy(plain + length, at + gap, 3);
+    memcpy(plain + length, at, strlen(at) + 1);
+    return at > start && parse_number(plain, n) && (!n->mark || n->mark == decimal);
+}
+
 bool is_number(const char *cell) {
-    return parse_number(cell, &(number){0});
+    number n;
+    return parse_number(cell, &n) || parse_grouped(cell, '.', &n) || parse_grouped(cell, ',', &n);
+}
+
+bool is_customary_fill(double value) {
+    double size = fabs(value);
+    if (!(size >= 99))
+        return false;
+    double rest = pow(10, round(log10(size))) - size, digits = rest > 0 ? -log10(rest) : -1;
+    bool nines = digits > -0.01 && digits < 4.1 && fabs(digits - round(digits)) < 0.01;
+    return nines || size == 999.25 || size == 32767 || size == 32768 || size == 65535 ||
+           size >= 1e20;
+}
+
+bool is_fill(double value, double lowest, double highest) {
+    double beyond = fmax(lowest - value, value - highest), range = highest - lowest;
+    bool wrong_sign = value < 0 && lowest >= 0, spans_decades = fmax(highest, -lowest) > 1e15;
+    return range > 0 && beyond > (wrong_sign ? 0.5 : 5) * range && !spans_decades &&
+           is_customary_fill(value);
+}
+
+bool is_rule(const char *cell) {
+    return !cell[strspn(cell, "-=_+:~*")];
+}
+
+/* In brackets, or made of the symbols of common units. */
+static bool is_unit(const char *cell) {
+    static const char symbols[] = " m g s A K mol cd Hz N Pa J W C V F S T H L l eV bar atm rad "
+                                  "deg ° °C °F degC min h hr sec "
+                                  "day yr Å Ω ohm ppm psi cal rpm dB ft lb Torr M au % ";
+    static const char *const prefixes[] = {"",  "k", "M", "G", "T", "m", "c", "d",
+                                           "h", "n", "p", "f", "u", "µ", "μ"};
+    bool known = true;
+    char *words = copy_text(cell), *rest;
+    for (char *word = strtok_r(words, "/*^.-=_+:~0123456789() ", &rest); word && known;
+         word = strtok_r(NULL, "/*^.-0123456789() ", &rest)) {
+        known = false;
+        for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes && !known; i++) {
+            char symbol[16];
+            size_t length = strlen(prefixes[i]);
+            known = strncmp(word, prefixes[i], length) == 0 &&
+                    snprintf(symbol, sizeof symbol, " %s ", word + length) < (int)sizeof symbol &&
+                    strstr(symbols, symbol);
+        }
+    }
+    release(words);
+    return (*cell && strchr("[(", *cell)) || (known && (!is_digit(*cell) || cell[1] == '/'));
+}
+
+bool is_units(const row *cells) {
+    size_t units = 0, filled = 0;
+    for (size_t j = 0; j < cells->filled; j++) {
+        filled += *cells->cells[j] != '\0';
+        units += *cells->cells[j] && !is_number(cells->cells[j]) && is_unit(cells->cells[j]);
+        filled -= strcmp(cells->cells[j], "1") == 0;
+    }
+    return 2 * units > filled;
 }

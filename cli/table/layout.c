@@ -1,21 +1,9 @@
 /* Works out a table's layout from its sample, and refuses to guess where that leaves a doubt. */
 #include "fail.h"
 #include "memory.h"
-#include "table/table.h"
+#include "table/sample.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-/* The sample, split one way. */
-typedef struct {
-    char separator;
-    row rows[SAMPLE_RECORDS];
-    char *copies[SAMPLE_RECORDS];
-    size_t width; /* the usual number of filled cells */
-    size_t cells; /* the most that such a row has, with empty ones at its end */
-    double agreement,
-        numbers; /* the share of rows with that width, and of their cells that are numbers */
-} reading;
 
 static void split_sample(reading *r, const table *t, size_t expected) {
     for (size_t i = 0; i < t->sample_count; i++) {
@@ -23,13 +11,6 @@ static void split_sample(reading *r, const table *t, size_t expected) {
         split_record(&r->rows[i], r->copies[i] = copy_text(t->sample[i].text), r->separator,
                      expected);
     }
-}
-
-static size_t count_numbers(const row *cells) {
-    size_t count = 0;
-    for (size_t j = 0; j < cells->filled; j++)
-        count += is_number(cells->cells[j]);
-    return count;
 }
 
 /* Rows count for more the further down they are, since titles come first. */
@@ -92,141 +73,30 @@ static reading *choose_separator(const table *t) {
     return best ? best : read_with(t, '\t');
 }
 
-static bool is_data(const table *t, const reading *r, size_t i) {
-    return !is_comment(t->sample[i].text) && r->rows[i].count >= t->width &&
-           r->rows[i].filled <= t->width;
-}
-
-/* Sets each column's type from the rows after `first`, and the decimal mark if they show it. */
+/* Sets each column's type from the rows from `first` on, and the decimal mark if they show it. No
+ * program that writes commas between cells, or aligns them, puts points between thousands; but
+ * someone who types 731 above 1.492 may. */
 static void find_types(table *t, const reading *r, size_t first) {
     long marks = 0; /* commas less points */
+    t->points_are_decimal = t->separator == ',' || t->separator == ' ';
     for (size_t j = 0; j < t->width; j++) {
         long balance = 0;
+        bool whole = false, grouped = false;
         for (size_t i = first; i < t->sample_count; i++) {
             number n = {0};
             if (!is_data(t, r, i) || is_missing(r->rows[i].cells[j]))
                 continue;
-            bool numeric = parse_number(r->rows[i].cells[j], &n);
-            balance += numeric ? 1 : -1;
-            marks += numeric && n.mark && !n.may_be_group ? (n.mark == ',' ? 1 : -1) : 0;
+            bool plain = parse_number(r->rows[i].cells[j], &n);
+            balance += plain || is_number(r->rows[i].cells[j]) ? 1 : -1;
+            marks += plain && n.mark && !n.may_be_group ? (n.mark == ',' ? 1 : -1) : 0;
+            whole |= plain && !n.mark;
+            grouped |= plain && n.may_be_group;
         }
         t->numeric[j] = balance >= 0;
+        t->points_are_decimal &= t->separator == ',' || !(whole && grouped);
     }
-    if (!t->decimal && marks != 0)
+    if (!t->decimal_given && marks != 0)
         t->decimal = marks > 0 ? ',' : '.';
-}
-
-/* One word that is expected is enough; names that are numbers count only if all are expected. */
-static bool has_expected_name(const row *cells, const text_set *expected, bool numbers_too) {
-    size_t words = 0, all = 0;
-    for (size_t j = 0; j < cells->filled; j++) {
-        char *folded = fold(cells->cells[j]);
-        bool found = find_text(expected, folded) != NOT_FOUND;
-        all += found;
-        words += found && !is_number(folded);
-        release(folded);
-    }
-    return words > 0 || (numbers_too && all > 0 && all == cells->filled);
-}
-
-static bool recurs_below(const table *t, const reading *r, size_t i, size_t j) {
-    for (size_t k = i + 1; k < t->sample_count; k++)
-        if (is_data(t, r, k) && strcmp(r->rows[k].cells[j], r->rows[i].cells[j]) == 0)
-            return true;
-    return false;
-}
-
-static bool has_whole_number_below(const table *t, const reading *r, size_t i, size_t j) {
-    for (size_t k = i + 1; k < t->sample_count; k++)
-        if (is_data(t, r, k) && is_number(r->rows[k].cells[j]) &&
-            !strpbrk(r->rows[k].cells[j], ".,eEdD"))
-            return true;
-    return false;
-}
-
-/* 0, 1, 2 ... is how some programs name columns, perhaps after an unnamed index. Just 0, 1 is a
- * common row too, and suspect only where every number below it has decimals. */
-static bool counts_up(const table *t, const reading *r, size_t i) {
-    const row *cells = &r->rows[i];
-    size_t first = cells->filled > 0 && !*cells->cells[0];
-    for (size_t j = first; j < cells->filled; j++) {
-        char *end;
-        if (strtol(cells->cells[j], &end, 10) != (long)(j - first) || *end)
-            return false;
-    }
-    for (size_t j = first; cells->filled == 2 && j < cells->filled; j++)
-        if (i + 1 == t->sample_count || has_whole_number_below(t, r, i, j))
-            return false;
-    return cells->filled > 1;
-}
-
-/* Words above numbers speak for a header; numbers, and categories that recur, for data. In a table
- * of text alone, a header's cells are the ones that never recur, which takes some rows to see. */
-static bool is_header(const table *t, const reading *r, size_t i, const text_set *expected,
-                      bool for_model) {
-    if (has_expected_name(&r->rows[i], expected, for_model))
-        return true;
-    size_t words = counts_up(t, r, i), numbers = 0, recurring = 0, categorical = 0;
-    for (size_t j = 0; j < t->width; j++) {
-        const char *cell = r->rows[i].cells[j];
-        if (is_number(cell))
-            numbers++;
-        else if (t->numeric[j])
-            words += !is_missing(cell) && i + 1 < t->sample_count;
-        else if (recurs_below(t, r, i, j))
-            recurring++;
-        else if (i + 10 < t->sample_count && is_data(t, r, i + 1))
-            categorical += recurs_below(t, r, i + 1, j);
-    }
-    if (words == 0 && (numbers + recurring > 0 || for_model || i + 1 == t->sample_count))
-        return false;
-    if (numbers == 0 && (words > recurring || (recurring == 0 && categorical > 1)))
-        return true;
-    for (size_t j = 0; j < t->width; j++)
-        if (t->numeric[j] && !is_number(r->rows[i].cells[j]))
-            FAIL("%s:%zu: column %zu: \"%.60s\" is not a number; if this line names the columns, "
-                 "give --header",
-                 t->name, t->sample[i].line, j + 1, r->rows[i].cells[j]);
-    FAIL("%s:%zu: this line may be names or data; give --header or --no-header", t->name,
-         t->sample[i].line);
-}
-
-static void take_names(table *t, const row *cells) {
-    t->names = resize(NULL, t->width, sizeof *t->names);
-    for (size_t j = 0; j < t->width; j++)
-        t->names[j] = copy_text(cells->cells[j] +
-                                (j == 0 && cells->cells[0][0] == '#' && cells->cells[0][1]));
-}
-
-/* NumPy and gnuplot users put the names in the last comment; above tabs, names are often typed
- * with spaces. */
-static void take_names_above(table *t, const char *text, const text_set *expected) {
-    row cells = {0};
-    split_record(&cells, copy_text(is_comment(text) ? strchr(text, '#') + 1 : text),
-                 (char)(t->separator == '\t' && !strchr(text, '\t') ? ' ' : t->separator),
-                 t->width);
-    if (cells.filled != t->width || count_numbers(&cells) > 0)
-        return;
-    if (!*cells.cells[0])
-        cells.cells[0] = "#";
-    take_names(t, &cells);
-    t->names_in_doubt = !has_expected_name(&cells, expected, false);
-}
-
-/* Without a header to mark its end, a title could be a damaged row or header. */
-static void check_titles(const table *t, const reading *r, size_t count, const text_set *expected) {
-    for (size_t i = 0; i < count; i++) {
-        const row *cells = &r->rows[i];
-        bool numbers = 2 * count_numbers(cells) >= cells->filled;
-        bool wide = cells->filled > 1 && cells->filled + 1 >= t->width &&
-                    (t->separator != ' ' || cells->filled < t->width);
-        if (!is_comment(t->sample[i].text) &&
-            (numbers || wide || (cells->filled == 1 && has_expected_name(cells, expected, false))))
-            FAIL("%s:%zu: the line has %zu cells, but the rows below have %zu; if it is a title "
-                 "give "
-                 "--skip %zu, or name the --separator",
-                 t->name, t->sample[i].line, cells->filled, t->width, t->sample[i].line);
-    }
 }
 
 static bool spans_table(const table *t, const reading *r, size_t i) {
@@ -252,21 +122,17 @@ void find_layout(table *t, const table_options *options, const text_set *expecte
         FAIL("%s has no rows of an even width (see --separator)", t->name);
     t->width = r->rows[first].filled > r->width ? r->rows[first].filled : r->width;
     t->numeric = zeroed(t->width, sizeof *t->numeric);
-    find_types(t, r, first + 1);
-    bool header = options->header ? options->header == HEADER_PRESENT
-                                  : is_header(t, r, first, expected, options->for_model);
-    bool names_above = first > 0 && (is_comment(t->sample[first - 1].text) || t->separator == '\t');
-    bool only_numbers = count_numbers(&r->rows[first]) == t->width;
-    if (names_above && options->header != HEADER_ABSENT && (!header || only_numbers))
-        take_names_above(t, t->sample[first - 1].text, expected);
-    header &= !t->names;
-    if (header) {
-        take_names(t, &r->rows[first]);
+    find_types(t, r, (first + t->sample_count + 1) / 2); /* below any heading */
+    if ((t->row_names = has_row_names(t, r, first, options))) {
+        for (size_t i = first; i < t->sample_count; i++)
+            drop_first_cell(&r->rows[i]);
+        t->names = resize(NULL, --t->width, sizeof *t->names);
+        for (size_t j = 0; j < t->width; j++)
+            t->names[j] = copy_text(r->rows[first - 1].cells[j]);
     } else {
-        check_titles(t, r, first, expected);
-        find_types(t, r, first);
+        first = read_heading(t, r, first, options, expected);
     }
-    t->next_sample = first + header;
-    t->first_line = t->next_sample < t->sample_count ? t->sample[t->next_sample].line : 0;
+    t->decimal = options->decimal;
+    find_types(t, r, t->next_sample = first);
     discard(r, t);
 }

@@ -1,7 +1,10 @@
 #include "table/lines.h"
 
 #include "fail.h"
+#include "file_kind.h"
 #include "memory.h"
+#include "table/cells.h"
+#include "text.h"
 
 #include <errno.h>
 #include <string.h>
@@ -11,13 +14,41 @@ static iconv_t decoder_for(const char *encoding) {
     static iconv_t decoder;
     if (!decoder)
         decoder = iconv_open("UTF-8", encoding);
+    if ((intptr_t)decoder == -1 && errno != EINVAL)
+        FAIL("cannot decode %s: %s", encoding, strerror(errno));
     if ((intptr_t)decoder == -1)
         MISUSE("--encoding %s is unknown; 'iconv -l' lists the names", encoding);
     iconv(decoder, NULL, NULL, NULL, NULL);
     return decoder;
 }
 
-void open_lines(line_reader *reader, FILE *file, const char *name, const char *encoding) {
+size_t read_bytes(gzFile file, const char *name, void *to, size_t count) {
+    size_t got = gzfread(to, 1, count, file);
+    int error = Z_OK;
+    if (got < count)
+        gzerror(file, &error);
+    if (error == Z_MEM_ERROR)
+        FAIL("out of memory for reading %s", name);
+    if (error != Z_OK)
+        FAIL("cannot read %s: %s", name,
+             error == Z_ERRNO ? strerror(errno) : "its gzip data is damaged or cut short");
+    return got;
+}
+
+/* In any encoding but UTF-16, whose mark is known, text has few control characters other than 0. */
+static const char *describe_binary(const char *bytes, size_t count) {
+    const file_kind *kind = kind_of_bytes(bytes, count);
+    if (kind)
+        return format_text("%s; %s", kind->name, kind->as_table);
+    size_t controls = 0;
+    for (size_t i = 0; i < count; i++)
+        controls += (bytes[i] > 0 && bytes[i] < '\t') || (bytes[i] > '\r' && bytes[i] < ' ') ||
+                    (i > 3 && memcmp(bytes + i - 3, "\0\0\0\0", 4) == 0);
+    bool marked = count > 1 && (unsigned char)*bytes >= 0xfe && (unsigned char)bytes[1] >= 0xfe;
+    return !marked && 50 * controls > count ? "a binary file; a table is text, gzip or .npy" : NULL;
+}
+
+void open_lines(line_reader *reader, gzFile file, const char *name, const char *encoding) {
     *reader = (line_reader){
         .file = file, .name = name, .encoding = encoding, .decoder = decoder_for(encoding)};
 }
@@ -42,11 +73,11 @@ static void refill(line_reader *r) {
     if (r->start > 0)
         memmove(r->text, r->text + r->start, from);
     r->text = reserve(r->text, &r->capacity, from + room + 1, 1);
-    size_t got = fread(r->raw + r->raw_count, 1, RAW_CHUNK - r->raw_count, r->file);
-    if (ferror(r->file))
-        FAIL("cannot read %s: %s", r->name, strerror(errno));
+    size_t got = read_bytes(r->file, r->name, r->raw + r->raw_count, RAW_CHUNK - r->raw_count);
     char *in = r->raw, *out = r->text + from;
     r->raw_count += got;
+    if (!r->begun)
+        r->binary = describe_binary(r->raw, r->raw_count);
     if (iconv(r->decoder, &in, &r->raw_count, &out, &room) == (size_t)-1)
         r->undecodable = errno == EILSEQ || (errno == EINVAL && got == 0);
     memmove(r->raw, in, r->raw_count);
@@ -76,6 +107,8 @@ static size_t end_of_line(line_reader *r, size_t from, size_t line) {
                  r->name, line, LINE_LIMIT >> 20);
         if (end || r->ended)
             return length;
+        if (r->undecodable && r->binary)
+            FAIL("%s is %s", r->name, r->binary);
         if (r->undecodable)
             FAIL("%s:%zu: this is not %s text; name the file's encoding with --encoding, such as "
                  "windows-1252, gbk or utf-16",
@@ -109,8 +142,9 @@ bool next_record(line_reader *reader, record *r) {
     size_t line = reader->lines_read + 1, length = end_of_line(reader, 0, line);
     if (reader->start == reader->end)
         return false;
-    bool quoted = reader->text[reader->start] != '#' &&
-                  ends_quoted(reader->text + reader->start, 0, length, false);
+    const char *start = reader->text + reader->start;
+    bool remark = *start == '#' || (is_comment_mark(*start) && length > 1 && start[1] == ' ');
+    bool quoted = !remark && ends_quoted(start, 0, length, false);
     for (reader->lines_read++; quoted; reader->lines_read++) {
         if (reader->start + length == reader->end)
             FAIL("%s:%zu: a quote is never closed", reader->name, line);
@@ -122,7 +156,7 @@ bool next_record(line_reader *reader, record *r) {
                  reader->name, line, reader->lines_read + 1);
         quoted = ends_quoted(text, from, length, true);
     }
-    *r = (record){reader->text + reader->start, length, line};
+    *r = (record){reader->text + reader->start, length, .line = line};
     r->text[length] = '\0';
     reader->start += length + (reader->start + length < reader->end);
     return true;

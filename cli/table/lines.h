@@ -4,13 +4,15 @@
 
 #include <iconv.h>
 #include <stdbool.h>
-#include <stdio.h>
+#include <stddef.h>
+#include <zlib.h>
 
 enum { LINE_LIMIT = 16 << 20, RAW_CHUNK = 1 << 16 };
 
 typedef struct {
-    FILE *file;
+    gzFile file; /* zlib passes other files through */
     const char *name, *encoding;
+    const char *binary; /* what the file is, if it does not look like text */
     iconv_t decoder;
     char raw[RAW_CHUNK];
     size_t raw_count; /* bytes of a character that the last chunk cut */
@@ -20,12 +22,20 @@ typedef struct {
     bool begun, ended, undecodable, after_return;
 } line_reader;
 
+/* Lines without data: those with nothing on them, and those with only separators. */
+typedef struct {
+    size_t blank_lines, empty_rows;
+} gap;
+
 typedef struct {
     char *text;
     size_t length, line; /* the line that it starts on, from 1 */
+    gap before;
 } record;
 
-void open_lines(line_reader *reader, FILE *file, const char *name, const char *encoding);
+/* Fewer than `count` only at the end. */
+size_t read_bytes(gzFile file, const char *name, void *to, size_t count);
+void open_lines(line_reader *reader, gzFile file, const char *name, const char *encoding);
 /* False at the end. The record may be written to, and lasts until the next call. */
 bool next_record(line_reader *reader, record *r);
 

@@ -2,95 +2,182 @@
 
 #include "fail.h"
 #include "memory.h"
+#include "table/sample.h"
 
 #include <math.h>
+#include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 
-/* Spreadsheets save an empty row as its separators; but "" alone is one column's missing value. */
+enum { LAST_COMMENTS = 30 }; /* of those at the top, among which the names are looked for */
+
+/* Spreadsheets save an empty row as its separators. */
 static bool next_filled_record(table *t, record *r) {
-    while (next_record(&t->lines, r))
-        if (r->text[strspn(r->text, " \t,;|\"\x1a")] != '\0' || strcmp(r->text, "\"\"") == 0)
+    while (t->lines.lines_read < t->last_line && next_record(&t->lines, r)) {
+        if (r->text[strspn(r->text, " \t,;|\"\x1a")] != '\0') {
+            r->before = t->ahead;
+            t->ahead = (gap){0};
             return true;
+        }
+        ++*(r->text[strspn(r->text, " \x1a")] ? &t->ahead.empty_rows : &t->ahead.blank_lines);
+    }
     return false;
 }
 
-table *open_table(FILE *file, const char *name, const table_options *options,
-                  const text_set *expected) {
-    table *t = zeroed(1, sizeof *t);
-    t->name = name;
-    t->decimal = options->decimal;
-    open_lines(&t->lines, file, name, options->encoding ? options->encoding : "UTF-8");
+static void read_sample(table *t, size_t skip) {
     record r;
-    for (size_t bytes = 0; t->sample_count < SAMPLE_RECORDS &&
-                           (bytes < 1 << 20 || t->sample_count < 5) && next_filled_record(t, &r);) {
-        if (r.line <= options->skip)
+    size_t comments = 0, bytes = 0;
+    while (t->sample_count < SAMPLE_RECORDS &&
+           (bytes < 1 << 20 || t->sample_count < comments + 5) && next_filled_record(t, &r)) {
+        if (r.line <= skip)
             continue;
-        /* Of the comments at the top only the last can matter, as the names. */
-        if (t->sample_count == 1 && is_comment(r.text) && is_comment(t->sample[0].text))
-            release(t->sample[--t->sample_count].text);
+        comments += comments == t->sample_count && is_comment(r.text);
+        if (comments > LAST_COMMENTS) {
+            release(t->sample[0].text);
+            memmove(t->sample, t->sample + 1, (t->sample_count = --comments - 1) * sizeof r);
+        }
         r.text = copy_text(r.text);
         t->sample[t->sample_count++] = r;
         bytes += r.length;
     }
-    find_layout(t, options, expected);
+}
+
+table *open_table(gzFile file, const char *name, const table_options *options,
+                  const text_set *expected) {
+    table *t = zeroed(1, sizeof *t);
+    t->name = name;
+    t->decimal = options->decimal;
+    t->decimal_given = options->decimal != 0;
+    t->last_line = options->last_line ? options->last_line : SIZE_MAX;
+    open_lines(&t->lines, file, name, options->encoding ? options->encoding : "UTF-8");
+    t->lines.raw_count = read_bytes(file, name, t->lines.raw, strlen(ARRAY_MAGIC));
+    if (strcmp(t->lines.raw, ARRAY_MAGIC) != 0) {
+        read_sample(t, options->skip);
+        find_layout(t, options, expected);
+        if (t->next_sample == 0)
+            t->sample[0].before.blank_lines = 0;
+        return t;
+    }
+    t->array = open_array(file, name, &t->width);
+    t->numeric = memset(resize(NULL, t->width, sizeof(bool)), true, t->width * sizeof(bool));
+    t->row.cells = resize(NULL, t->width, sizeof *t->row.cells);
+    while (t->line < options->skip && next_row(t))
+        continue;
     return t;
+}
+
+static bool next_array_row(table *t) {
+    t->numbers = t->line++ < t->last_line ? next_numbers(t->array) : NULL;
+    for (size_t j = 0; t->numbers && j < t->width; j++)
+        t->row.cells[j] = isnan(t->numbers[j]) ? "" : "0";
+    return t->numbers != NULL;
 }
 
 /* As where files were joined. */
 static bool repeats_header(const table *t) {
     for (size_t j = 0; t->names && j < t->width; j++)
-        if (strcmp(t->row.cells[j], t->names[j]) != 0)
+        if (j == t->row.count || strcmp(t->row.cells[j], t->names[j]) != 0)
             return false;
     return t->names && t->width > 1 && !is_number(t->names[0]);
 }
 
+static char *footer_advice(const table *t) {
+    return format_text("; if the table ends above this line, give --last-line %zu", t->line - 1);
+}
+
 bool next_row(table *t) {
+    t->before = (gap){0};
+    if (t->array)
+        return next_array_row(t);
     for (record r;;) {
-        if (t->next_sample < t->sample_count)
+        if (t->next_sample < t->sample_count) {
             r = t->sample[t->next_sample++];
-        else if (!next_filled_record(t, &r))
+        } else if (!next_filled_record(t, &r)) {
+            t->before = (gap){.empty_rows = t->before.empty_rows + t->ahead.empty_rows};
             return false;
-        bool hash = r.text[strspn(r.text, " \t")] == '#';
-        split_record(&t->row, r.text, t->separator, t->width);
-        t->line = r.line;
-        /* A line that starts with # is a remark, unless it has the cells of a row. */
-        if (t->row.count >= t->width && t->row.filled <= t->width) {
-            bool remark = hash && (t->separator == ' ' || t->width == 1) &&
-                          (!t->row.cells[0][1] || t->row.cells[0][1] == ' ');
-            if (!remark && !repeats_header(t))
-                return true;
-        } else if (!hash) {
-            bool is_short = t->row.count < t->width;
-            FAIL("%s:%zu: column %zu: the table has %zu columns, but this row has %zu", t->name,
-                 t->line, (is_short ? t->row.count : t->width) + 1, t->width,
-                 is_short ? t->row.count : t->row.filled);
         }
+        /* In a single column, a blank line is an empty cell. */
+        t->before.empty_rows += r.before.empty_rows;
+        *(t->width == 1 ? &t->before.empty_rows : &t->before.blank_lines) += r.before.blank_lines;
+        const char *start = r.text + strspn(r.text, " \t");
+        bool comment = is_comment(start),
+             marked = *start == '#' || (is_comment_mark(*start) && t->numeric[0]);
+        bool lone_mark =
+            comment && (!start[1] || start[1] == ' ') && (t->separator == ' ' || t->width == 1);
+        split_record(&t->row, r.text, t->separator, t->width + t->row_names);
+        t->line = r.line;
+        if (repeats_header(t) || lone_mark || (comment && t->numeric[0] && !t->row_names))
+            continue;
+        if (t->row_names)
+            drop_first_cell(&t->row);
+        if (t->row.count >= t->width && t->row.filled <= t->width)
+            return true;
+        bool is_short = t->row.count < t->width;
+        if (!comment && !marked)
+            FAIL("%s:%zu: column %zu: the table has %zu columns, but this row has %zu%s", t->name,
+                 t->line, (is_short ? t->row.count : t->width) + 1, t->width,
+                 is_short ? t->row.count : t->row.filled, footer_advice(t));
     }
+}
+
+const char *text_at(const table *t, size_t column) {
+    static char text[32];
+    if (!t->array || isnan(t->numbers[column]))
+        return t->row.cells[column];
+    (void)snprintf(text, sizeof text, "%.15g", t->numbers[column]);
+    return text;
+}
+
+static _Noreturn void fail_in(cell_place p, const char *text, const char *problem) {
+    FAIL("%s:%zu: column %zu%s: \"%.60s\" %s", p.table->name, p.line, p.column + 1,
+         p.table->names ? format_text(" (%.60s)", p.table->names[p.column]) : "", text, problem);
 }
 
 void fail_at(const table *t, size_t column, const char *problem) {
-    FAIL("%s:%zu: column %zu%s: \"%.60s\" %s", t->name, t->line, column + 1,
-         t->names ? format_text(" (%.60s)", t->names[column]) : "", t->row.cells[column], problem);
+    fail_in(place_of(t, column), text_at(t, column), problem);
 }
 
-double number_at(table *t, size_t column) {
-    number n;
-    if (!parse_number(t->row.cells[column], &n))
-        fail_at(t, column,
-                t->line == t->first_line ? "is not a number; a title needs --skip, a header "
-                                           "--header, and a line of units must be removed"
-                                         : "is not a number");
-    if (isinf(n.value))
-        fail_at(t, column, "is too large");
-    if (n.mark && !t->decimal) {
-        if (n.may_be_group && n.mark != (t->separator == ';' ? ',' : '.'))
-            fail_at(t, column,
-                    "may have decimals or thousands; give --decimal '.' or --decimal ','");
+void ask_about_fill(cell_place place, double value) {
+    fail_in(place, format_text("%g", value),
+            "lies far from the column's other values; if it marks a missing value give "
+            "--fill-values drop, or else --fill-values keep");
+}
+
+/* A cell that is no plain number with the table's decimal mark, as far as that is known. */
+static double unusual_number_at(table *t, size_t column) {
+    const char *cell = t->row.cells[column];
+    number n = {0}, grouped;
+    bool plain = parse_number(cell, &n);
+    if (t->decimal_given && parse_grouped(cell, t->decimal, &grouped))
+        return grouped.value;
+    if (plain && !t->decimal && (!n.may_be_group || (n.mark == '.' && t->points_are_decimal))) {
         t->decimal = n.mark;
+        return n.value;
     }
-    if (n.mark && n.mark != t->decimal)
+    if (plain && !t->decimal)
+        fail_at(t, column,
+                format_text("may have thousands or decimals; for thousands give --decimal %s, and "
+                            "for decimals --decimal %s",
+                            n.mark == ',' ? "point" : "comma", n.mark == ',' ? "comma" : "point"));
+    for (const char *mark = ".,"; *mark && !t->decimal_given; mark++)
+        if ((!t->decimal || t->decimal == *mark) && parse_grouped(cell, *mark, &grouped))
+            fail_at(t, column,
+                    format_text("seems to have separators of thousands; if so, give --decimal %s",
+                                *mark == '.' ? "point" : "comma"));
+    if (plain)
         fail_at(t, column,
                 format_text("is not a number with this table's decimal mark, '%c' (see --decimal)",
                             t->decimal));
+    fail_at(t, column,
+            format_text("is not a number%s",
+                        is_number(t->row.cells[0]) || !t->numeric[0] ? "" : footer_advice(t)));
+}
+
+double number_at(table *t, size_t column) {
+    number n = {.value = t->array ? t->numbers[column] : 0};
+    if (!t->array && (!parse_number(t->row.cells[column], &n) || (n.mark && n.mark != t->decimal)))
+        n.value = unusual_number_at(t, column);
+    if (isinf(n.value))
+        fail_at(t, column, "is too large");
     return n.value;
 }

@@ -2,19 +2,22 @@
 #ifndef TABLE_H
 #define TABLE_H
 
+#include "table/array.h"
 #include "table/cells.h"
 #include "table/lines.h"
 #include "text.h"
 
 typedef enum { HEADER_UNKNOWN, HEADER_PRESENT, HEADER_ABSENT } header_choice;
+typedef enum { ASK_ABOUT_FILLS, DROP_FILLS, KEEP_FILLS } fill_choice;
 
 /* What the user has settled. Zero leaves a choice to the file. */
 typedef struct {
     const char *encoding;
     char separator, decimal;
     header_choice header;
-    size_t skip; /* lines */
-    bool drop_incomplete;
+    size_t skip, last_line;
+    fill_choice fills;
+    bool drop_incomplete, fill_missing;
     bool for_model; /* the expected names are all of a trained model's, not the user's few */
 } table_options;
 
@@ -22,31 +25,46 @@ enum { SAMPLE_RECORDS = 200 };
 
 typedef struct {
     line_reader lines;
+    array_reader *array; /* in their place, for .npy */
     const char *name;
+    size_t last_line;
     record sample[SAMPLE_RECORDS]; /* the first records that are not blank */
     size_t sample_count, next_sample;
     char separator, decimal;
+    bool decimal_given;      /* so the other mark may separate thousands */
+    bool points_are_decimal; /* though no cell may show it */
     size_t width;
     char **names;        /* NULL without a header */
     bool names_in_doubt; /* they are a comment's or a title's words, and none is expected */
+    bool row_names;      /* a first column, which counts for nothing */
     bool *numeric;       /* whether a column's first cells are mostly numbers */
-    size_t first_line;   /* of data */
-    row row;             /* the one last read */
+    /* The row last read. An array's cells only say whether its numbers are there. */
+    row row;
+    const double *numbers;
     size_t line;
+    gap before, ahead; /* before that row, or the end; and since the last record that was read */
 } table;
 
 /* `expected` holds folded names that would mark a header. The file stays the caller's. */
-table *open_table(FILE *file, const char *name, const table_options *options,
+table *open_table(gzFile file, const char *name, const table_options *options,
                   const text_set *expected);
 /* Reads the next row of data, which has at least `width` cells. False at the end. */
 bool next_row(table *t);
-/* The number in a cell of that row. */
+/* A cell of that row. */
+const char *text_at(const table *t, size_t column);
 double number_at(table *t, size_t column);
-/* Fails with the file, line and column of a cell, its text and the problem. */
-_Noreturn void fail_at(const table *t, size_t column, const char *problem);
 
-/* For open_table: sets the separator, width, names and column types from the sample, and leaves
- * next_sample at the first row of data. */
-void find_layout(table *t, const table_options *options, const text_set *expected);
+typedef struct {
+    const table *table;
+    size_t line, column;
+} cell_place;
+
+static inline cell_place place_of(const table *t, size_t column) {
+    return (cell_place){t, t->line, column};
+}
+
+/* These fail with the file, line and column of a cell, its text and the problem. */
+_Noreturn void fail_at(const table *t, size_t column, const char *problem);
+_Noreturn void ask_about_fill(cell_place place, double value);
 
 #endif

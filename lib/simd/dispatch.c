@@ -17,7 +17,7 @@ extern const nnbi_kernels nnbi_kernels_f32_avx512, nnbi_kernels_f64_avx512;
 /* A processor that has one has those before it. */
 static const instruction_set sets[] = {
     {"baseline", &nnbi_kernels_f32_baseline, &nnbi_kernels_f64_baseline},
-#if defined(__x86_64__)
+#if defined(NNBI_AVX)
     {"avx2", &nnbi_kernels_f32_avx2, &nnbi_kernels_f64_avx2},
     {"avx512", &nnbi_kernels_f32_avx512, &nnbi_kernels_f64_avx512},
 #endif
@@ -26,7 +26,7 @@ static const instruction_set sets[] = {
 static _Atomic(const instruction_set *) chosen;
 
 static const instruction_set *best(void) {
-#if defined(__x86_64__)
+#if defined(NNBI_AVX)
     __builtin_cpu_init();
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
         __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw"))

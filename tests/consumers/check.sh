@@ -56,6 +56,6 @@ mkdir repository
 git -C repository init -q -b main
 git -C repository add .
 git -C repository -c user.name=test -c user.email=test@example.invalid commit -qm snapshot
-with_cmake fetched -DFETCH_FROM="file://$work/repository"
+with_cmake fetched -DNNBLAS_AVX=OFF -DFETCH_FROM="file://$work/repository"
 [ -z "$(find fetched/_deps/nnblas-build -maxdepth 1 -name cli -o -maxdepth 1 -name tests -o -maxdepth 1 -name bench)" ]
 echo "FetchContent works, and builds only the library"

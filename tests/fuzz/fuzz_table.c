@@ -1,14 +1,17 @@
 /* Any bytes, read as a training table, end in an error or in finite numbers; and a cell that is a
  * number has the value that strtod gives it. The first byte picks the options. */
+#define _GNU_SOURCE // NOLINT: for memfd_create
+#include "dataset/dataset.h"
 #include "fail.h"
 #include "memory.h"
-#include "table/dataset.h"
 
 #include <locale.h>
 #include <math.h>
 #include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static jmp_buf failed;
 static row_source source;
@@ -32,14 +35,20 @@ static void read_table(const uint8_t *data, size_t size) {
     char *text = memcpy(zeroed(size, 1), data + 1, size - 1);
     compare_with_strtod(text);
     table_options options = {.drop_incomplete = flags & 1,
+                             .fill_missing = flags & 128,
+                             .decimal = (flags & 6) == 6 ? ',' : '\0',
+                             .fills = flags & 1 ? DROP_FILLS : ASK_ABOUT_FILLS,
                              .header = (header_choice)((flags >> 1 & 3) % 3),
                              .separator = flags & 8 ? ' ' : '\0'};
     column_choices choices = {.targets = flags & 16 ? first : NULL,
                               .text = flags & 32 ? first : NULL,
                               .classify = flags & 64};
-    source = (row_source){no_more, &options, .file = fmemopen(text, size - 1, "rb")};
+    int file = memfd_create("table", 0);
+    if (pwrite(file, text, size - 1, 0) != (ssize_t)size - 1)
+        abort();
+    source = (row_source){no_more, &options, .file = gzdopen(file, "rb")};
     source.table = open_table(source.file, "input", &options, &(text_set){0});
-    dataset d = read_dataset(&source, &choices);
+    dataset d = read_dataset(&source, schema_of_table(source.table, &choices));
     hold_out_rows(&d, 0.5, 1);
     for (size_t i = 0; i < d.rows * d.width; i++)
         if (!isfinite(d.values[i]))
@@ -53,7 +62,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size > 1 && setjmp(failed) == 0)
         read_table(data, size);
     if (source.file)
-        (void)fclose(source.file);
+        gzclose(source.file);
     source = (row_source){0};
     release_all();
     return 0;

@@ -1,5 +1,6 @@
 """Writes the fuzzers' first inputs into folders under the one given. NNBLAS names the command."""
 
+import gzip
 import json
 import os
 import struct
@@ -7,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from command import PROGRAM, write_every_model
+from command import PROGRAM, npy, write_every_model
 from graphs import model, node, tensor
 
 FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
@@ -18,6 +19,8 @@ TABLES = [
     "# x y z\n 1.0D+03   2\t3\n4 5 6\n# remark\n7 8 NA\n",
     'name\tnote\tv\n色\t"two\nlines ""q"""\t1\nb\tc\t2\n色\tc\t3\n',
     "1234567890123456789e-20",
+    'TITLE = "t"\nVARIABLES = "x", "y"\n(m) kg/s\n--- ---\n1.5-101 5%\n% c\n2 -9999\n3 1,234.5\n',
+    '"a" "b"\n"1" 2 3\n"2" e\u0301 5\n"3" 2020-01-01 6\n',
 ]
 
 
@@ -110,7 +113,9 @@ SEEDS = {
         ),
     ],
     "checkpoint": fixture("checkpoint"),
-    "table": [b"\0" + table.encode() for table in TABLES],
+    "table": [b"\0" + table.encode() for table in TABLES]
+    + [b"\0" + gzip.compress(TABLES[0].encode())]
+    + [b"\0" + npy(code, order, [[1, 2], [3, 5]]) for code, order in (("<f8", "C"), (">i2", "F"))],
 }
 
 for kind, seeds in SEEDS.items():

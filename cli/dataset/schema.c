@@ -1,11 +1,13 @@
 /* Choosing a training table's columns. */
-#include "table/schema.h"
+#include "dataset/schema.h"
 
 #include "fail.h"
 #include "memory.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 static bool is_column_number(const char *text) {
     return *text && text[strspn(text, "0123456789")] == '\0';
@@ -39,43 +41,57 @@ static size_t find_column(const table *t, const char *reference, const char *fla
          known);
 }
 
-/* An item is a column, whose name may hold commas, or a list of columns. */
-static void mark_columns(char *marks, char mark, const table *t, char *const *items,
-                         const char *flag) {
+/* An item is a column, whose name may hold commas, or a list of them. Ends with NOT_FOUND. */
+static size_t *find_columns(const table *t, char *const *items, const char *flag) {
+    size_t count = 0, capacity = 0, *columns = reserve(NULL, &capacity, 1, sizeof *columns);
     for (; items && *items; items++) {
         char *whole[] = {*items, NULL};
         for (char **part = column_named(t, *items) != NOT_FOUND ? whole : split_list(*items); *part;
              part++) {
-            size_t j = find_column(t, *part, flag);
-            if (marks[j] != 'i' && marks[j] != mark)
-                MISUSE("column %zu is both a target and ignored", j + 1);
-            marks[j] = mark;
+            columns = reserve(columns, &capacity, count + 2, sizeof *columns);
+            columns[count++] = find_column(t, *part, flag);
         }
+    }
+    columns[count] = NOT_FOUND;
+    return columns;
+}
+
+static void mark_columns(char *marks, char mark, const table *t, char *const *items,
+                         const char *flag) {
+    for (size_t *j = find_columns(t, items, flag); *j != NOT_FOUND; j++) {
+        if (marks[*j] != 'i' && marks[*j] != mark)
+            MISUSE("%s has column %zu, which another flag has too", flag, *j + 1);
+        marks[*j] = mark;
     }
 }
 
-/* Returns each column's place among them, or 0. */
-static size_t *mark_slopes(char *marks, const table *t, char *const *items) {
-    size_t *places = zeroed(t->width, sizeof *places), count = 0;
-    for (; items && *items; items++) {
-        char *whole[] = {*items, NULL};
-        for (char **part = column_named(t, *items) != NOT_FOUND ? whole : split_list(*items); *part;
-             part++) {
-            size_t j = find_column(t, *part, "--slopes");
-            if (marks[j] != 'i')
-                MISUSE("--slopes has column %zu, which is already a slope, a target or ignored",
-                       j + 1);
-            marks[j] = 's';
-            places[j] = ++count;
+static char *name_of(const table *t, size_t j) {
+    return t->names ? t->names[j] : format_text("column %zu", j + 1);
+}
+
+void add_extras(schema *s, const table *t, const column_choices *choices) {
+    static const char *const flags[] = {"--slopes", "--sigma", "--weights"};
+    char *const *lists[] = {choices->slopes, choices->sigmas, choices->weights};
+    size_t *counts[] = {&s->slopes, &s->sigmas, &s->weights};
+    for (size_t kind = 0; kind < 3; kind++)
+        for (size_t *j = find_columns(t, lists[kind], flags[kind]); *j != NOT_FOUND; j++) {
+            s->fields = resize(s->fields, field_count(s) + 1, sizeof *s->fields);
+            s->fields[field_count(s)] = (field){name_of(t, *j), .column = *j};
+            ++*counts[kind];
         }
-    }
-    return places;
+    if (s->weights > 1)
+        MISUSE("--weights takes one column");
+    if (s->slopes + s->sigmas > 0 && (classifies(s) || s->fields[s->inputs].yes_no))
+        MISUSE("--slopes and --sigma are for values, not classes");
+    if (s->sigmas > 0 && s->sigmas != s->targets + s->slopes)
+        MISUSE("--sigma has %zu columns; it takes one for each target (%zu), and then for each "
+               "slope (%zu)",
+               s->sigmas, s->targets, s->slopes);
 }
 
 static field field_of(const table *t, size_t j, bool verbatim, text_set *names) {
-    field f = {.name = t->names ? t->names[j] : format_text("column %zu", j + 1),
-               .categorical = verbatim || !t->numeric[j],
-               .verbatim = verbatim};
+    field f = {
+        .name = name_of(t, j), .categorical = verbatim || !t->numeric[j], .verbatim = verbatim};
     if (!*f.name)
         FAIL("%s: column %zu has no name; if it only numbers the rows, give --ignore %zu", t->name,
              j + 1, j + 1);
@@ -91,11 +107,14 @@ schema schema_of_table(const table *t, const column_choices *choices) {
                 .named = t->names != NULL,
                 .layout = memset(zeroed(t->width + 1, 1), 'i', t->width),
                 .learning = true};
-    char *verbatim = copy_text(s.layout);
+    char *verbatim = copy_text(s.layout), *kept = copy_text(s.layout);
     mark_columns(s.layout, '-', t, choices->ignored, "--ignore");
     mark_columns(s.layout, 't', t, choices->targets, "--target");
     mark_columns(verbatim, 'v', t, choices->text, "--text");
-    size_t *slopes = mark_slopes(s.layout, t, choices->slopes);
+    mark_columns(kept, 'k', t, choices->kept, "--keep");
+    mark_columns(s.layout, '-', t, choices->slopes, "--slopes");
+    mark_columns(s.layout, '-', t, choices->sigmas, "--sigma");
+    mark_columns(s.layout, '-', t, choices->weights, "--weights");
     char *last = strrchr(s.layout, 'i');
     if (last && !strchr(s.layout, 't'))
         *last = 't';
@@ -104,26 +123,39 @@ schema schema_of_table(const table *t, const column_choices *choices) {
              t->width);
     text_set names = {0};
     for (size_t j = 0; j < t->width; j++)
-        if (s.layout[j] == 'i')
-            s.fields[s.inputs++] = field_of(t, j, verbatim[j] == 'v', &names);
-    for (size_t j = 0; j < t->width; j++)
-        if (s.layout[j] == 't' || slopes[j]) {
-            s.fields[s.inputs + s.targets] = field_of(t, j, verbatim[j] == 'v', &names);
-            s.fields[s.inputs + s.targets++].slope = slopes[j];
-            s.layout[j] = 't';
+        if (s.layout[j] == 'i') {
+            s.fields[s.inputs] = field_of(t, j, verbatim[j] == 'v', &names);
+            s.fields[s.inputs++].kept = kept[j] == 'k';
         }
+    for (size_t j = 0; j < t->width; j++)
+        if (s.layout[j] == 't')
+            s.fields[s.inputs + s.targets++] = field_of(t, j, verbatim[j] == 'v', &names);
+    bool classes = choices->classify;
+    for (size_t k = 0; k < s.targets; k++)
+        classes |= s.fields[s.inputs + k].categorical;
     for (field *f = s.fields + s.inputs; f < s.fields + s.inputs + s.targets; f++) {
-        f->by_value = choices->classify && !f->categorical;
-        f->categorical |= choices->classify;
-        if (f->categorical && s.targets > 1)
-            FAIL("\"%s\" holds classes, and a model classifies only one target", f->name);
+        f->by_value = classes && !f->categorical;
+        f->categorical = classes && s.targets == 1;
+        f->yes_no = classes && s.targets > 1;
     }
+    add_extras(&s, t, choices);
     return s;
+}
+
+const char *const ANSWERS[][2] = {{"0", "1"}, {"no", "yes"}, {"false", "true"},
+                                  {"n", "y"}, {"f", "t"},    {NULL, NULL}};
+
+size_t find_answer(const char *word) {
+    for (size_t i = 0; ANSWERS[i / 2][0]; i++)
+        if (strcasecmp(word, ANSWERS[i / 2][i % 2]) == 0)
+            return i;
+    return NOT_FOUND;
 }
 
 text_set names_in_choices(const column_choices *choices) {
     text_set names = {0};
-    char *const *lists[] = {choices->targets, choices->ignored, choices->text};
+    char *const *lists[] = {choices->targets, choices->ignored, choices->text,   choices->kept,
+                            choices->slopes,  choices->sigmas,  choices->weights};
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
         for (char *const *item = lists[i]; item && *item; item++)
             for (char **part = split_list(*item); *part; part++)
@@ -165,7 +197,9 @@ size_t encoded_width(const schema *s) {
 void encode_inputs(const schema *s, const double *values, double *inputs) {
     for (const field *f = s->fields; f < s->fields + s->inputs; f++, values++) {
         if (!f->categorical)
-            *inputs++ = *values;
+            *inputs++ = isnan(*values) ? f->fill : *values;
+        if (f->filled)
+            *inputs++ = isnan(*values) != 0;
         for (size_t c = 0; c < f->categories.count; c++)
             *inputs++ = *values == (double)c;
     }

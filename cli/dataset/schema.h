@@ -11,17 +11,28 @@ typedef struct {
     bool categorical;
     bool by_value; /* its categories are numbers, so 1 and 1.0 are the same */
     bool verbatim; /* the user says that it is text, whatever it looks like */
-    size_t slope;  /* from 1, its place among the measured slopes; these are read as targets */
+    bool kept;     /* the user says that it is an input, though it counts the rows */
+    bool filled;   /* where it is missing, `fill` stands in, and a further input is 1 */
+    bool yes_no;   /* one of several targets that are each 1 or 0 */
+    double fill;
+    double lowest, highest; /* of its usual values, if a model knows them */
+    size_t answers;         /* the pair of ANSWERS in which a yes or no is written */
+    size_t column;          /* of an extra, in the first file */
     text_set categories;
     text_set folded;   /* the categories again, as fold() gives them, */
     size_t *of_folded; /* and the one that each stands for; NOT_FOUND if several */
     size_t folded_capacity;
 } field;
 
-/* A row is read as a value for each field: a number, or the number of a category. */
+/* No, then yes; ending with NULL. */
+extern const char *const ANSWERS[][2];
+/* Twice the pair that has the word, plus 1 for yes; or NOT_FOUND. */
+size_t find_answer(const char *word);
+
+/* A row is read as a value for each field: a number, the number of a category, or NaN. */
 typedef struct {
-    field *fields; /* the inputs, then the targets */
-    size_t inputs, targets;
+    field *fields; /* the inputs, the targets, and the extras that only training reads: */
+    size_t inputs, targets, slopes, sigmas, weights;
     bool named;    /* the names came from a header */
     char *layout;  /* a letter for each column in training: i(nput), t(arget) or - */
     bool learning; /* new categories are added, not refused */
@@ -29,16 +40,22 @@ typedef struct {
 
 /* Lists of columns, by name or number, each ending with NULL. */
 typedef struct {
-    char **targets, **ignored, **text, **slopes;
+    char **targets, **ignored, **text, **kept, **slopes, **sigmas, **weights;
     bool classify;
 } column_choices;
 
 /* From the first training file. */
 schema schema_of_table(const table *t, const column_choices *choices);
+/* Adds the slopes, errors and weights to a model's schema. */
+void add_extras(schema *s, const table *t, const column_choices *choices);
 /* The folded names that would mark a header. */
 text_set names_in_choices(const column_choices *choices);
 text_set names_in_schema(const schema *s);
 size_t add_category(field *f, const char *text);
+
+static inline size_t field_count(const schema *s) {
+    return s->inputs + s->targets + s->slopes + s->sigmas + s->weights;
+}
 
 static inline bool classifies(const schema *s) {
     return s->fields[s->inputs].categorical;
@@ -46,7 +63,7 @@ static inline bool classifies(const schema *s) {
 
 /* A field of categories has one of the model's inputs or outputs for each. */
 static inline size_t units_of(const field *f) {
-    return f->categorical ? f->categories.count : 1;
+    return f->categorical ? f->categories.count : 1 + (size_t)f->filled;
 }
 
 size_t encoded_width(const schema *s);
@@ -58,15 +75,18 @@ typedef struct {
     const table_options *options;
     schema *schema;
     bool with_targets;
-    FILE *file;
+    gzFile file;
     table *table;
     size_t *columns; /* of each field, in this table */
     size_t incomplete;
+    gap before; /* the row last read, or the end */
 } row_source;
 
 /* Opens the next file, whose header may hold the expected names. */
 void open_next_table(row_source *source, const text_set *expected);
 typedef enum { NO_MORE_ROWS, ROW_READ, ROW_INCOMPLETE } row_outcome;
 row_outcome read_values(row_source *source, double *values);
+/* The first field whose NaN leaves a row of no use, or NOT_FOUND. */
+size_t first_lacking(const row_source *source, const double *values);
 
 #endif

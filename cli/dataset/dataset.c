@@ -1,0 +1,182 @@
+#include "dataset/dataset.h"
+
+#include "dataset/doubts.h"
+#include "fail.h"
+#include "median.h"
+#include "memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int by_text(const void *a, const void *b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static int by_value(const void *a, const void *b) {
+    double x = strtod(*(char *const *)a, NULL), y = strtod(*(char *const *)b, NULL);
+    return (x > y) - (x < y);
+}
+
+/* From 1, in the first file. */
+static size_t column_of(const schema *s, size_t index) {
+    size_t column = 0, before = index < s->inputs ? index : index - s->inputs;
+    while (s->layout[column] != (index < s->inputs ? 'i' : 't') || before-- > 0)
+        column++;
+    return column + 1;
+}
+
+/* So that the model does not depend on the order of the rows. */
+static void sort_categories(dataset *d, size_t index) {
+    field *f = &d->schema.fields[index],
+          sorted = {.name = f->name, .categorical = true, .by_value = f->by_value};
+    size_t count = f->categories.count;
+    if (count == d->rows && count >= 10 && !f->verbatim)
+        FAIL("\"%s\" is different in every row, so nothing can be learnt from it as categories; "
+             "give --ignore %zu, or --text %zu to use it anyway",
+             f->name, column_of(&d->schema, index), column_of(&d->schema, index));
+    char **texts =
+        memcpy(resize(NULL, count, sizeof *texts), f->categories.texts, count * sizeof *texts);
+    size_t *renumbered = resize(NULL, count, sizeof *renumbered);
+    qsort(texts, count, sizeof *texts, f->by_value ? by_value : by_text);
+    for (size_t c = 0; c < count; c++)
+        renumbered[find_text(&f->categories, texts[c])] = add_category(&sorted, texts[c]);
+    for (double *value = d->values + index; value < d->values + d->rows * d->width;
+         value += d->width)
+        *value = (double)renumbered[(size_t)*value];
+    *f = sorted;
+}
+
+/* The median stands in for an input that is missing. */
+static void choose_fill(dataset *d, size_t index) {
+    field *f = &d->schema.fields[index];
+    for (size_t i = 0; i < d->rows && !f->filled; i++)
+        f->filled = isnan(d->values[i * d->width + index]) != 0;
+    f->fill = f->filled ? median_of(d->values + index, d->rows, d->width) : 0;
+    if (isnan(f->fill))
+        FAIL("\"%s\" is missing in every row; give --ignore %zu", f->name,
+             column_of(&d->schema, index));
+}
+
+static void check_expansion(const dataset *d, size_t width) {
+    const double small = 0x1p30, most_growth = 100;
+    const schema *s = &d->schema;
+    size_t widest = 0;
+    for (size_t j = 1; j < s->inputs; j++)
+        widest = units_of(&s->fields[j]) > units_of(&s->fields[widest]) ? j : widest;
+    double bytes = (double)d->rows * (double)width * sizeof(double);
+    const char *cause = format_text(
+        "with an input for each of the %zu categories of \"%.60s\" (see --ignore %zu), the table",
+        units_of(&s->fields[widest]), s->fields[widest].name, column_of(s, widest));
+    if (bytes > small && (double)width > most_growth * (double)d->width)
+        FAIL("%s would grow %.0f times, to %.1f GB; past 1 GB the limit is %.0f times", cause,
+             (double)width / (double)d->width, bytes / 1e9, most_growth);
+    check_room(bytes, s->fields[widest].categorical ? cause : "the table");
+}
+
+/* In place, from the last row up, since rows only grow. */
+static void encode_rows(dataset *d) {
+    const schema *s = &d->schema;
+    size_t fields = d->width, others = fields - s->inputs;
+    d->inputs = encoded_width(s);
+    check_expansion(d, d->inputs + others);
+    d->width = d->inputs + others;
+    d->values = resize(d->values, d->rows * d->width, sizeof(double));
+    double *values = resize(NULL, fields, sizeof *values);
+    for (size_t i = d->rows; i-- > 0;) {
+        memcpy(values, d->values + i * fields, fields * sizeof *values);
+        encode_inputs(s, values, d->values + i * d->width);
+        memcpy(d->values + i * d->width + d->inputs, values + s->inputs, others * sizeof *values);
+    }
+}
+
+/* Those that a fill value has left incomplete. */
+static void drop_lacking_rows(dataset *d, row_source *source) {
+    size_t kept = 0;
+    for (const double *values = d->values; values < d->values + d->rows * d->width;
+         values += d->width)
+        if (first_lacking(source, values) == NOT_FOUND)
+            memmove(d->values + kept++ * d->width, values, d->width * sizeof *values);
+    source->incomplete += d->rows - kept;
+    d->rows = kept;
+}
+
+static void check_extras(const row_source *source, const double *values) {
+    const schema *s = source->schema;
+    size_t weights = field_count(s) - s->weights;
+    for (size_t j = weights - s->sigmas; j < field_count(s); j++)
+        if (j < weights ? values[j] <= 0 && !isnan(values[j - s->targets - s->slopes]) &&
+                              !is_customary_fill(values[j])
+                        : values[j] < 0)
+            fail_at(source->table, source->columns[j],
+                    j < weights ? "is a measurement error, which must be above 0"
+                                : "is a weight, which cannot be negative");
+}
+
+static void read_rows(dataset *d, row_source *source) {
+    column_watch *watch = watch_columns(&d->schema);
+    size_t capacity = 0;
+    for (row_outcome outcome = ROW_READ; outcome != NO_MORE_ROWS;) {
+        d->values = reserve(d->values, &capacity, d->rows + 1, d->width * sizeof(double));
+        double *values = d->values + d->rows * d->width;
+        if ((outcome = read_values(source, values)) != ROW_READ)
+            continue;
+        check_extras(source, values);
+        watch_row(watch, source, values);
+        d->rows++;
+    }
+    if (settle_doubts(watch, d, source->options->fills))
+        drop_lacking_rows(d, source);
+    d->incomplete = source->incomplete;
+}
+
+dataset read_dataset(row_source *source, schema s) {
+    dataset d = {s, .inputs = s.inputs, .width = field_count(&s)};
+    const char *first_name = source->table->name;
+    source->schema = &d.schema;
+    source->with_targets = true;
+    read_rows(&d, source);
+    source->schema = NULL;
+    if (d.rows < 2)
+        FAIL("%s has too few complete rows of data to learn from", first_name);
+    bool encoded = false;
+    for (size_t j = 0; j < d.width; j++) {
+        if (s.learning && s.fields[j].categorical)
+            sort_categories(&d, j);
+        else if (s.learning && j < s.inputs && source->options->fill_missing)
+            choose_fill(&d, j);
+        encoded |= j < s.inputs && (s.fields[j].categorical || s.fields[j].filled);
+    }
+    const field *target = &s.fields[s.inputs];
+    if (target->categories.count == 1)
+        FAIL("\"%s\" has only one class, \"%s\"", target->name, target->categories.texts[0]);
+    if (encoded)
+        encode_rows(&d);
+    return d;
+}
+
+/* Selection sampling, from the last row up. A class always keeps a row to train on. */
+size_t hold_out_rows(dataset *d, double fraction, uint64_t seed) {
+    bool classes = classifies(&d->schema);
+    size_t strata = classes ? d->schema.fields[d->schema.inputs].categories.count : 1, held = 0;
+    double *left = zeroed(2 * strata, sizeof *left), *wanted = left + strata;
+    double *spare = resize(NULL, d->width, sizeof *spare);
+    unsigned short state[] = {(unsigned short)(seed >> 32), (unsigned short)(seed >> 16),
+                              (unsigned short)seed};
+    for (size_t i = 0; i < d->rows; i++)
+        left[classes ? (size_t)d->values[i * d->width + d->inputs] : 0]++;
+    for (size_t s = 0; s < strata; s++)
+        wanted[s] = fmin(round(fraction * left[s]), left[s] - 1);
+    for (size_t i = d->rows; i-- > 0;) {
+        double *values = d->values + i * d->width;
+        size_t s = classes ? (size_t)values[d->inputs] : 0, bytes = d->width * sizeof *values;
+        if (erand48(state) * left[s]-- >= wanted[s])
+            continue;
+        wanted[s]--;
+        double *last = d->values + (d->rows - ++held) * d->width;
+        memcpy(spare, last, bytes);
+        memmove(last, values, bytes);
+        memcpy(values, spare, bytes);
+    }
+    return held;
+}

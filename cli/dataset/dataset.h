@@ -1,0 +1,22 @@
+/* A training table in memory. */
+#ifndef DATASET_H
+#define DATASET_H
+
+#include "dataset/schema.h"
+
+#include <stdint.h>
+
+typedef struct {
+    schema schema;
+    double *values; /* a row is the model's inputs, the targets or the class, and the extras */
+    size_t rows, inputs, width;
+    size_t incomplete; /* rows that were dropped */
+} dataset;
+
+/* Reads the source's files, the first of which is open. Categories that are learnt come out sorted.
+ * A target that was not measured is NaN. */
+dataset read_dataset(row_source *source, schema s);
+/* Moves a random fraction of the rows, or of each class, to the end. Returns how many. */
+size_t hold_out_rows(dataset *d, double fraction, uint64_t seed);
+
+#endif

@@ -1,0 +1,87 @@
+#include "dataset/doubts.h"
+
+#include "fail.h"
+#include "memory.h"
+
+#include <math.h>
+
+struct column_watch {
+    struct {
+        double value;
+        cell_place place;
+    } ends[2];   /* the least and the greatest; a fill value would be one of them */
+    double last; /* in the row before */
+    bool rises;  /* so far it holds whole numbers, which rise within each file */
+    size_t ones; /* how often by 1 */
+    const table *table;
+};
+
+column_watch *watch_columns(const schema *s) {
+    column_watch *columns = zeroed(field_count(s), sizeof *columns);
+    for (size_t j = 0; j < field_count(s); j++)
+        columns[j] = (column_watch){{{.value = INFINITY}, {.value = -INFINITY}}, .rises = true};
+    return columns;
+}
+
+void watch_row(column_watch *columns, const row_source *source, const double *values) {
+    for (size_t j = 0; j < field_count(source->schema); j++) {
+        column_watch *c = &columns[j];
+        for (size_t end = 0; end < 2; end++)
+            if (end ? values[j] > c->ends[end].value : values[j] < c->ends[end].value) {
+                c->ends[end].value = values[j];
+                c->ends[end].place = place_of(source->table, source->columns[j]);
+            }
+        if (c->rises) {
+            c->rises =
+                values[j] == floor(values[j]) && (c->table != source->table || values[j] > c->last);
+            c->ones += c->table == source->table && values[j] == c->last + 1;
+            c->last = values[j];
+            c->table = source->table;
+        }
+    }
+}
+
+/* Where the rows are sorted, their number tells the target, and nothing else is learnt. */
+static void ask_about_counter(const column_watch *c, const dataset *d, const field *f) {
+    enum { FEWEST_ROWS = 5 };
+    size_t column = c->ends[0].place.column + 1;
+    if (d->schema.learning && d->schema.inputs > 1 && !f->kept && c->rises &&
+        d->rows >= FEWEST_ROWS && 2 * c->ones >= d->rows)
+        FAIL("%s: column %zu%s counts the rows; if that is all it does give --ignore %zu, or "
+             "else --keep %zu",
+             c->ends[0].place.table->name, column,
+             d->schema.named ? format_text(" (%.60s)", f->name) : "", column, column);
+}
+
+static bool settle_fills(const column_watch *c, dataset *d, size_t j, fill_choice choice) {
+    if (choice == KEEP_FILLS ||
+        !(is_customary_fill(c->ends[0].value) || is_customary_fill(c->ends[1].value)))
+        return false;
+    double lowest = INFINITY, highest = -INFINITY, *end = d->values + d->rows * d->width;
+    for (const double *value = d->values + j; value < end; value += d->width)
+        if (!is_customary_fill(*value)) {
+            lowest = fmin(lowest, *value);
+            highest = fmax(highest, *value);
+        }
+    for (size_t k = 0; k < 2 && choice == ASK_ABOUT_FILLS; k++)
+        if (is_fill(c->ends[k].value, lowest, highest))
+            ask_about_fill(c->ends[k].place, c->ends[k].value);
+    bool found = false;
+    for (double *value = d->values + j; value < end; value += d->width)
+        if (is_fill(*value, lowest, highest)) {
+            *value = NAN;
+            found = true;
+        }
+    return found;
+}
+
+bool settle_doubts(const column_watch *columns, dataset *d, fill_choice fills) {
+    bool found = false;
+    for (size_t j = 0; j < d->width; j++) {
+        const field *f = &d->schema.fields[j];
+        if (j < d->schema.inputs && !f->categorical)
+            ask_about_counter(&columns[j], d, f);
+        found |= !f->categorical && settle_fills(&columns[j], d, j, fills);
+    }
+    return found;
+}

@@ -1,0 +1,42 @@
+#include "stream.h"
+
+#include "labels.h"
+#include "memory.h"
+#include "model.h"
+#include "quality.h"
+
+#include <string.h>
+
+stream *open_stream(const arguments *a, bool with_targets) {
+    static char *standard_input[] = {"-", NULL};
+    stream *s = zeroed(1, sizeof *s);
+    s->net = load_model(a->files[0]);
+    nnb_spec spec = nnb_get_spec(s->net);
+    s->schema = schema_of_model(s->net);
+    s->source = (row_source){a->files[1] ? a->files + 1 : standard_input, &a->table, &s->schema,
+                             .with_targets = with_targets};
+    s->inputs = spec.widths[0];
+    s->outputs = spec.widths[spec.n_layers - 1];
+    s->width = s->inputs + s->schema.targets;
+    s->capacity = block_rows(s->inputs + s->outputs * (a->jacobian ? s->inputs : 1));
+    s->block = zeroed(s->capacity * s->width, sizeof(double));
+    s->values = zeroed(s->schema.inputs + s->schema.targets, sizeof(double));
+    s->incomplete = zeroed(s->capacity, sizeof(bool));
+    s->gaps = zeroed(s->capacity, sizeof *s->gaps);
+    return s;
+}
+
+bool read_block(stream *s) {
+    for (s->rows = 0; !s->ended && s->rows < s->capacity;) {
+        row_outcome outcome = read_values(&s->source, s->values);
+        if ((s->ended = outcome == NO_MORE_ROWS))
+            break;
+        double *to = s->block + s->rows * s->width;
+        s->incomplete[s->rows] = outcome == ROW_INCOMPLETE;
+        s->gaps[s->rows] = s->source.before;
+        encode_inputs(&s->schema, s->values, to);
+        memcpy(to + s->inputs, s->values + s->schema.inputs, s->schema.targets * sizeof *to);
+        s->rows += outcome == ROW_READ || !s->source.with_targets;
+    }
+    return s->rows > 0;
+}

@@ -1,0 +1,273 @@
+/* What stands above the data: titles, comments, names and units. The names are the last line that
+ * can be names. Where a line may be names or data, the user is asked. */
+#include "fail.h"
+#include "memory.h"
+#include "table/sample.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+size_t count_numbers(const row *cells) {
+    size_t count = 0;
+    for (size_t j = 0; j < cells->filled; j++)
+        count += is_number(cells->cells[j]);
+    return count;
+}
+
+/* One word that is expected is enough; names that are numbers count only if all are expected. */
+static bool has_expected_name(const row *cells, const text_set *expected, bool numbers_too) {
+    size_t words = 0, all = 0;
+    for (size_t j = 0; j < cells->filled; j++) {
+        char *folded = fold(cells->cells[j]);
+        bool found = find_text(expected, folded) != NOT_FOUND;
+        all += found;
+        words += found && !is_number(folded);
+        release(folded);
+    }
+    return words > 0 || (numbers_too && all > 0 && all == cells->filled);
+}
+
+static bool recurs_below(const table *t, const reading *r, size_t i, size_t j) {
+    for (size_t k = i + 1; k < t->sample_count; k++)
+        if (is_data(t, r, k) && strcmp(r->rows[k].cells[j], r->rows[i].cells[j]) == 0)
+            return true;
+    return false;
+}
+
+/* Numbers may be names if most lie far from those below them; if they are in order, and each lies
+ * far or is the only whole one; or if they count from 0, as pandas names columns. Just 0, 1 is a
+ * common row too, and is suspect only if one of them stands out. */
+static bool may_be_numbered(const table *t, const reading *r, size_t i) {
+    size_t count = 0, far = 0, odd = 0, rising = 0, falling = 0, counting = 0;
+    double last = NAN;
+    for (size_t j = 0; j < t->width; j++) {
+        number name, below;
+        if (!t->numeric[j] || !parse_number(r->rows[i].cells[j], &name))
+            continue;
+        double lowest = INFINITY, highest = -INFINITY;
+        size_t rows = 0, whole = 0;
+        for (size_t k = i + 1; k < t->sample_count; k++)
+            if (is_data(t, r, k) && parse_number(r->rows[k].cells[j], &below)) {
+                lowest = fmin(lowest, below.value);
+                highest = fmax(highest, below.value);
+                rows++;
+                whole += !below.mark;
+            }
+        bool is_far = rows > 2 && highest > lowest &&
+                      fmax(lowest - name.value, name.value - highest) > 2 * (highest - lowest);
+        far += is_far;
+        odd += is_far || (rows > 0 && whole == 0 && !name.mark);
+        rising += name.value > last;
+        falling += name.value < last;
+        counting += name.value == (double)count++ && !name.mark;
+        last = name.value;
+    }
+    bool in_order = rising + 1 == count || falling + 1 == count;
+    return count > 1 && (2 * far > count || (in_order && odd == count) ||
+                         (counting == count && (odd > 0 || count > 2 || !*r->rows[i].cells[0])));
+}
+
+/* What a record's cells say. Words above numbers speak for a header; numbers, and categories that
+ * recur, for data. In a table of text alone, a header's cells are the ones that never recur, which
+ * takes some rows to see. */
+typedef struct {
+    size_t words, numbers, recurring, categorical;
+} signs;
+
+static signs signs_of(const table *t, const reading *r, size_t i) {
+    signs s = {0};
+    for (size_t j = 0; j < t->width; j++) {
+        const char *cell = r->rows[i].cells[j];
+        if (is_number(cell))
+            s.numbers++;
+        else if (t->numeric[j])
+            s.words += !is_missing(cell) && i + 1 < t->sample_count;
+        else if (recurs_below(t, r, i, j))
+            s.recurring++;
+        else if (i + 10 < t->sample_count && is_data(t, r, i + 1))
+            s.categorical += recurs_below(t, r, i + 1, j);
+    }
+    return s;
+}
+
+static bool is_header(const table *t, const reading *r, size_t i, const table_options *options,
+                      const text_set *expected) {
+    if (options->header || has_expected_name(&r->rows[i], expected, options->for_model))
+        return options->header != HEADER_ABSENT;
+    signs s = signs_of(t, r, i);
+    if (s.words == 0 && !may_be_numbered(t, r, i) &&
+        (s.numbers + s.recurring > 0 || options->for_model || i + 1 == t->sample_count))
+        return false;
+    if (s.numbers == 0 && (s.words > s.recurring || (s.recurring == 0 && s.categorical > 1)))
+        return true;
+    for (size_t j = 0; j < t->width; j++)
+        if (t->numeric[j] && !is_number(r->rows[i].cells[j]))
+            FAIL("%s:%zu: column %zu: \"%.60s\" is not a number; if this line names the columns, "
+                 "give --header",
+                 t->name, t->sample[i].line, j + 1, r->rows[i].cells[j]);
+    FAIL("%s:%zu: this line may be names or data; give --header or --no-header", t->name,
+         t->sample[i].line);
+}
+
+/* Past the lines that span the table but are mostly words where it has numbers. */
+static size_t skip_words(const table *t, const reading *r, size_t first) {
+    size_t i = first;
+    for (; i + 1 < t->sample_count; i++) {
+        signs s = is_data(t, r, i) ? signs_of(t, r, i) : (signs){.words = 1};
+        if (s.words <= s.numbers + s.recurring && !(s.words > 0 && is_units(&r->rows[i])))
+            break;
+    }
+    return i;
+}
+
+/* A line of the heading as cells, less a comment's mark and a leading KEYWORD =. Above columns of
+ * blanks, names may have commas or spaces between them. */
+static row cells_of_line(const table *t, size_t i) {
+    const char *text = t->sample[i].text + strspn(t->sample[i].text, " \t");
+    bool blanks = isblank((unsigned char)t->separator);
+    if (is_comment(text) && (*text == '#' || blanks || isblank((unsigned char)text[1])))
+        text += strspn(text, (char[]){*text, '\0'});
+    const char *after =
+        text + strspn(text, " ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz");
+    if (blanks && *after == '=' && !strchr(after + 1, '='))
+        text = after + 1;
+    row cells = {0};
+    for (const char *s = blanks ? (char[]){'\t', ',', ' ', '\0'} : (char[]){t->separator, '\0'};
+         *s && cells.filled != t->width; s++)
+        split_record(&cells, copy_text(text), *s, t->width);
+    return cells;
+}
+
+static bool can_be_names(const row *cells, size_t width) {
+    text_set seen = {0};
+    for (size_t j = 0; j < cells->filled; j++) {
+        const char *cell = cells->cells[j];
+        if (is_number(cell) || add_text(&seen, cell) < j ||
+            (*cell && (cell[strlen(cell) - 1] == ':' || is_rule(cell))))
+            return false;
+    }
+    return cells->filled == width;
+}
+
+/* Such as ZONE I=30. */
+static bool has_settings(const table *t, size_t i, const row *cells) {
+    for (size_t j = 0; j < cells->filled; j++)
+        if (strchr(cells->cells[j], '='))
+            return isblank((unsigned char)t->separator) || is_comment(t->sample[i].text);
+    return false;
+}
+
+static bool is_passed_over(const table *t, size_t i) {
+    row cells = cells_of_line(t, i);
+    return has_settings(t, i, &cells) || is_units(&cells);
+}
+
+/* The record of the names above `data`, among the comments or among the other lines; or NOT_FOUND.
+ * Those that look like units are names only if there are none just above them. */
+static size_t find_names(const table *t, const reading *r, size_t data, bool comments,
+                         const text_set *expected) {
+    size_t found = NOT_FOUND;
+    bool settled = false;
+    for (size_t i = data; i-- > 0;) {
+        const char *text = t->sample[i].text;
+        if (*text == '@' && strchr(text, '"')) /* a command to a plotting program */
+            break;
+        row cells = cells_of_line(t, i);
+        bool names = can_be_names(&cells, t->width) && !has_settings(t, i, &cells);
+        if (!names && !is_passed_over(t, i) && (found != NOT_FOUND || is_data(t, r, i)))
+            break;
+        if (!names || is_comment(text) != comments)
+            continue;
+        if (has_expected_name(&cells, expected, false))
+            return i;
+        found = settled ? found : i;
+        settled |= !is_units(&cells);
+    }
+    return found;
+}
+
+/* A line of the table's own shape comes before a comment, even above it. */
+static size_t choose_names(const table *t, const reading *r, size_t data,
+                           const text_set *expected) {
+    size_t plain = find_names(t, r, data, false, expected),
+           commented = find_names(t, r, data, true, expected);
+    return commented == NOT_FOUND ||
+                   (plain != NOT_FOUND && (is_data(t, r, plain) || plain > commented))
+               ? plain
+               : commented;
+}
+
+bool has_row_names(const table *t, const reading *r, size_t first, const table_options *options) {
+    if (first == 0 || options->header == HEADER_ABSENT || is_comment(t->sample[first - 1].text) ||
+        !can_be_names(&r->rows[first - 1], t->width - 1) || t->width < 2)
+        return false;
+    bool quoted = *t->sample[first].text == '"', named = t->width > 2 || quoted;
+    for (size_t i = first; named && i < t->sample_count; i++)
+        if (is_data(t, r, i)) {
+            const char *cell = r->rows[i].cells[0];
+            bool counts = strtod(cell, NULL) ==
+                          floor(strtod(r->rows[first].cells[0], NULL)) + (double)(i - first);
+            named = !recurs_below(t, r, i, 0) && (quoted || counts || !is_number(cell));
+        }
+    return (named || options->header) &&
+           (first + 1 == t->sample_count || signs_of(t, r, first).words == 0);
+}
+
+/* Without a header to mark its end, a title could be a damaged row or header. */
+static void check_title(const table *t, const reading *r, size_t i, const text_set *expected) {
+    const row *cells = &r->rows[i];
+    bool numbers = 2 * count_numbers(cells) >= cells->filled;
+    bool wide = cells->filled > 1 && cells->filled + 1 >= t->width &&
+                (t->separator != ' ' || cells->filled < t->width);
+    if (!is_comment(t->sample[i].text) && !is_passed_over(t, i) &&
+        (numbers || wide || (cells->filled == 1 && has_expected_name(cells, expected, false))))
+        FAIL("%s:%zu: the line has %zu cells, but the rows below have %zu; if it is a title give "
+             "--skip %zu; %s",
+             t->name, t->sample[i].line, cells->filled, t->width, t->sample[i].line,
+             can_be_names(cells, t->width - 1) ? "if the first column holds row names give --header"
+                                               : "or else name the --separator");
+}
+
+static void take_names(table *t, const row *cells) {
+    t->names = resize(NULL, t->width, sizeof *t->names);
+    for (size_t j = 0; j < t->width; j++)
+        t->names[j] = copy_text(cells->cells[j] +
+                                (j == 0 && cells->cells[0][0] == '#' && cells->cells[0][1]));
+}
+
+size_t read_heading(table *t, const reading *r, size_t first, const table_options *options,
+                    const text_set *expected) {
+    bool looks = options->header != HEADER_ABSENT;
+    size_t data = looks ? skip_words(t, r, first) : first;
+    size_t names = data > first ? choose_names(t, r, data, expected) : NOT_FOUND;
+    if (names == NOT_FOUND) {
+        bool header = is_header(t, r, first, options, expected);
+        if (looks && (!header || count_numbers(&r->rows[first]) == t->width))
+            names = choose_names(t, r, first, expected);
+        if (header && (names == NOT_FOUND || names + 1 < first)) {
+            take_names(t, &r->rows[first]);
+            while (first + 1 < data && is_passed_over(t, first + 1))
+                first++;
+            return first + 1;
+        }
+        data = first;
+    }
+    bool certain = names != NOT_FOUND && is_data(t, r, names);
+    size_t start = names == NOT_FOUND ? 0 : names + 1;
+    for (size_t i = certain ? start : 0; i < data; i++) {
+        if (i != names && !(certain && can_be_names(&r->rows[i], t->width)))
+            check_title(t, r, i, expected);
+        if (i >= start && (!certain || !is_comment(t->sample[i].text) || is_passed_over(t, i)))
+            start = i + 1;
+    }
+    if (names == NOT_FOUND)
+        return start;
+    row cells = cells_of_line(t, names);
+    if (!*cells.cells[0] && is_comment(t->sample[names].text))
+        cells.cells[0] = "#";
+    take_names(t, &cells);
+    t->names_in_doubt = !certain && !has_expected_name(&cells, expected, false);
+    return start;
+}

@@ -1,0 +1,406 @@
+"""How the nnblas command reads tables."""
+
+import gzip
+import io
+import json
+import math
+import random
+import re
+import resource
+import struct
+import subprocess
+import unicodedata
+import unittest
+import zipfile
+import zlib
+from pathlib import Path
+
+from command import HEADER, PROGRAM, QUICK, ROWS, Command, changed, npy, rng, table
+
+
+class Layouts(Command):
+    def test_every_way_of_saving_gives_the_same_model_and_predictions(self):
+        def fortran(cell):
+            return f"{float(cell):.6E}".replace("E", "D") if cell[-1].isdigit() else cell
+
+        variants = {
+            "semicolons": table(separator=";", cell=lambda c: c.replace(".", ",")),
+            "quoted decimal commas": table(cell=lambda c: f'"{c.replace(".", ",")}"'),
+            "tabs": table(separator="\t"),
+            "aligned": table(separator="  ", cell=lambda c: c.rjust(9)),
+            "quoted in spaces": table(separator=" ", cell=lambda c: f'"{c}"'),
+            "no header": table(header=None),
+            "title": "Trial of May, plot 7\n\n" + table(),
+            "spreadsheet title": "Trial,,,\n,,,\n" + table(),
+            "comments": "# made by a, b, c, d\n#\n" + table().replace("\n", "\n# more\n", 3),
+            "header in a comment": "# " + table(),
+            "windows": "\ufeff" + table(end="\r\n"),
+            "old mac": table(end="\r"),
+            "blank rows": "\n" + table(end="\n \n"),
+            "trailing separators": table(end=",\n"),
+            "no last line end": table().rstrip(),
+            "fortran": table(cell=fortran),
+            "stray spaces": table(
+                header=[" SIZE", "Colour ", "Flow  Rate", "yield"], separator=" , "
+            ),
+        }
+        self.train(table())
+        expected = self.predicted(table())
+        self.assertEqual(len(expected), 31)
+        for name, content in variants.items():
+            with self.subTest(name):
+                self.assertEqual([row for row in self.predicted(content) if row], expected)
+        for name, content in variants.items():
+            with self.subTest(name):
+                self.train(content)
+                self.assertEqual(self.predicted(table())[1:], expected[1:])
+
+    def test_columns_match_by_name_or_position(self):
+        self.train(table(), "--target", "SIZE", "--ignore", "3")
+        expected = self.predicted(table())
+        self.assertEqual(expected[0], ["size"])
+        self.assertEqual(self.predicted(table([r[::-1] for r in ROWS], HEADER[::-1])), expected)
+        self.assertEqual(self.predicted(table([r[1:] for r in ROWS], None)), expected)
+        self.assertEqual(self.predicted(table([r[1::2] for r in ROWS], None)), expected)
+        self.assertEqual(self.predicted(table([["", *r[1:]] for r in ROWS])), expected)
+        self.assertEqual(self.predicted(table(cell=str.upper)), expected)
+        self.assertEqual(self.predicted(table([])), expected[:1])
+        self.assertEqual(
+            self.ok("predict", "model", input=table()).split(), [r[0] for r in expected]
+        )
+        self.refused(
+            ["predict", "model", self.write(table(header=[*HEADER[:3], "crop"]))], '"yield"'
+        )
+        self.refused(["predict", "model", self.write("1\n2\n")], "columns number 1")
+
+    def rows_seen(self, content, *flags):
+        self.train(content, *flags)
+        reading = [flag for flag in flags if flag in ("--header", "--no-header")]
+        return json.loads(self.ok("eval", "model", "data.csv", "--json", *reading))["rows"]
+
+    def test_no_row_is_lost_or_taken_for_names(self):
+        self.assertEqual(self.rows_seen("red,small,yes\nblue,big,no\nred,big,no\n"), 3)
+        self.assertEqual(len(self.predicted("red,small\nblue,big\nblue,big\n")), 4)
+        self.training_refuses("sun,hot,no\nrain,mild,yes\nrain,cool,yes\n", "--no-header")
+        self.assertEqual(self.rows_seen("# a,b,y\n1,2,3\n4,5,6\n7,8,10\n", "--header"), 3)
+        self.refused(["predict", "model", self.write("#DIV/0!,5\n1,2\n3,4\n")], "data.csv:1")
+        self.refused(["predict", "model", self.write("# b,aa\n1,2\n")], 'no column named "a"')
+        self.assertEqual(len(self.predicted("id,a,b\n# 1,1,2\n#2,3,4\nx,1,2\n")), 4)
+        self.assertEqual(self.rows_seen("#1,2,3\n#2,3,4\nA3,4,5\nA4,5,6\n", "--ignore", "1"), 4)
+        self.assertEqual(self.rows_seen("a,y\nu,cat\nv,dog\na,y\nv,cat\n", "--header"), 3)
+        self.assertEqual(self.rows_seen("a,b,y\n1,2,n\n3,4,y\n5,6,n\n"), 3)
+        self.assertEqual(self.rows_seen("c,y\nNA,1\nEU,4\nNA,5\n", "--text", "c"), 3)
+        self.training_refuses('n,b,y\n"foo,2,3\nbar,5,6\n"baz",8,9\nbar,1,1\n', "never closed")
+        self.training_refuses("1,2,\n1,2,3\n4,5,6\n7,8,9\n", "data.csv:1: column 3", "missing")
+        self.training_refuses("0,1\n0.5,2.0\n1.0,3.5\n2.0,4.5\n", "--header or --no-header")
+        self.assertEqual(self.rows_seen("0,1\n0.5,2.25\n1,3\n"), 3)
+        self.training_refuses(",0,1\n0,2,3\n1,5,6\n", "--header")
+
+    def test_numeric_names_and_single_columns(self):
+        self.train("400,500,y\n1,2,3\n4,5,6\n7,8,10\n", "--header")
+        self.assertEqual(self.predicted("500,400\n2,1\n"), self.predicted("1,2\n"))
+        self.train("a b y\n1\t2\t3\n4\t5\t6\n7\t8\t10\n", "--target", "b")
+        self.assertEqual(self.predicted("y,a\n3,1\n"), self.predicted("1,3\n"))
+        self.train("x,y\n1,2\n2,4\n3,6\n")
+        self.assertEqual(self.predicted("1,5\n", "--decimal", "comma"), self.predicted("1.5\n"))
+        self.refused(["predict", "model", self.write("1,5\n2,5\n")], "--decimal")
+        self.assertEqual(self.predicted('x\n1\n""\n3\n', "--drop-incomplete")[2], ["NA"])
+        self.train("city,y\nNew York,1\nLos Angeles,2\nNew York,3\n")
+        self.assertEqual(len(self.predicted("city\nNew York\nLos Angeles\n")), 3)
+
+    def test_encodings(self):
+        text = table().replace("red", "红")
+        self.training_refuses(text.encode("gbk"), "data.csv:2", "--encoding")
+        self.training_refuses(text.encode("utf-16"), "--encoding")
+        self.training_refuses(table().encode("utf-16-le"), "--encoding")
+        self.train(text)
+        expected = self.predicted(text)
+        for encoding in ("gbk", "utf-16"):
+            self.assertEqual(
+                self.predicted(text.encode(encoding), "--encoding", encoding), expected
+            )
+
+    def test_a_last_letter_that_could_take_an_accent_is_read(self):
+        for encoding, word in (("cp1255", "אב"), ("cp1258", "ab"), ("tcvn", "ab")):
+            with self.subTest(encoding):
+                self.train("word,y\n" + f"{word[0]},1\n{word},2\n" * 3)
+                for last in (word, word[0]):
+                    text = f"word\n{word}\n{last}"
+                    content = text.encode("ascii" if text.isascii() else encoding)
+                    self.assertEqual(
+                        self.predicted(content, "--encoding", encoding), self.predicted(text)
+                    )
+
+    def test_numbers_are_read_and_written_exactly(self):
+        header = b'{"weight":{"dtype":"F64","shape":[1,1],"data_offsets":[0,8]}}'
+        self.write(struct.pack("<Q", len(header)) + header + struct.pack("<d", 1), "state")
+        self.ok(
+            "import",
+            "state",
+            "-o",
+            "model",
+            "--activation",
+            "relu",
+            "--output-activation",
+            "linear",
+        )
+        cells = ["9007199254740993", "0.1", "1e23", "123456789012345678901234567890", "-.5e-300"]
+        for _ in range(20000):
+            cells.append(
+                f"{rng.uniform(-1, 1) * 10 ** rng.randint(-20, 20):.{rng.randint(1, 21)}g}"
+            )
+        results = self.predicted("\n".join(cells))[1:]
+        self.assertEqual([float(r[0]) for r in results], [float(c) for c in cells])
+
+
+class Refusals(Command):
+    def test_damaged_cells_are_located(self):
+        self.training_refuses(changed(4, 2, ""), "data.csv:6: column 3", "missing")
+        self.training_refuses(changed(4, 3, ""), "data.csv:6: column 4", "missing")
+        self.training_refuses(changed(4, 1, "NA"), "data.csv:6: column 2", "missing")
+        self.training_refuses(changed(9, 0, "1.o5"), "data.csv:11: column 1", "not a number")
+        self.training_refuses(changed(9, 0, "1e999"), "data.csv:11: column 1", "too large")
+        self.training_refuses(changed(9, 2, '"1,5"'), "data.csv:11: column 3", "--decimal")
+        self.training_refuses(changed(9, 1, "7"), "data.csv:11: column 2", "--text 2")
+        self.training_refuses(changed(9, 1, "Red"), "data.csv:11: column 2", "--text 2")
+        self.training_refuses(changed(9, 1, '"red'), "data.csv:11", "never closed")
+        self.training_refuses(table() + "1,red,2\n", "data.csv:32: column 4", "row has 3")
+        self.training_refuses(table() + "1,red,2,3,4\n", "data.csv:32", "row has 5")
+        self.training_refuses(changed(0, 0, "1.o5").partition("\n")[2], "data.csv:1: column 1")
+        self.training_refuses("1,red,2\n" + table(header=None), "data.csv:1", "3 cells")
+        self.train(table())
+        self.refused(
+            ["predict", "model", self.write(changed(2, 1, "pink"))], "data.csv:4: column 2"
+        )
+
+    def test_doubts_name_the_flag_that_settles_them(self):
+        thousands = "a\tb\n" + "".join(f"1,{200 + i}\t{i}\n" for i in range(9))
+        self.training_refuses(thousands, "--decimal")
+        self.train(thousands, "--decimal", "comma")
+        self.training_refuses(
+            table([[r[0], r[2], r[3]] for r in ROWS], ["0", "1", "2"]), "--no-header"
+        )
+        self.training_refuses(table(header=["", *HEADER[1:]]), "--ignore 1")
+        self.training_refuses(table(header=["Yield", *HEADER[1:]]), "repeats the name")
+        self.training_refuses(table(header=HEADER[1:]), "--skip 1")
+        self.training_refuses(table([[f"id{i}", *r[1:]] for i, r in enumerate(ROWS)]), "--ignore")
+
+    def test_incomplete_rows_can_be_dropped(self):
+        self.refused(
+            ["train", self.write(changed(4, 2, "NA")), "-o", "model", "--drop-incomplete", *QUICK],
+            "dropped: 1",
+            code=0,
+        )
+        results = self.predicted(changed(4, 2, "NA"), "--drop-incomplete")
+        self.assertEqual((len(results), results[5]), (31, ["NA"]))
+
+    def test_limits(self):
+        self.training_refuses("1" * (17 << 20), "16 MB")
+        self.training_refuses("1," * 100001 + "1\n", "100000 columns")
+        self.training_refuses(
+            "a,b\n" + "".join(f"c{i // 2},1\n" for i in range(20002)), "10000 categories"
+        )
+        self.training_refuses("", "no rows")
+
+
+draw = random.Random(2)
+XZY = [[f"{draw.uniform(-1, 1):.4f}" for _ in range(3)] for _ in range(12)]
+NAMES = ["x", "z", "y"]
+ALIGNED = table(XZY, None, "  ")
+
+
+class Instruments(Command):
+    def learnt(self, content, *flags):
+        """What depends on every name and number that was read."""
+        self.train(content, *flags)
+        saved = Path("model").read_bytes()
+        return self.ok("info", "model", "--json"), zlib.crc32(
+            saved[8 + int.from_bytes(saved[:8], "little") :]
+        )
+
+    def test_headings_of_solvers_and_instruments(self):
+        named = {
+            "tecplot": 'TITLE = "t"\nVARIABLES = "x", "z", "y"\nZONE I=12, F=POINT\n' + ALIGNED,
+            "one keyword": 'variables="x" "z" "y"\n' + ALIGNED,
+            "units in a comment": "# x z y\n# m kg/s K\n" + ALIGNED,
+            "units": table([["m", "[lumps]", "1"], *XZY], NAMES),
+            "commented units": "x,z,y\n# mm,°C,%\n" + table(XZY, None),
+            "a remark under the header": "x,z,y\n# checked, twice, today\n" + table(XZY, None),
+            "dashes under a comment": "% x z y\n--- --- ---\n" + ALIGNED,
+            "units and dashes": " x  z  y\n(a) (b) (c)\n--- --- ---\n" + ALIGNED,
+            "remarks below": "! x, z, y\n! made on 3 May 2020\n!\n" + ALIGNED,
+            "a long preamble": "% a b c\n" * 300 + "% x z y\n" + ALIGNED + "% end of data\n",
+            "at signs": "@ title \"it's\n@ x z y\n" + ALIGNED,
+            "a log": "Some program 1.0\nstarting the run\nx z y\n" + ALIGNED,
+            "row names": '"x" "z" "y"\n'
+            + table([[f'"{3 * i}"', *r] for i, r in enumerate(XZY)], None, " "),
+            "text row names": table([[f"run{i}", *r] for i, r in enumerate(XZY)], NAMES, "\t"),
+            "gzip": gzip.compress(table(XZY, NAMES).encode()),
+            "percent": table([[f"{100 * float(r[0]):.2f}%", *r[1:]] for r in XZY], NAMES),
+        }
+        numbers = [[float(cell) for cell in row] for row in XZY]
+        unnamed = {
+            "plot commands": '# energies\n@TYPE xy\n@ s0 legend "z"\n' + ALIGNED,
+            "npy": npy("<f8", "C", numbers),
+            "by column": gzip.compress(npy(">f8", "F", numbers)),
+        }
+        for clean, variants in ((table(XZY, NAMES), named), (ALIGNED, unnamed)):
+            expected, predictions = self.learnt(clean), self.predicted(clean)
+            for name, content in variants.items():
+                with self.subTest(name):
+                    self.assertEqual(self.learnt(content), expected)
+                    self.assertEqual(self.predicted(content), predictions)
+
+    def test_names_that_look_like_units_or_settings_are_still_names(self):
+        for names in (["T", "V", "m"], ["T=1", "T=2", "y"], ["%RH", "b", "y"]):
+            described = json.loads(self.learnt("# a, b, c\n" + table(XZY, names))[0])
+            self.assertEqual([i["name"] for i in described["inputs"]], names[:2])
+        self.training_refuses(table([["n.a."] * 3, *XZY], NAMES), "data.csv:2")
+        self.training_refuses("c,y\nred,oops\nred,1\nblue,2\nred,3\n", "data.csv:2")
+
+    def test_arrays_of_other_types_and_tiny_numbers(self):
+        rows = [[7, 200], [3, 1], [9, 50]]
+        expected = self.learnt(table(rows, None))
+        for dtype in ("<f4", ">i2", "<i8", "|u1"):
+            self.assertEqual(self.learnt(npy(dtype, "C", rows)), expected)
+        negative = [[-7, 2], [3, -1]]
+        self.assertEqual(self.learnt(npy("<i2", "F", negative)), self.learnt(table(negative, None)))
+        self.assertEqual(
+            self.learnt("1.2345-101 1\n-2.5+100 2\n"), self.learnt("1.2345e-101 1\n-2.5e100 2\n")
+        )
+        self.training_refuses(
+            npy("<f8", "C", [[1, 2], [math.nan, 3]]), "data.csv:2: column 1", "missing"
+        )
+        self.training_refuses(npy("<f8", "F", rows).replace(b"(3,", b"(9,"), "cut short")
+        self.training_refuses(npy("<f8", "C", rows).replace(b"<f8", b"<c8"), "no plain array")
+        self.training_refuses(npy("<f8", "C", rows) * 2, "more than one array")
+
+    def test_binary_files_are_not_blamed_on_their_encoding(self):
+        with zipfile.ZipFile(workbook := io.BytesIO(), "w") as z:
+            z.writestr("[Content_Types].xml", "<a/>")
+        self.training_refuses(workbook.getvalue(), "workbook", "as CSV")
+        self.training_refuses(struct.pack("<99d", *range(99)), "a binary file")
+        self.training_refuses(gzip.compress(table().encode())[:-9], "cut short")
+
+    def test_composed_and_decomposed_spellings_are_one_label(self):
+        text = table().replace("red", "café").replace("size", "été")
+        apart = unicodedata.normalize("NFD", text)
+        self.train(text + apart.partition("\n")[2])
+        described = json.loads(self.ok("info", "model", "--json"))
+        self.assertEqual(described["inputs"][1]["categories"], ["blue", "café", "green"])
+        self.assertEqual(self.predicted(apart), self.predicted(text))
+
+    def test_predictions_keep_the_place_of_empty_rows(self):
+        self.train("a,b,y\n1,2,3\n4,5,6\n7,8,10\n")
+        header, first, second = self.predicted("a,b\n1,2\n3,4\n")
+        self.assertEqual(
+            self.predicted("a,b\n,\n1,2\n\n3,4\n,\n\n"), [header, ["NA"], first, [], second, ["NA"]]
+        )
+        self.train("x,y\n1,2\n2,4\n3,6\n")
+        self.assertEqual(
+            [row == ["NA"] for row in self.predicted("x\n1\n\n3\n\n")[1:]], [False, True, False]
+        )
+
+    def test_a_table_that_would_grow_too_much_is_refused_before_it_does(self):
+        self.write("a,b,y\n" + "".join(f"{i % 7},c{i % 9999},{i % 5}\n" for i in range(30000)))
+        self.refused(
+            ["train", "data.csv", "-o", "model"], "9999 categories", "--ignore 2", "2.4 GB"
+        )
+        self.assertLess(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, 1 << 20)  # kB
+
+    def follow(self, content, *answers):
+        """Trains with the flags that the refusals name: of each, the one at that place."""
+        flags = []
+        for answer in answers:
+            arguments = [PROGRAM, "train", self.write(content), "-o", "model", *QUICK, *flags]
+            message = subprocess.run(arguments, capture_output=True, text=True).stderr
+            advice = re.findall(r"(--[a-z-]+)(?: (\d+|point|comma|drop|keep)\b)?", message)
+            self.assertGreater(len(advice), answer, message)
+            flags += filter(None, advice[answer])
+        info, weights = self.learnt(content, *flags)
+        return [i.get("range", i.get("categories")) for i in json.loads(info)["inputs"]], weights
+
+    def test_following_any_advice_gives_the_model_of_the_clean_table(self):
+        def beside(cells, **style):
+            return table(
+                [[c, *r] for c, r in zip(cells, XZY, strict=True)],
+                **{"header": ["a", *NAMES]} | style,
+            )
+
+        def with_first(cell):
+            return table([*XZY[:5], [cell, *XZY[5][1:]], *XZY[6:]], NAMES)
+
+        clean, shorter = table(XZY, NAMES), table(XZY[:5] + XZY[6:], NAMES)
+        houses = [[draw.randrange(700, 3000), draw.randrange(1000, 9000)] for _ in range(12)]
+        grouped = [[f"{v:,}" for v in row] for row in houses]
+        dotted = [[cell.replace(",", ".") for cell in row] for row in grouped]
+        large = [round(draw.uniform(1e6, 1e7), 2) for _ in XZY]
+        counts, dates = list(range(1, 13)), [f"2020-01-{1 + i // 2:02}T12:00" for i in range(12)]
+        squares = [[i, f"{i * i + 0.5}"] for i in range(9)]
+        cases = {
+            "thousands": (table(grouped, "ab", ";"), [0], table(houses, "ab")),
+            "or decimals": (table(grouped, "ab", ";"), [1], table(dotted, "ab")),
+            "points for thousands": (table(dotted, "ab", "\t"), [0], table(houses, "ab")),
+            "typed with spaces": (
+                table([[731, 1], *dotted], "ab", " "),
+                [0],
+                table([[731, 1], *houses], "ab"),
+            ),
+            "quoted thousands": (
+                beside(f'"{row[1]}"' for row in grouped),
+                [0],
+                beside(h[1] for h in houses),
+            ),
+            "millions": (beside(f'"{v:,}"' for v in large), [0], beside(large)),
+            "wavelengths": (table(XZY, [400, 450, 500]), [0], clean),
+            "or a row": (table(XZY, [400, 450, 500]), [1], table([[400, 450, 500], *XZY], NAMES)),
+            "beside text": (
+                beside("pq" * 6, header=["kind", 400, 450, 500]),
+                [0],
+                beside("pq" * 6),
+            ),
+            "pandas": (table(squares, "01"), [0], table(squares, "xy")),
+            "a word among numbers": (table(XZY, [400, 450, "y"]), [0], clean),
+            "a counter": (beside(counts), [0], clean),
+            "without a header": (beside(counts, header=None), [0], clean),
+            "with gaps": (beside([*range(5), *range(9, 16)]), [0], clean),
+            "an unnamed index": (beside(counts, header=["", *NAMES]), [0], clean),
+            "a repeated name": (
+                beside(counts, header=["x", *NAMES]),
+                [0, 0],
+                table([r[1:] for r in XZY], "zy"),
+            ),
+            "identifiers": (beside(f"run{i}" for i in counts), [0], clean),
+            "dates": (beside(dates), [0], clean),
+            "a fill value": (with_first("-9999"), [0], shorter),
+            "a huge one": (with_first("9.97e36"), [0], shorter),
+            "in the target": (table([*XZY, [0, 0, -999.9]], NAMES), [0], clean),
+            "a missing cell": (with_first(""), [1], shorter),
+            "a footer": (ALIGNED + "Loop time of 1.5 on 1 procs\n1 2 3\n", [0], clean),
+            "totals": (clean + "Total,1,2\n", [0], clean),
+            "a title": ("12 5\n" + ALIGNED, [0], clean),
+            "of words": ("Our trial\n" + ALIGNED, [0], clean),
+            "row names": (beside([i + 0.5 for i in counts], header=NAMES), [1], clean),
+        }
+        for name, (content, answers, meant) in cases.items():
+            with self.subTest(name):
+                self.assertEqual(self.follow(content, *answers), self.follow(meant))
+        self.assertEqual(self.follow(beside(counts), 1)[0][0], [1, 12])
+        self.assertEqual(self.follow(with_first("-9999"), 1)[0][0][0], -9999)
+        self.assertEqual(self.follow(with_first(""), 0)[0][1:], self.follow(clean)[0][1:])
+        self.assertEqual(self.follow(beside(["$5", "$7"] * 6), 0)[0][0], ["$5", "$7"])
+        self.assertEqual(self.follow(beside(["Red", "red"] * 6), 0)[0][0], ["Red", "red"])
+
+    def test_a_fill_value_is_named_in_training_and_in_prediction(self):
+        filled = changed(7, 0, "-9999")
+        self.training_refuses(filled, "data.csv:9: column 1 (size)", "-9999")
+        self.train(table())
+        self.refused(
+            ["predict", "model", self.write(filled)], "data.csv:9: column 1", "--fill-values"
+        )
+        self.refused(["eval", "model", self.write(changed(7, 3, "-9999"))], "data.csv:9: column 4")
+        self.assertEqual(self.predicted(filled, "--fill-values", "drop")[8], ["NA"])
+
+
+if __name__ == "__main__":
+    unittest.main()
