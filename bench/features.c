@@ -145,6 +145,7 @@ static void time_by_rows(void) {
                          .wider = random_matrix(NNB_F64, rows[r], 147, false)};
             s.gradient = allocate(nnb_parameter_count(s.p.net), sizeof(double));
             choose_solver(&s, NNB_LM, 0);
+            s.options.error_bars = 1;
             check(nnb_fit(s.p.net, nnb_block(s.p.x, 0, 0, 1, 7), nnb_block(s.p.y, 0, 0, 1, 3),
                           &s.options, NULL));
             if (features[f].call == step_trainer)

@@ -8,13 +8,18 @@ typedef struct {
     double value, precision; /* 1/σ; both are 0 where nothing was measured */
 } nnbi_scaled_slope;
 
+/* What turns the slope of a plain output k by a plain input i into the network's. */
+static inline double nnbi_slope_unit(const nnb_model *net, size_t k, size_t i) {
+    return net->state.scaling[NNB_INPUTS].scale[i] * net->state.scaling[NNB_OUTPUTS].inverse[k];
+}
+
 /* Of output k by input i. A compressed output changes units at its measured value. */
 static inline nnbi_scaled_slope nnbi_slope_at(const nnbi_samples *samples, const nnb_model *net,
                                               size_t row, size_t k, size_t i) {
     const nnbi_scaling *in = &net->state.scaling[NNB_INPUTS],
                        *out = &net->state.scaling[NNB_OUTPUTS];
     size_t column = k * net->inputs + i;
-    double unit = in->scale[i] * out->inverse[k];
+    double unit = nnbi_slope_unit(net, k, i);
     if (in->knee[i] > 0)
         unit *= nnbi_stretch(in, i, nnbi_get(&samples->x, row, i));
     if (out->knee[k] > 0)

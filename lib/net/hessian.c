@@ -1,5 +1,5 @@
 /* Second derivatives of the outputs by the inputs: a tangent along each input, and for each output
- * the gradient of that. */
+ * the gradient of that. A lane holds a pair of a row and an input, so one row fills a tile too. */
 #include "base/error.h"
 #include "net/jet.h"
 #include "net/transform.h"
@@ -9,14 +9,21 @@ static nnbi_jet member_of(const nnbi_jet *first, size_t member) {
     return (nnbi_jet){nnbi_member_tile(&first->tile, member), first->shape};
 }
 
-static nnbi_jet along_input(const nnbi_query *q, const nnbi_tile *tile, nnbi_range rows, size_t j) {
+enum { MOST_PAIRS = 128 };
+
+typedef struct {
+    size_t count, rows[MOST_PAIRS], inputs[MOST_PAIRS];
+} pairs;
+
+static nnbi_jet along_inputs(const nnbi_query *q, const nnbi_tile *tile, const pairs *p) {
     const nnb_model *net = q->net;
-    nnbi_jet_shape shape = {nnbi_pad(rows.count, net->element_size), 1, false};
+    nnbi_jet_shape shape = {nnbi_pad(p->count, net->element_size), 1, false};
     nnbi_jet jet = {*tile, shape};
     for (size_t m = net->members; m-- > 0;) {
         jet = nnbi_load_jet(nnbi_member_tile(tile, m), shape, q->x,
-                            &(nnbi_rows){NULL, rows.first, rows.count});
-        tile->kernels->fill(nnbi_channel(&jet, jet.tile.values, 0, j, 1), 1, shape.lanes);
+                            &(nnbi_rows){p->rows, 0, p->count});
+        for (size_t t = 0; t < p->count; t++)
+            nnbi_write(nnbi_channel(&jet, jet.tile.values, 0, p->inputs[t], 1), t, net->type, 1);
         nnbi_jet_forward(&jet);
     }
     nnbi_average_members(tile, nnbi_units(&jet.tile, tile->values, net->depth),
@@ -47,37 +54,47 @@ static double read_channel(const nnbi_jet *jet, const void *array, size_t layer,
     return nnbi_read(nnbi_channel(jet, array, layer, unit, channel), t, jet->tile.net->type);
 }
 
-/* Column j of output k's Hessian, for row t, through both changes of units. */
-static void store_column(const nnbi_query *q, const nnbi_jet *jet, size_t row, size_t t, size_t k,
-                         size_t j) {
+/* Row j of output k's Hessian, from lane t, through both changes of units. */
+static void store_line(const nnbi_query *q, const nnbi_jet *jet, size_t row, size_t t, size_t k,
+                       size_t j) {
     const nnb_model *net = q->net;
     const nnbi_scaling *in = &net->state.scaling[NNB_INPUTS];
-    const void *deltas = jet->tile.deltas;
+    const void *deltas = jet->tile.deltas; /* the inputs' come first */
+    const nnb_matrix hessian = *q->outputs[2].view;
+    nnb_type type = net->type;
+    size_t inputs = net->inputs, lanes = jet->tile.lanes, channel = jet->shape.lanes;
     nnbi_change y = nnbi_change_out(&net->state.scaling[NNB_OUTPUTS], k,
                                     read_channel(jet, jet->tile.values, net->depth, k, 0, t));
     nnbi_change by_j = nnbi_change_in(in, j, nnbi_get(q->x, row, j));
     double h_j = read_channel(jet, deltas, 0, j, 1, t);
-    for (size_t i = 0; i < net->inputs; i++) {
+    for (size_t i = 0, at = t; i < inputs; i++, at += lanes) {
         double by_i =
             in->knee[i] > 0 ? nnbi_change_in(in, i, nnbi_get(q->x, row, i)).first : in->inverse[i];
-        double scaled = y.first * read_channel(jet, deltas, 0, i, 0, t) +
-                        y.second * read_channel(jet, deltas, 0, i, 1, t) * h_j;
-        nnbi_set(q->outputs[2].view, row, (k * net->inputs + i) * net->inputs + j,
+        double scaled = y.first * nnbi_read(deltas, at, type) +
+                        y.second * nnbi_read(deltas, at + channel, type) * h_j;
+        nnbi_set(&hessian, row, (k * inputs + j) * inputs + i,
                  scaled * by_i * by_j.first + (i == j ? y.first * h_j * by_j.second : 0));
     }
     if (q->outputs[1].view)
-        nnbi_set(q->outputs[1].view, row, k * net->inputs + j, y.first * h_j * by_j.first);
+        nnbi_set(q->outputs[1].view, row, k * inputs + j, y.first * h_j * by_j.first);
     if (q->outputs[0].view && j == 0)
         nnbi_set(q->outputs[0].view, row, k, y.value);
 }
 
 static void hessian_by_jet(const nnbi_query *q, nnb_workspace *workspace, nnbi_range rows) {
-    for (size_t j = 0; j < q->net->inputs; j++) {
-        nnbi_jet jet = along_input(q, &workspace->tile, rows, j);
+    size_t most = nnbi_min(workspace->tile.capacity / 2, MOST_PAIRS), row = rows.first, j = 0;
+    for (pairs p; row < rows.first + rows.count;) {
+        for (p.count = 0; p.count < most && row < rows.first + rows.count; p.count++) {
+            p.rows[p.count] = row;
+            p.inputs[p.count] = j;
+            j = j + 1 < q->net->inputs ? j + 1 : 0;
+            row += j == 0;
+        }
+        nnbi_jet jet = along_inputs(q, &workspace->tile, &p);
         for (size_t k = 0; k < q->net->outputs; k++) {
             differentiate_tangent(&jet, k);
-            for (size_t t = 0; t < rows.count; t++)
-                store_column(q, &jet, rows.first + t, t, k, j);
+            for (size_t t = 0; t < p.count; t++)
+                store_line(q, &jet, p.rows[t], t, k, p.inputs[t]);
         }
     }
 }

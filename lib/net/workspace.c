@@ -139,8 +139,10 @@ static nnb_status answer_with_own_memory(const nnbi_query *q, nnbi_float_mode ho
     enum { PORTIONS_A_THREAD = 16 };
     const nnb_model *net = q->net;
     size_t rows = q->x->rows;
-    size_t capacity = nnbi_min(nnbi_tile_capacity(net, q->invariant),
-                               (1 + q->by_jet) * nnbi_pad(rows, net->element_size));
+    size_t capacity =
+        nnbi_min(nnbi_tile_capacity(net, q->invariant),
+                 (1 + q->by_jet) *
+                     nnbi_pad(q->by_jet ? nnbi_times(rows, net->inputs) : rows, net->element_size));
     size_t step = tile_rows(q, capacity), tiles = nnbi_divide_up(rows, step);
     size_t threads = nnbi_min(nnbi_tile_threads(net, 0, (double)rows * q->passes), tiles);
 

@@ -35,6 +35,7 @@ nnbi_derivative_work *nnbi_new_derivative_work(nnbi_pool *pool, const nnbi_loss_
         nnbi_allocate_scratch(pool, nnbi_times(nnbi_row_spacing(net), lanes), net->element_size);
     work->residuals = nnbi_allocate(pool, net->inputs * capacity, sizeof(double));
     work->factors = nnbi_allocate(pool, net->inputs * capacity, sizeof(double));
+    work->row_sums = nnbi_allocate(pool, 2 * capacity, sizeof(double));
     work->probed = nnbi_allocate(
         pool, nnbi_times(nnbi_max(net->inputs, function->own.count), capacity), sizeof(double));
     if (function->own.function)

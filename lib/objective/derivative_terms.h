@@ -14,6 +14,7 @@ typedef struct nnbi_derivative_work {
     double *residuals; /* of one output's slopes: inputs × the worker's lanes */
     double *factors;   /* likewise: each one's derivative by the network's slope */
     double *probed;    /* the sum of the residuals on either side */
+    double *row_sums;  /* two for each lane */
     nnb_residual_block block;
 } nnbi_derivative_work;
 
