@@ -184,6 +184,29 @@ TEST(a_search_that_is_stopped_gives_its_best_so_far) {
     }
 }
 
+static double front(const double *x) {
+    return tanh(6 * (x[0] - x[1] * x[2])) + x[1] * x[1];
+}
+
+TEST(members_that_no_trial_began_are_trained_as_long_as_the_others) {
+    nnb_fit_options options = NNB_FIT_DEFAULTS;
+    options.architecture = &(nnb_spec){
+        .n_layers = 4, .widths = (size_t[]){0, 20, 20, 0}, .hidden = NNB_SILU, .members = 5};
+    nnb_fit_report report;
+    nnb_model *net = learnt(sample_of(front, 2000, 3, -1, 1, 0), &options, &report);
+    NEAR(error_on(net, sample_of(front, 1000, 3, -1, 1, 0)) / report.error, 0, 1.3);
+}
+
+TEST(exact_values_are_not_drowned_by_a_close_fit_of_the_large_ones) {
+    sample s = sample_of(wave, 86, 1, 0, 0, 0);
+    for (size_t i = 0; i < 86; i++) {
+        put(s.x, i, 0, 300 + 20 * (double)i);
+        put(s.y, i, 0, (float)exp(-14000 / element(s.x, i, 0)));
+    }
+    nnb_model *net = learnt(s, NULL, NULL);
+    NEAR(element(predictions(net, dense(1, 1, 410, 410)), 0, 0) / exp(-14000 / 410.0), 1, 0.01);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_few_nearly_linear_rows_get_a_line),
@@ -199,6 +222,8 @@ int main(void) {
         cmocka_unit_test(held_out_predictions_give_the_reported_error),
         cmocka_unit_test(whole_numbers_are_classes_and_the_architecture_is_obeyed),
         cmocka_unit_test(a_search_that_is_stopped_gives_its_best_so_far),
+        cmocka_unit_test(members_that_no_trial_began_are_trained_as_long_as_the_others),
+        cmocka_unit_test(exact_values_are_not_drowned_by_a_close_fit_of_the_large_ones),
     };
     return run_in_double(tests, COUNT(tests));
 }

@@ -4,7 +4,8 @@
  * For a value it is the mean of two such logarithms: of the RMSE in the caller's units, and of the
  * same in whichever proposed compression makes the errors most likely, with that compression's
  * Jacobian (Box and Cox). So small values count where errors are relative, and large ones always
- * do. */
+ * do. Noise leaves few values far smaller than itself, so units whose errors would drown many
+ * cannot be the likely ones. */
 #include "base/error.h"
 #include "fit/evidence.h"
 #include "fit/search.h"
@@ -108,6 +109,26 @@ static measure measured(nnbi_search *search, const nnbi_trial *trial, size_t k, 
     return m;
 }
 
+static bool drowns_values(nnbi_search *search, const measure *m) {
+    const double far_below = 0.01, many = 0.05, fewest = 3; /* normal noise leaves 0.8% there */
+    const nnbi_scaling *s = output_units(search, m->units);
+    double error_at_zero =
+        pow(m->mean, exponent(search)) * s->scale[m->k] * nnbi_stretch(s, m->k, 0);
+    double counts[2] = {0};
+    if (search->all.has_sigma || output_units(search, NNBI_EVENED)->knee[m->k] == 0 ||
+        m->units == NNBI_EVENED)
+        return false;
+    EACH_ROW(search, c) {
+        double y = nnbi_is_measured(&search->all, c.row, m->k)
+                       ? nnbi_target(&search->all, c.row, m->k)
+                       : 0;
+        counts[0] += y != 0;
+        counts[1] += y != 0 && fabs(y) < far_below * error_at_zero;
+    }
+    nnbi_sum_ranks(&search->host, counts, 2);
+    return counts[1] >= fmax(many * counts[0], fewest);
+}
+
 static void add_measure(const nnbi_search *search, nnbi_trial *trial, const measure *m,
                         double share) {
     trial->score += share * m->score;
@@ -126,10 +147,13 @@ void nnbi_score(nnbi_search *search, nnbi_trial *trial) {
     for (size_t k = 0; k < count; k++) {
         double least = least_loss + NNBI_NOISE_SPAN * worst;
         measure plain = measured(search, trial, k, NNBI_PLAIN_COLUMNS, least), likeliest = plain;
+        if (drowns_values(search, &plain))
+            likeliest.score = INFINITY;
         for (nnbi_proposal p = NNBI_EVENED; p < NNBI_PROPOSALS; p++) {
-            measure other =
-                output_units(search, p)->knee[k] > 0 ? measured(search, trial, k, p, least) : plain;
-            if (other.score < likeliest.score)
+            if (output_units(search, p)->knee[k] == 0)
+                continue;
+            measure other = measured(search, trial, k, p, least);
+            if (other.score < likeliest.score && !drowns_values(search, &other))
                 likeliest = other;
         }
         add_measure(search, trial, &plain, 0.5 / (double)count);

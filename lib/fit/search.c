@@ -101,8 +101,11 @@ static nnb_status train_on_all_rows(nnbi_search *search, const nnbi_trial *trial
         if ((search->stopped && count > 0) || (continues && i < count))
             NNBI_TRY(nnbi_agree(&search->host, nnbi_copy_model(&networks[i], ranked[i % count],
                                                                ranked[i % count]->type)));
+        nnbi_recipe run = *recipe;
+        if (run.solver == NNB_LM && !networks[i]) /* or it would spoil the mean of the others */
+            run.epochs += trial->recipe.epochs;
         if (!search->stopped)
-            NNBI_TRY(nnbi_train_network(search, recipe, NNBI_MOST_FOLDS, i * NNBI_MOST_FOLDS,
+            NNBI_TRY(nnbi_train_network(search, &run, NNBI_MOST_FOLDS, i * NNBI_MOST_FOLDS,
                                         &networks[i], report));
     }
     return NNB_OK;
