@@ -26,9 +26,15 @@ static const char HELP[] =
     "train (a COLUMN is a name or a number from 1, and may be a list):\n"
     "  --target COLUMN     what to predict; the last column by default\n"
     "  --slopes COLUMNS    measured slopes: by each input, for each target in turn\n"
+    "  --sigma COLUMNS     measurement errors: of each target, then of each slope\n"
+    "  --weights COLUMN    how many times each row counts\n"
     "  --ignore COLUMN     leave it out\n"
+    "  --keep COLUMN       it is an input, though it counts the rows\n"
     "  --text COLUMN       take it as categories, exactly as written\n"
-    "  --classify          the target's numbers are classes, as text always is\n"
+    "  --classify          the target's numbers are classes, as text always is;\n"
+    "                      several targets are each yes or no\n"
+    "  --fill-missing      fill in missing inputs, and add an input that marks them\n"
+    "  --from MODEL        go on from a saved model, with its columns and layers\n"
     "  --hidden 25,10      the hidden layers' widths; 0 for none. Chosen by default\n"
     "  --activation G      of the hidden layers: one, or a list. Likewise\n"
     "  --members N         networks in an ensemble. Likewise\n"
@@ -40,14 +46,14 @@ static const char HELP[] =
     "  --validation X      the fraction of rows that decides when to stop\n"
     "  --holdout X         the fraction that is never trained on, to report quality\n"
     "  --holdout-last X    the same, from the end of the table\n"
-    "  --fill-values drop|keep   for a target such as -9999, far from the others\n"
     "  --error-bars        prepare them however few the rows\n"
     "  --plot FILE.svg     the learning curve and the held-out results\n"
     "  -q, --quiet         no progress\n"
     "\n"
-    "tables (DATA may be - for standard input; the layout is found from the file):\n"
+    "tables (text, gzip or .npy; - is standard input; the layout is found from the file):\n"
     "  --separator comma|semicolon|tab|space|pipe, --decimal point|comma\n"
-    "  --header, --no-header, --skip LINES, --encoding NAME (UTF-8 by default)\n"
+    "  --header, --no-header, --skip LINES, --last-line N, --encoding NAME\n"
+    "  --fill-values drop|keep   for a value such as -9999, far from the others\n"
     "  --drop-incomplete   leave out rows with an empty or NA cell\n"
     "\n"
     "import:\n"
@@ -58,6 +64,7 @@ static const char HELP[] =
 void show_help(void) {
     printf("%sactivations: %s\nsolvers: %s\nlosses: %s\n\n", HELP, list_choices(ACTIVATIONS),
            list_choices(SOLVERS), list_choices(LOSSES));
-    puts("Exit status: 0 done, 1 an error, 2 wrong usage, 130 interrupted. See also: man nnblas");
+    puts("Exit status: 0 done, 1 an error, 2 wrong usage, 130 or 143 stopped by a signal.\n"
+         "See also: man nnblas");
     quit(fflush(stdout) != 0 || ferror(stdout));
 }

@@ -80,18 +80,15 @@ static void answer_block(const stream *s, answers *to) {
         to->rows_outside += to->outside[i] && !s->incomplete[i];
 }
 
-static void print_gap(gap g, size_t columns) {
-    for (size_t i = 0; i < g.blank_lines; i++)
-        putchar('\n');
-    for (size_t i = 0; i < g.empty_rows * columns; i++)
+static void print_empty_rows(size_t rows, size_t columns) {
+    for (size_t i = 0; i < rows * columns; i++)
         printf((i + 1) % columns ? "NA," : "NA\n");
 }
 
 static void print_row(const stream *s, const answers *from, size_t i) {
     const double *y = from->y + i * s->outputs;
     const field *targets = s->schema.fields + s->schema.inputs;
-    print_gap((gap){s->gaps[i].blank_lines, s->gaps[i].empty_rows + s->incomplete[i]},
-              from->columns);
+    print_empty_rows(s->empty_rows[i] + s->incomplete[i], from->columns);
     if (s->incomplete[i])
         return;
     for (size_t k = 0; targets->yes_no && k < s->outputs; k++)
@@ -140,7 +137,7 @@ int predict_command(const arguments *a) {
         if (fflush(stdout) != 0)
             FAIL("cannot write the output: %s", strerror(errno));
     }
-    print_gap(s->source.before, out.columns);
+    print_empty_rows(s->source.empty_rows, out.columns);
     if (a->table.drop_incomplete || s->source.incomplete)
         (void)fprintf(stderr, "incomplete rows, written as NA: %zu\n", s->source.incomplete);
     if (out.rows_outside && !a->quiet)

@@ -22,7 +22,7 @@ stream *open_stream(const arguments *a, bool with_targets) {
     s->block = zeroed(s->capacity * s->width, sizeof(double));
     s->values = zeroed(s->schema.inputs + s->schema.targets, sizeof(double));
     s->incomplete = zeroed(s->capacity, sizeof(bool));
-    s->gaps = zeroed(s->capacity, sizeof *s->gaps);
+    s->empty_rows = zeroed(s->capacity, sizeof *s->empty_rows);
     return s;
 }
 
@@ -33,7 +33,7 @@ bool read_block(stream *s) {
             break;
         double *to = s->block + s->rows * s->width;
         s->incomplete[s->rows] = outcome == ROW_INCOMPLETE;
-        s->gaps[s->rows] = s->source.before;
+        s->empty_rows[s->rows] = s->source.empty_rows;
         encode_inputs(&s->schema, s->values, to);
         memcpy(to + s->inputs, s->values + s->schema.inputs, s->schema.targets * sizeof *to);
         s->rows += outcome == ROW_READ || !s->source.with_targets;

@@ -11,8 +11,8 @@ typedef struct {
     size_t inputs, outputs, width; /* a row of the block is the inputs, then room for the targets */
     size_t capacity, rows;
     double *block, *values;
-    bool *incomplete; /* for each row of the block */
-    gap *gaps;        /* before each; the source has that before the end */
+    bool *incomplete;   /* for each row of the block */
+    size_t *empty_rows; /* before each; the source has those before the end */
     bool ended;
 } stream;
 

@@ -1,5 +1,14 @@
 /* libnnblas: multilayer perceptrons on CBLAS and LAPACKE.
  *
+ * The shortest way from data to predictions, with x of rows × inputs and y of rows × outputs:
+ *
+ *     nnb_model *net;
+ *     nnb_learn(&net, nnb_rows(x, rows, inputs), nnb_rows(y, rows, outputs), NULL, NULL);
+ *     nnb_predict(net, nnb_rows(point, 1, inputs), nnb_rows(result, 1, outputs), NULL);
+ *     nnb_free(net);
+ *
+ * nnb_create and nnb_fit take the place of nnb_learn where you choose the architecture.
+ *
  * Rules for every function:
  * - Whatever can fail returns an nnb_status, and nnb_last_error() names the cause. A failed call
  *   leaves the model, and any file, as they were; NNB_DIVERGED is the one exception.
@@ -13,7 +22,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define NNB_VERSION "0.1.0"
+#define NNB_VERSION "0.2.0"
 
 #if defined(__GNUC__)
 #define NNB_API __attribute__((visibility("default")))
@@ -170,7 +179,7 @@ NNB_API nnb_status nnb_fold_scaling(nnb_model *net);
 
 typedef enum nnb_label {
     NNB_INPUT_NAME = 0,     /* the column that an input comes from */
-    NNB_INPUT_CATEGORY = 1, /* for a one-hot input, the text that sets it to 1 */
+    NNB_INPUT_CATEGORY = 1, /* for a one-hot input, the text that sets it to 1; "": missing */
     NNB_OUTPUT_NAME = 2,    /* the column that an output predicts */
     NNB_OUTPUT_CLASS = 3,   /* the class whose probability an output is */
     NNB_NOTE = 4,           /* one free text, at index 0 */

@@ -108,6 +108,7 @@ check_interchange() {
         'onnxruntime=*=*cpu*' onnx onnxscript skl2onnx safetensors
     build nnblas_cli
     with_command "$CACHE/interchange/bin/python" -m unittest discover --buffer tests/interchange
+    quietly "$CACHE/interchange/bin/python" tests/test_docs.py . "$BUILD" cc
 }
 
 check_coverage() {

@@ -4,7 +4,7 @@ BUILD=${NNBLAS_BUILD_DIR:-build}
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/nnblas
 PEERS=$CACHE/peers
 
-LIBRARY_PACKAGES=(gcc libc6-dev make cmake libopenblas-dev liblapacke-dev libjansson-dev
+LIBRARY_PACKAGES=(gcc libc6-dev make cmake pkg-config libopenblas-dev liblapacke-dev libjansson-dev
     liblbfgs-dev zlib1g-dev libcsv-dev libunistring-dev libprotobuf-c-dev protobuf-c-compiler libcmocka-dev)
 TEST_PACKAGES=(g++ gfortran libopenmpi-dev openmpi-bin locales python3)
 

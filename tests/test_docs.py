@@ -1,43 +1,54 @@
-"""Compiles and runs the programs in the README and docs/, page by page, in one folder a page.
+"""Runs the programs in the README and docs/, and the recipes' commands, in one folder a page.
 
 usage: test_docs.py SOURCE_DIR BUILD_DIR CC [FC]
-A `text` block right after a program is its output.
+A `text` block right after a block is its output. A recipe that starts in Python runs only where
+there is torch.
 """
 
+import importlib.util
+import os
 import re
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-source, build = Path(sys.argv[1]), Path(sys.argv[2])
+source, build = Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve()
 library = [f"-L{build}/lib", f"-Wl,-rpath,{build}/lib", "-lnnblas", "-lm"]
 compilers = {
     "c": [sys.argv[3], "-std=c11", "-Wall", "-Wextra", "-Werror", f"-I{source}/include", "main.c"]
 }
 if len(sys.argv) > 4:
-    compilers["fortran"] = [
-        sys.argv[4],
-        f"-I{build}/fortran",
-        "main.f90",
-        f"{build}/libnnblas_fortran.a",
-    ]
+    module = [f"-I{build}/fortran", "main.f90", f"{build}/libnnblas_fortran.a"]
+    compilers["fortran"] = [sys.argv[4], *module]
+interpreters = {"sh": ["bash", "-e", "-o", "pipefail", "-c"], "python": [sys.executable, "-c"]}
+os.environ["PATH"] = f"{build}/cli:{os.environ['PATH']}"
+BLOCK = re.compile(r"```(c|fortran|sh|python)\n(.*?)```\n(?:\n```text\n(.*?)```)?", re.DOTALL)
 
-BLOCK = re.compile(r"```(c|fortran)\n(.*?)```\n(?:\n```text\n(.*?)```)?", re.DOTALL)
+
+def command_for(page, language, code):
+    if language in compilers and re.search(r"^(int main\(void|program )", code, re.M):
+        Path("main.c" if language == "c" else "main.f90").write_text(code)
+        subprocess.run([*compilers[language], *library], check=True)
+        return ["./a.out"]
+    if language in interpreters and page.name == "recipes.md" and (build / "cli/nnblas").exists():
+        return [*interpreters[language], code]
+    return None
+
+
 count = 0
 for page in [source / "README.md", *sorted(source.glob("docs/*.md"))]:
     with tempfile.TemporaryDirectory() as folder:
-        for language, code, expected in BLOCK.findall(page.read_text()):
-            if language not in compilers or not re.search(
-                r"^(int main\(void|program )", code, re.M
-            ):
+        os.chdir(folder)
+        for section in page.read_text().split("\n## "):
+            if "```python" in section and not importlib.util.find_spec("torch"):
                 continue
-            Path(folder, "main.c" if language == "c" else "main.f90").write_text(code)
-            subprocess.run([*compilers[language], *library], cwd=folder, check=True)
-            output = subprocess.check_output(["./a.out"], cwd=folder, text=True)
-            assert not expected or output == expected, (
-                f"{page.name} shows\n{expected}but gets\n{output}"
-            )
-            count += 1
+            for language, code, expected in BLOCK.findall(section):
+                if command := command_for(page, language, code):
+                    output = subprocess.check_output(command, text=True)
+                    assert not expected or output == expected, (
+                        f"{page.name} shows\n{expected}but gets\n{output}"
+                    )
+                    count += 1
 print(f"{count} programs ran")
 assert count >= 3

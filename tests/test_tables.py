@@ -49,7 +49,7 @@ class Layouts(Command):
         self.assertEqual(len(expected), 31)
         for name, content in variants.items():
             with self.subTest(name):
-                self.assertEqual([row for row in self.predicted(content) if row], expected)
+                self.assertEqual(self.predicted(content), expected)
         for name, content in variants.items():
             with self.subTest(name):
                 self.train(content)
@@ -294,7 +294,7 @@ class Instruments(Command):
         self.train("a,b,y\n1,2,3\n4,5,6\n7,8,10\n")
         header, first, second = self.predicted("a,b\n1,2\n3,4\n")
         self.assertEqual(
-            self.predicted("a,b\n,\n1,2\n\n3,4\n,\n\n"), [header, ["NA"], first, [], second, ["NA"]]
+            self.predicted("a,b\n,\n1,2\n\n3,4\n,\n\n"), [header, ["NA"], first, second, ["NA"]]
         )
         self.train("x,y\n1,2\n2,4\n3,6\n")
         self.assertEqual(
@@ -376,7 +376,7 @@ class Instruments(Command):
             "a huge one": (with_first("9.97e36"), [0], shorter),
             "in the target": (table([*XZY, [0, 0, -999.9]], NAMES), [0], clean),
             "a missing cell": (with_first(""), [1], shorter),
-            "a footer": (ALIGNED + "Loop time of 1.5 on 1 procs\n1 2 3\n", [0], clean),
+            "a footer": (ALIGNED + "Loop time of 1.5 on 1 procs\nDone\n", [0], clean),
             "totals": (clean + "Total,1,2\n", [0], clean),
             "a title": ("12 5\n" + ALIGNED, [0], clean),
             "of words": ("Our trial\n" + ALIGNED, [0], clean),
@@ -390,6 +390,15 @@ class Instruments(Command):
         self.assertEqual(self.follow(with_first(""), 0)[0][1:], self.follow(clean)[0][1:])
         self.assertEqual(self.follow(beside(["$5", "$7"] * 6), 0)[0][0], ["$5", "$7"])
         self.assertEqual(self.follow(beside(["Red", "red"] * 6), 0)[0][0], ["Red", "red"])
+
+    def test_a_damaged_row_among_others_is_not_called_a_footer(self):
+        for line in ("1,2", "oops,1,2"):
+            path = self.write(table([*XZY[:5], [line], *XZY[5:]], NAMES))
+            done = subprocess.run(
+                [PROGRAM, "train", path, "-o", "m"], capture_output=True, text=True
+            )
+            self.assertIn("data.csv:7", done.stderr)
+            self.assertNotIn("--last-line", done.stderr)
 
     def test_a_fill_value_is_named_in_training_and_in_prediction(self):
         filled = changed(7, 0, "-9999")

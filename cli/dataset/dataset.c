@@ -149,7 +149,8 @@ dataset read_dataset(row_source *source, schema s) {
     }
     const field *target = &s.fields[s.inputs];
     if (target->categories.count == 1)
-        FAIL("\"%s\" has only one class, \"%s\"", target->name, target->categories.texts[0]);
+        FAIL("\"%s\" has only one class, \"%s\" (see --target)", target->name,
+             target->categories.texts[0]);
     if (encoded)
         encode_rows(&d);
     return d;

@@ -79,7 +79,7 @@ typedef struct {
     table *table;
     size_t *columns; /* of each field, in this table */
     size_t incomplete;
-    gap before; /* the row last read, or the end */
+    size_t empty_rows; /* before the row last read, or before the end */
 } row_source;
 
 /* Opens the next file, whose header may hold the expected names. */

@@ -256,14 +256,11 @@ static row_outcome read_row(row_source *source, double *values) {
 }
 
 row_outcome read_values(row_source *source, double *values) {
-    for (source->before = (gap){0};;) {
+    for (source->empty_rows = 0;;) {
         if (source->table && !source->columns)
             match_columns(source);
         bool more = source->table && next_row(source->table);
-        if (source->table) {
-            source->before.blank_lines += source->table->before.blank_lines;
-            source->before.empty_rows += source->table->before.empty_rows;
-        }
+        source->empty_rows += source->table ? source->table->empty_rows : 0;
         if (more)
             return read_row(source, values);
         if (source->file)

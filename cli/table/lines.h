@@ -22,15 +22,10 @@ typedef struct {
     bool begun, ended, undecodable, after_return;
 } line_reader;
 
-/* Lines without data: those with nothing on them, and those with only separators. */
-typedef struct {
-    size_t blank_lines, empty_rows;
-} gap;
-
 typedef struct {
     char *text;
-    size_t length, line; /* the line that it starts on, from 1 */
-    gap before;
+    size_t length, line;            /* the line that it starts on, from 1 */
+    size_t empty_rows, blank_lines; /* just before it: with only separators, and with nothing */
 } record;
 
 /* Fewer than `count` only at the end. */

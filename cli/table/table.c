@@ -13,14 +13,17 @@ enum { LAST_COMMENTS = 30 }; /* of those at the top, among which the names are l
 
 /* Spreadsheets save an empty row as its separators. */
 static bool next_filled_record(table *t, record *r) {
-    while (t->lines.lines_read < t->last_line && next_record(&t->lines, r)) {
-        if (r->text[strspn(r->text, " \t,;|\"\x1a")] != '\0') {
-            r->before = t->ahead;
-            t->ahead = (gap){0};
+    for (size_t blank = 0; t->lines.lines_read < t->last_line && next_record(&t->lines, r);)
+        if (!r->text[strspn(r->text, " \x1a")]) {
+            blank++;
+        } else if (!r->text[strspn(r->text, " \t,;|\"\x1a")]) {
+            t->empty_ahead++;
+        } else {
+            r->blank_lines = r->line > blank + 1 ? blank : 0;
+            r->empty_rows = t->empty_ahead;
+            t->empty_ahead = 0;
             return true;
         }
-        ++*(r->text[strspn(r->text, " \x1a")] ? &t->ahead.empty_rows : &t->ahead.blank_lines);
-    }
     return false;
 }
 
@@ -54,8 +57,6 @@ table *open_table(gzFile file, const char *name, const table_options *options,
     if (strcmp(t->lines.raw, ARRAY_MAGIC) != 0) {
         read_sample(t, options->skip);
         find_layout(t, options, expected);
-        if (t->next_sample == 0)
-            t->sample[0].before.blank_lines = 0;
         return t;
     }
     t->array = open_array(file, name, &t->width);
@@ -81,24 +82,36 @@ static bool repeats_header(const table *t) {
     return t->names && t->width > 1 && !is_number(t->names[0]);
 }
 
-static char *footer_advice(const table *t) {
+static bool next_text_row(table *t, record *r) {
+    if (t->next_sample == t->sample_count)
+        return next_filled_record(t, r);
+    *r = t->sample[t->next_sample++];
+    return true;
+}
+
+/* Unless another row follows, which would be lost. It reads on, so it is only for a failure. */
+static const char *footer_advice(table *t) {
+    record r;
+    row next = {0};
+    if (next_text_row(t, &r))
+        split_record(&next, copy_text(r.text), t->separator, t->width + t->row_names);
+    if (next.filled == t->width + t->row_names && count_numbers(&next) > 0 &&
+        (!t->numeric[0] || t->row_names || is_number(next.cells[0])))
+        return "";
     return format_text("; if the table ends above this line, give --last-line %zu", t->line - 1);
 }
 
 bool next_row(table *t) {
-    t->before = (gap){0};
+    t->empty_rows = 0;
     if (t->array)
         return next_array_row(t);
     for (record r;;) {
-        if (t->next_sample < t->sample_count) {
-            r = t->sample[t->next_sample++];
-        } else if (!next_filled_record(t, &r)) {
-            t->before = (gap){.empty_rows = t->before.empty_rows + t->ahead.empty_rows};
+        if (!next_text_row(t, &r)) {
+            t->empty_rows += t->empty_ahead;
             return false;
         }
         /* In a single column, a blank line is an empty cell. */
-        t->before.empty_rows += r.before.empty_rows;
-        *(t->width == 1 ? &t->before.empty_rows : &t->before.blank_lines) += r.before.blank_lines;
+        t->empty_rows += r.empty_rows + (t->width == 1 ? r.blank_lines : 0);
         const char *start = r.text + strspn(r.text, " \t");
         bool comment = is_comment(start),
              marked = *start == '#' || (is_comment_mark(*start) && t->numeric[0]);
@@ -168,9 +181,10 @@ static double unusual_number_at(table *t, size_t column) {
         fail_at(t, column,
                 format_text("is not a number with this table's decimal mark, '%c' (see --decimal)",
                             t->decimal));
-    fail_at(t, column,
-            format_text("is not a number%s",
-                        is_number(t->row.cells[0]) || !t->numeric[0] ? "" : footer_advice(t)));
+    cell = copy_text(cell);
+    bool starts_with_word = t->numeric[0] && !strpbrk(t->row.cells[0], "0123456789");
+    fail_in(place_of(t, column), cell,
+            format_text("is not a number%s", starts_with_word ? footer_advice(t) : ""));
 }
 
 double number_at(table *t, size_t column) {

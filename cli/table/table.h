@@ -42,7 +42,8 @@ typedef struct {
     row row;
     const double *numbers;
     size_t line;
-    gap before, ahead; /* before that row, or the end; and since the last record that was read */
+    size_t empty_rows;  /* before that row, or before the end */
+    size_t empty_ahead; /* after the last record that was read */
 } table;
 
 /* `expected` holds folded names that would mark a header. The file stays the caller's. */
