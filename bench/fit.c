@@ -79,7 +79,8 @@ static void print_report(const nnb_model *net, const nnb_fit_report *report, dou
     printf("{\"seconds\": %g, \"solver\": \"%s\", \"epochs\": %lld, \"error\": %g, \"outputs\": "
            "%zu, \"model\": \"%zu x ",
            seconds, nnb_solver_name(report->solver), (long long)report->epochs,
-           isnan(report->error) ? -1 : report->error, spec.widths[spec.n_layers - 1], spec.members);
+           isnan(report->held_out_error) ? -1 : report->held_out_error,
+           spec.widths[spec.n_layers - 1], spec.members);
     for (size_t l = 0; l < spec.n_layers; l++)
         printf("%zu%s", spec.widths[l], l + 1 < spec.n_layers ? "-" : " ");
     printf("%s\"}\n", nnb_activation_name(spec.hidden_activations[0]));

@@ -98,7 +98,7 @@ static const struct {
     {"output", VALUE, 'o', TRAIN | IMPORT | EXPORT},
     {"quiet", SWITCH, 'q', TRAIN | PREDICT},
     {"target", VALUE, 't', NEW_MODEL},
-    {"ignore", VALUE, 'i', NEW_MODEL},
+    {"ignore", VALUE, 'i', TRAIN},
     {"text", VALUE, 'x', NEW_MODEL},
     {"classify", SWITCH, 'c', NEW_MODEL},
     {"hidden", VALUE, 'H', NEW_MODEL},

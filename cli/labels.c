@@ -137,7 +137,7 @@ static void read_layout(schema *s, const char *label) {
     const char *layout = named || numbered ? strchr(label, ':') + 2 : "";
     s->named &= !numbered;
     if (occurrences(layout, 'i') == s->inputs && occurrences(layout, 't') == s->targets &&
-        !layout[strspn(layout, "it-")]) {
+        !layout[strspn(layout, "itsew-")]) {
         s->layout = copy_text(layout);
         return;
     }

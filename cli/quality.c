@@ -149,6 +149,10 @@ void print_quality(const quality *q) {
     }
     for (size_t k = 0; k < q->schema->targets; k++) {
         printf("%s", make_printable(copy_text(target_of(q, k)->name)));
+        if (q->errors[k].rows == 0) {
+            puts(": in none of the rows");
+            continue;
+        }
         if (q->errors[k].rows < q->rows)
             printf(", in the %zu rows that have it", q->errors[k].rows);
         if (target_of(q, k)->yes_no) {
@@ -191,19 +195,22 @@ static json_t *answers_json(const quality *q) {
 /* The top level pools the targets' errors, and averages their R². */
 static json_t *regression_json(const quality *q) {
     json_t *each = json_array();
-    double squared = 0, absolute = 0, r2 = 0, count = (double)q->schema->targets;
+    double squared = 0, absolute = 0, r2 = 0, count = 0;
     for (size_t k = 0; k < q->schema->targets; k++) {
         json_array_append_new(each,
                               json_pack("{s:s, s:o, s:o, s:o}", "name", target_of(q, k)->name,
                                         "rmse", json_figure(rmse_of(q, k)), "mae",
                                         json_figure(mae_of(q, k)), "r2", json_figure(r2_of(q, k))));
-        squared += pow(rmse_of(q, k), 2) / count;
-        absolute += mae_of(q, k) / count;
-        r2 += r2_of(q, k) / count;
+        if (q->errors[k].rows == 0)
+            continue;
+        squared += pow(rmse_of(q, k), 2);
+        absolute += mae_of(q, k);
+        r2 += r2_of(q, k);
+        count++;
     }
     return json_pack("{s:I, s:o, s:o, s:o, s:o}", "rows", (json_int_t)q->rows, "rmse",
-                     json_figure(sqrt(squared)), "mae", json_figure(absolute), "r2",
-                     json_figure(r2), "targets", each);
+                     json_figure(sqrt(squared / count)), "mae", json_figure(absolute / count), "r2",
+                     json_figure(r2 / count), "targets", each);
 }
 
 void print_quality_json(const quality *q) {

@@ -41,8 +41,9 @@ char *composed(const char *text) {
     return copy;
 }
 
-char *fold(const char *original) {
-    char *whole = composed(original), *text = whole;
+char *fold(const char *text) {
+    char *whole = composed(text);
+    text = whole;
     char *folded = resize(NULL, 2 * strlen(text) + MB_LEN_MAX, 1), *end = folded;
     for (bool gap = false; *text;) {
         wchar_t c;

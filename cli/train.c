@@ -46,7 +46,7 @@ static void check_labels(const dataset *d, size_t outputs) {
 
 static void describe_data(const dataset *d) {
     const field *target = &d->schema.fields[d->schema.inputs];
-    (void)fprintf(stderr, "%zu rows, %zu inputs; ", d->rows, d->inputs);
+    (void)fprintf(stderr, "%zu rows, %zu input%s; ", d->rows, d->inputs, d->inputs == 1 ? "" : "s");
     if (target->categorical)
         (void)fprintf(stderr, "%zu classes of ", target->categories.count);
     else
@@ -97,7 +97,7 @@ static dataset read_training_data(const arguments *a, const nnb_model *net) {
     text_set expected = net ? names_in_schema(&s) : names_in_choices(&a->columns);
     open_next_table(&source, &expected);
     if (net)
-        add_extras(&s, source.table, &a->columns);
+        extend_schema(&s, source.table, &a->columns);
     else
         s = schema_of_table(source.table, &a->columns);
     dataset d = read_dataset(&source, s);
@@ -123,7 +123,7 @@ static nnb_matrix errors_of(const dataset *d, size_t rows) {
             const double *value = d->values + i * d->width + d->inputs + k;
             errors[i * count + k] =
                 isnan(*value) ? INFINITY : (s->sigmas ? value[count] : NNB_AUTOMATIC);
-            measured += !isnan(*value);
+            measured += !isnan(*value) && (!s->weights || d->values[(i + 1) * d->width - 1] > 0);
         }
         if (measured == 0 && k < s->targets && !s->slopes)
             FAIL("\"%s\" is missing in every row that is trained on",
@@ -175,7 +175,7 @@ int train_command(const arguments *a) {
         options.loss = NNB_CROSS_ENTROPY;
     /* Cross-validation would let a fresh start compete with a run that the user has asked for. */
     if (!held && !(net && (options.solver || options.epochs >= 0)))
-        options.held_out =
+        options.held_out_predictions =
             nnb_rows((double *)zeroed(trained * outputs, sizeof(double)), trained, outputs);
     learning_curve curve = {.spacing = 1};
     nnb_fit_report report;
@@ -188,11 +188,14 @@ int train_command(const arguments *a) {
     check(nnb_save(net, a->output));
 
     quality *q = new_quality(&d.schema, net);
-    const char *rows = report_quality(a, &d, net, held, options.held_out, q);
+    const char *rows = report_quality(a, &d, net, held, options.held_out_predictions, q);
     print_quality(q);
-    printf("saved %s: %s on %zu rows, %lld epochs, lambda %.3g%s\nlayers: %s\n", a->output,
-           nnb_solver_name(report.solver), trained, (long long)report.epochs, report.lambda,
-           interrupting_signal() ? "; interrupted" : "", describe_layers(net));
+    if (interrupting_signal())
+        printf("saved %s: the best so far, on %zu rows; interrupted\n", a->output, trained);
+    else
+        printf("saved %s: %s on %zu rows, %lld epochs, lambda %.3g\n", a->output,
+               nnb_solver_name(report.solver), trained, (long long)report.epochs, report.lambda);
+    printf("layers: %s\n", describe_layers(net));
     nnb_free(net);
     if (a->plot)
         write_plot(a->plot, &curve, q, rows);

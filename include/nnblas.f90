@@ -104,7 +104,8 @@ module nnblas
     type(nnb_ranks) :: ranks = nnb_ranks()
     integer(c_int) :: compress = -1
     type(c_ptr) :: architecture = c_null_ptr
-    type(nnb_matrix) :: held_out = nnb_matrix(), slopes = nnb_matrix(), slope_sigma = nnb_matrix()
+    type(nnb_matrix) :: held_out_predictions = nnb_matrix()
+    type(nnb_matrix) :: slopes = nnb_matrix(), slope_sigma = nnb_matrix()
     type(nnb_residuals) :: residuals = nnb_residuals()
   end type
 
@@ -114,7 +115,7 @@ module nnblas
     real(c_double) :: loss, validation_loss, lambda, effective_parameters
     integer(c_int) :: threads
     integer(c_int64_t) :: held_out_rows
-    real(c_double) :: error, relative_error
+    real(c_double) :: held_out_error, relative_error
     integer(c_int64_t) :: reserved(5)
   end type
 
@@ -856,8 +857,7 @@ contains
   end subroutine
 
   ! The defaults are tanh hidden layers, a linear output, NNB_F64 and seed 0.
-  integer function nnb_create(net, widths, hidden, output, precision, seed, leaky_slope, members) &
-    result(status)
+  integer function nnb_create(net, widths, hidden, output, precision, seed, leaky_slope, members) result(status)
     type(nnb_model), intent(inout) :: net
     type(*), intent(in), target :: widths(:)
     type(*), intent(in), target, optional :: hidden(..)
@@ -1076,21 +1076,22 @@ contains
 
   ! With residuals of your own, y may be left out.
   integer function nnb_fit(net, x, y, options, report, weights, sigma, validation_x, validation_y, &
-                           layout, slopes, slope_sigma, held_out) result(status)
+                           layout, slopes, slope_sigma, held_out_predictions) result(status)
     type(nnb_model), intent(inout) :: net
     type(*), intent(in), target :: x(..)
     type(nnb_fit_options), intent(in), optional :: options
     type(nnb_fit_report), intent(inout), optional :: report
     type(*), intent(in), target, optional :: y(..), weights(..), sigma(..), slopes(..)
     type(*), intent(in), target, optional :: validation_x(..), validation_y(..), slope_sigma(..)
-    type(*), intent(inout), target, optional :: held_out(..)
+    type(*), intent(inout), target, optional :: held_out_predictions(..)
     integer, intent(in), optional :: layout
     type(nnb_fit_options) :: full
 
     full = completed(net, options, layout, weights, sigma, slopes, slope_sigma)
     if (present(validation_x)) full%validation_x = view(net, validation_x, net%inputs, layout)
     if (present(validation_y)) full%validation_y = view(net, validation_y, 1, layout)
-    if (present(held_out)) full%held_out = view(net, held_out, 1, layout)
+    if (present(held_out_predictions)) &
+      full%held_out_predictions = view(net, held_out_predictions, 1, layout)
     status = c_fit(net%handle, view(net, x, net%inputs, layout), optional_view(net, y, 1, layout), &
                    full, report)
   end function
@@ -1098,14 +1099,14 @@ contains
   ! An x of rank 1 is one input a sample. The last five arguments fix parts of the architecture;
   ! `widths` are those of the hidden layers.
   integer function nnb_learn(net, x, y, options, report, weights, sigma, layout, slopes, &
-                             slope_sigma, held_out, widths, hidden, output, precision, members) &
-    result(status)
+                             slope_sigma, held_out_predictions, widths, hidden, output, precision, &
+                             members) result(status)
     type(nnb_model), intent(inout) :: net
     type(*), intent(in), target :: x(..), y(..)
     type(nnb_fit_options), intent(in), optional :: options
     type(nnb_fit_report), intent(inout), optional :: report
     type(*), intent(in), target, optional :: weights(..), sigma(..), slopes(..), slope_sigma(..)
-    type(*), intent(inout), target, optional :: held_out(..)
+    type(*), intent(inout), target, optional :: held_out_predictions(..)
     type(*), intent(in), target, optional :: widths(:), hidden(..)
     integer, intent(in), optional :: layout, output, precision, members
     integer(c_size_t), allocatable, target :: c_widths(:)
@@ -1125,7 +1126,8 @@ contains
     end if
     full = completed(net, options, layout, weights, sigma, slopes, slope_sigma)
     if (.not. c_associated(full%architecture)) full%architecture = c_loc(spec)
-    if (present(held_out)) full%held_out = view(net, held_out, 1, layout)
+    if (present(held_out_predictions)) &
+      full%held_out_predictions = view(net, held_out_predictions, 1, layout)
     status = c_learn(handle, view(net, x, 1, layout), view(net, y, 1, layout), full, report)
     call adopt(net, handle)
   end function

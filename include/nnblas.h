@@ -184,7 +184,7 @@ typedef enum nnb_label {
     NNB_OUTPUT_CLASS = 3,   /* the class whose probability an output is */
     NNB_NOTE = 4,           /* one free text, at index 0 */
     NNB_COLUMN_LAYOUT = 5,  /* at index 0: where the nnblas command found its columns */
-    NNB_INPUT_FILL = 6      /* the number to give where it is missing; the next input is then 1 */
+    NNB_INPUT_FILL = 6 /* the number for you to give where it is missing, with the next input 1 */
 } nnb_label;
 
 /* Keeps a copy of UTF-8 text with the model and in its file. NULL text removes the label. */
@@ -246,8 +246,8 @@ NNB_API nnb_status nnb_predict_std(const nnb_model *net, nnb_matrix x, nnb_matri
  * NNB_UNAVAILABLE if the model was not trained by this library. */
 NNB_API nnb_status nnb_get_input_range(const nnb_model *net, double *lowest, double *highest);
 /* How much each input matters: the root mean square, over the training rows and outputs, of the
- * scaled outputs' change for one standard deviation of it. NNB_UNAVAILABLE if the last fit named
- * its epochs and solver, or there was none. */
+ * scaled outputs' change for one standard deviation of it. Every fit measures it, unless both
+ * `solver` and `epochs` are set; otherwise this is NNB_UNAVAILABLE. */
 NNB_API nnb_status nnb_get_importance(const nnb_model *net, double *importance);
 /* outside (rows × 1, any type) = how many inputs of each row lie outside that range, or are NaN.
  * Allocates nothing. */
@@ -378,13 +378,13 @@ typedef struct nnb_fit_options {
     void *user;
     nnb_ranks ranks;
     /* The choice among candidates */
-    int compress; /* try compressing wide-ranging columns */
+    int compress; /* try a logarithm, as in nnb_transform, on columns that span decades */
     /* For nnb_learn, or NULL: the parts that it is not to choose. Zeros leave a part open, and the
      * first and last of the widths may be 0. */
     const nnb_spec *architecture;
     /* rows × outputs, or NNB_NONE: receives each row's prediction by the chosen candidate when it
      * had not seen that row; NaN for a row that was never held out. */
-    nnb_matrix held_out;
+    nnb_matrix held_out_predictions;
     /* Derivatives; for the squared loss */
     nnb_matrix slopes;       /* measured ∂y/∂x, as nnb_jacobian writes it */
     nnb_matrix slope_sigma;  /* their errors, which come with `sigma` or not at all */
@@ -411,7 +411,7 @@ typedef struct nnb_fit_report {
     int threads;
     /* Of the rows on which candidates were judged; 0 and NaN if none were. */
     int64_t held_out_rows;
-    double error;          /* their RMSE in the caller's units, or the share of wrong classes */
+    double held_out_error; /* their RMSE in the caller's units, or the share of wrong classes */
     double relative_error; /* the median, over the compressed outputs; NaN if there are none */
     uint64_t reserved[5];
 } nnb_fit_report;
@@ -423,8 +423,9 @@ typedef struct nnb_fit_report {
  * thread count and machine give the same bits. */
 NNB_API nnb_status nnb_fit(nnb_model *net, nnb_matrix x, nnb_matrix y,
                            const nnb_fit_options *options, nnb_fit_report *report);
-/* Makes a model, which the caller frees, by choosing its architecture too. One column of integers
- * in y is classes, unless the loss or the output activation is set. *net is NULL on failure. */
+/* Makes a model, which the caller frees, by choosing its architecture too. One column of an integer
+ * type in y is classes; for counts, set loss = NNB_SQUARED, or the output activation. *net is NULL
+ * on failure. */
 NNB_API nnb_status nnb_learn(nnb_model **net, nnb_matrix x, nnb_matrix y,
                              const nnb_fit_options *options, nnb_fit_report *report);
 /* J over all rows and, unless it is NULL, its gradient in unrolled order. Of the options, which may

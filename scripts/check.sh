@@ -38,7 +38,7 @@ check_lint() {
     sources '*.py' ':!tests' | xargs "$CACHE/lint/bin/mypy" --strict --ignore-missing-imports --cache-dir "$BUILD-mypy"
     quietly cmake -S . -B "$BUILD-lint" -DCMAKE_C_COMPILER=clang -DNNBLAS_FORTRAN=OFF -DNNBLAS_FUZZ=ON
     quietly cmake --build "$BUILD-lint" --target nnblas_onnx_messages # for its header
-    sources '*.c' | xargs -P "$JOBS" -n 4 clang-tidy --quiet -p "$BUILD-lint" --extra-arg=-fno-caret-diagnostics \
+    sources '*.c' | xargs -P "$JOBS" -n 4 clang-tidy --quiet -p "$BUILD-lint" --extra-arg={-fno-caret-diagnostics,"-I$PWD/include"} \
         --extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=75000} # the analyser's own shallow budget
 }
 

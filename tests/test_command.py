@@ -112,6 +112,8 @@ class Results(Command):
         self.assertIn("u, in the 20 rows that have it: RMSE", report)
         self.assertLess(json.loads(self.ok("eval", "model", path, "--json"))["rmse"], 1e-4)
         self.refused(["eval", "model", self.write("x,u,v\n1,,\n")], "missing")
+        figures = json.loads(self.ok("eval", "model", self.write("x,u,v\n1,,2\n"), "--json"))
+        self.assertAlmostEqual(figures["rmse"], 2, 3)
 
     def test_weights_and_errors_count_as_in_least_squares(self):
         rows = [[x, w, y, w**-0.5] for x in (0, 1) for y, w in ((0, 1), (4, 3))]
@@ -121,10 +123,20 @@ class Results(Command):
             )
             self.assertAlmostEqual(float(self.predicted("x\n0.5\n")[1][0]), 3, 3)
         self.assertGreater(float(self.predicted("x\n0.5\n", "--error-bars")[1][1]), 0.5)
+        again = ["train", self.write(table(rows, "xwys")), "-o", "model", "--from", "model"]
+        self.refused(again, "trained with --sigma", code=2)
+        self.ok(*again, "--sigma", "s")
         self.write(table([*rows, [1, 1, 1, 0]], "xwys"))
         self.refused(
             ["train", "data.csv", "-o", "model", *flags], "data.csv:6: column 4", "above 0"
         )
+
+    def test_slopes_and_errors_follow_the_order_of_the_targets(self):
+        path = self.write(table([[x, 2 * x, 5 * x, 2, 5, 0.01, 1] for x in range(9)], "xuvUVef"))
+        flags = ["--target", "v,u", "--hidden", "0", "--slopes", "V,U", "--sigma", "f,e,f,e"]
+        self.ok("train", path, "-o", "model", *flags)
+        u, u_std, v, _ = map(float, self.predicted("x\n7\n", "--error-bars")[1])
+        self.assertEqual((round(u, 2), round(v, 1), round(u_std, 2)), (14, 35, 0.01))
 
     def test_training_goes_on_from_a_saved_model(self):
         def error():

@@ -142,7 +142,7 @@ TEST(targets_measured_on_different_rows_are_fitted_together) {
     nnb_fit_report report;
     OK(nnb_fit(net, x, y, &options, &report));
     NEAR(rms_difference(predictions(net, x), truth), 0, 0.01);
-    assert_true(report.error < 0.03 && nnb_has_error_bars(net));
+    assert_true(report.held_out_error < 0.03 && nnb_has_error_bars(net));
 }
 
 TEST(every_solver_learns_from_slopes_what_values_do_not_show) {

@@ -29,6 +29,7 @@ CONSTANTS = [
     tensor("zero", [], [0]),
     tensor("six", [], [6]),
     tensor("big", [], [1e9]),
+    tensor("small", [], [1e-9]),
 ]
 
 
@@ -116,6 +117,8 @@ class Graphs(Command):
             (["y = Clip z zero six"], '"y" (Clip) computes a function'),
             (["y = Clip z zero big"], '"y" (Clip) computes a function'),
             ([node("y = Elu z", alpha=1.01)], '"y" (Elu)'),
+            (["y = Max z small"], '"y" (Max) computes a function'),
+            ([node("y = Gather z c", axis=1)], '"y" (Gather)'),
             (["y = PRelu z b"], '"y" (PRelu)'),
             (
                 [node("k = LeakyRelu z", alpha=0.5), "y = LeakyRelu k"],
@@ -134,7 +137,9 @@ class Graphs(Command):
                 self.import_refuses(model(start + nodes, CONSTANTS), message)
         self.import_refuses(model([*start, "y = Tanh z"], CONSTANTS, outputs="hy"), "second output")
         self.import_refuses(model(["y = MatMul x w"], CONSTANTS, inputs="xt"), "2 inputs")
-        self.import_refuses(model(["y = MatMul x w"], CONSTANTS, shape=(0, 5, 2)), "a row has 10")
+        self.import_refuses(
+            model(["y = MatMul x w"], CONSTANTS, shape=(0, 5, 2)), "a row's 10 values"
+        )
         self.import_refuses(
             model(["z = MatMul x w", "y = Add z w"], CONSTANTS, shape=(2, 2)), "row to row"
         )

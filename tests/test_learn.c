@@ -31,7 +31,7 @@ TEST(copies_of_rows_change_neither_the_fit_nor_its_reported_error) {
     nnb_fit_report report;
     double error = error_on(fitted("2-25-1", thrice, NULL, &report), fresh);
     NEAR(error / error_on(fitted("2-25-1", once, NULL, NULL), fresh), 1, 0.25);
-    NEAR(report.error / error, 1, 0.35);
+    NEAR(report.held_out_error / error, 1, 0.35);
 }
 
 static double parity(const double *x) {
@@ -47,7 +47,7 @@ TEST(a_list_of_cases_is_learnt_by_heart) {
     }
     nnb_fit_report report;
     NEAR(error_on(fitted("3-8-1", s, NULL, &report), s), 0, 1e-3);
-    assert_true(report.held_out_rows == 0 && isnan(report.error));
+    assert_true(report.held_out_rows == 0 && isnan(report.held_out_error));
 }
 
 TEST(a_target_that_spans_decades_is_fitted_in_relative_error) {
@@ -126,18 +126,18 @@ TEST(held_out_predictions_give_the_reported_error) {
     sample s = sample_of(wave, 1000, 1, -1, 1, 0.1);
     nnb_fit_options options = NNB_FIT_DEFAULTS;
     nnb_fit_report report;
-    options.held_out = dense(1000, 1, 0, 0);
+    options.held_out_predictions = dense(1000, 1, 0, 0);
     nnb_model *net = learnt(s, &options, &report);
     double squares = 0;
     int64_t rows = 0;
     for (size_t i = 0; i < 1000; i++)
-        if (!isnan(element(options.held_out, i, 0))) {
-            squares += pow(element(options.held_out, i, 0) - element(s.y, i, 0), 2);
+        if (!isnan(element(options.held_out_predictions, i, 0))) {
+            squares += pow(element(options.held_out_predictions, i, 0) - element(s.y, i, 0), 2);
             rows++;
         }
     assert_true(rows == report.held_out_rows && rows >= 300 && rows < 1000);
-    NEAR(report.error, sqrt(squares / (double)rows), 1e-9);
-    NEAR(report.error, 0.1, 0.015);
+    NEAR(report.held_out_error, sqrt(squares / (double)rows), 1e-9);
+    NEAR(report.held_out_error, 0.1, 0.015);
     assert_true(nnb_parameter_count(net) < 40); /* the smallest network is as good as any */
 }
 
@@ -155,7 +155,8 @@ TEST(whole_numbers_are_classes_and_the_architecture_is_obeyed) {
     assert_true(spec.type == NNB_F32 && spec.members == 3 && spec.widths[1] == 9 &&
                 spec.widths[2] == 3 && spec.output == NNB_SOFTMAX &&
                 spec.hidden_activations[0] == NNB_GELU);
-    assert_true(accuracy_on(net, s.x, s.y) > 0.9 && report.error > 0 && report.error < 0.25);
+    assert_true(accuracy_on(net, s.x, s.y) > 0.9 && report.held_out_error > 0 &&
+                report.held_out_error < 0.25);
     REFUSED(nnb_fit(net, s.x, s.y, &options, NULL), NNB_BAD_ARGUMENT,
             "architecture is for nnb_learn");
     options.architecture = &(nnb_spec){.hidden = NNB_SOFTMAX};
@@ -194,7 +195,7 @@ TEST(members_that_no_trial_began_are_trained_as_long_as_the_others) {
         .n_layers = 4, .widths = (size_t[]){0, 20, 20, 0}, .hidden = NNB_SILU, .members = 5};
     nnb_fit_report report;
     nnb_model *net = learnt(sample_of(front, 2000, 3, -1, 1, 0), &options, &report);
-    NEAR(error_on(net, sample_of(front, 1000, 3, -1, 1, 0)) / report.error, 0, 1.3);
+    NEAR(error_on(net, sample_of(front, 1000, 3, -1, 1, 0)) / report.held_out_error, 0, 1.3);
 }
 
 TEST(exact_values_are_not_drowned_by_a_close_fit_of_the_large_ones) {

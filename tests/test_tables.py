@@ -181,7 +181,7 @@ class Refusals(Command):
             table([[r[0], r[2], r[3]] for r in ROWS], ["0", "1", "2"]), "--no-header"
         )
         self.training_refuses(table(header=["", *HEADER[1:]]), "--ignore 1")
-        self.training_refuses(table(header=["Yield", *HEADER[1:]]), "repeats the name")
+        self.training_refuses(table(header=["yield", *HEADER[1:]]), "repeats the name")
         self.training_refuses(table(header=HEADER[1:]), "--skip 1")
         self.training_refuses(table([[f"id{i}", *r[1:]] for i, r in enumerate(ROWS)]), "--ignore")
 
@@ -235,12 +235,14 @@ class Instruments(Command):
             "row names": '"x" "z" "y"\n'
             + table([[f'"{3 * i}"', *r] for i, r in enumerate(XZY)], None, " "),
             "text row names": table([[f"run{i}", *r] for i, r in enumerate(XZY)], NAMES, "\t"),
+            "keywords": "#! FIELDS x z y\n" + ALIGNED,
             "gzip": gzip.compress(table(XZY, NAMES).encode()),
             "percent": table([[f"{100 * float(r[0]):.2f}%", *r[1:]] for r in XZY], NAMES),
         }
         numbers = [[float(cell) for cell in row] for row in XZY]
         unnamed = {
             "plot commands": '# energies\n@TYPE xy\n@ s0 legend "z"\n' + ALIGNED,
+            "names on many lines": 'TITLE = "t"\nVARIABLES = "X"\n"Z"\n"Y"\nZONE T="a"\n' + ALIGNED,
             "npy": npy("<f8", "C", numbers),
             "by column": gzip.compress(npy(">f8", "F", numbers)),
         }
@@ -266,7 +268,7 @@ class Instruments(Command):
         negative = [[-7, 2], [3, -1]]
         self.assertEqual(self.learnt(npy("<i2", "F", negative)), self.learnt(table(negative, None)))
         self.assertEqual(
-            self.learnt("1.2345-101 1\n-2.5+100 2\n"), self.learnt("1.2345e-101 1\n-2.5e100 2\n")
+            self.learnt("1.2345-101 1\n-2.50+100 2\n"), self.learnt("1.2345e-101 1\n-2.5e100 2\n")
         )
         self.training_refuses(
             npy("<f8", "C", [[1, 2], [math.nan, 3]]), "data.csv:2: column 1", "missing"
@@ -379,6 +381,7 @@ class Instruments(Command):
             "a footer": (ALIGNED + "Loop time of 1.5 on 1 procs\nDone\n", [0], clean),
             "totals": (clean + "Total,1,2\n", [0], clean),
             "a title": ("12 5\n" + ALIGNED, [0], clean),
+            "a long heading": ("a,b,c\nmade by 2,of 3\nd,e,e\n" + table(XZY, None), [0], clean),
             "of words": ("Our trial\n" + ALIGNED, [0], clean),
             "row names": (beside([i + 0.5 for i in counts], header=NAMES), [1], clean),
         }
@@ -390,6 +393,35 @@ class Instruments(Command):
         self.assertEqual(self.follow(with_first(""), 0)[0][1:], self.follow(clean)[0][1:])
         self.assertEqual(self.follow(beside(["$5", "$7"] * 6), 0)[0][0], ["$5", "$7"])
         self.assertEqual(self.follow(beside(["Red", "red"] * 6), 0)[0][0], ["Red", "red"])
+
+    def test_no_row_of_placeholders_is_lost_in_silence(self):
+        self.train("a,b,y\n1,2,3\n4,5,6\n7,8,10\n")
+        for cells in (
+            "#REF!,#REF!",
+            "#NV,#NV",
+            "-,-",
+            "****,****",
+            "<0.1,<0.2",
+            "O.5,O.6",
+            "m,3.5",
+        ):
+            for rows in (f"{cells}\n1,2\n3,4\n", f"1,2\n{cells}\n3,4\n"):
+                self.refused(["predict", "model", self.write("a,b\n" + rows)], "not a number")
+        self.assertEqual(len(self.predicted("Title,\n,\n1,2\n3,4\n", "--skip", "2")), 3)
+        self.train("who,kind,y\n@ann,p,1\n@bob,q,2\n@ann,q,4\n", "--ignore", "who")
+        self.assertEqual(len(self.predicted("who,kind,note\n@ann,p,again\n@bob,q,\n")), 3)
+
+    def test_columns_are_not_swapped_or_split_in_silence(self):
+        self.train("t,T,y\n1,2,3\n4,1,6\n7,8,10\n")
+        self.assertEqual(self.predicted("T,t\n2,1\n"), self.predicted("1,2\n"))
+        self.refused(["predict", "model", self.write("t,y\n1,2\n")], 'no column named "T"')
+        self.train("a,b,y\n1,2,3\n4,1,6\n7,8,10\n")
+        self.refused(["predict", "model", self.write("b (m) a (m)\n5 2\n")], '"b" before "a"')
+        self.training_refuses("x,y\n0,5,1,25\n1,5,2,25\n2,5,6,75\n", "decimal commas")
+        spaced = "a b\n0,5 100,5\n1,5 300,25\n2,5 200,5\n"
+        self.assertEqual(self.learnt(spaced), self.learnt(spaced.replace(",", ".")))
+        self.train("x,y\n1,2\n2,4\n3,6\n")
+        self.refused(["predict", "model", self.write("x\n1,5\n2,5\n")], "--decimal comma")
 
     def test_a_damaged_row_among_others_is_not_called_a_footer(self):
         for line in ("1,2", "oops,1,2"):

@@ -15,7 +15,13 @@ static bool is_column_number(const char *text) {
 
 static size_t column_named(const table *t, const char *name) {
     char *wanted = fold(name);
-    size_t found = NOT_FOUND;
+    size_t found = NOT_FOUND, exact = 0;
+    for (size_t j = 0; t->names && j < t->width; j++)
+        if (strcmp(t->names[j], name) == 0 && exact++ == 0)
+            found = j;
+    if (exact == 1) /* as t is beside T */
+        return found;
+    found = NOT_FOUND;
     for (size_t j = 0; t->names && j < t->width; j++) {
         char *folded = fold(t->names[j]);
         if (strcmp(folded, wanted) == 0 && found != NOT_FOUND)
@@ -69,12 +75,19 @@ static char *name_of(const table *t, size_t j) {
     return t->names ? t->names[j] : format_text("column %zu", j + 1);
 }
 
-void add_extras(schema *s, const table *t, const column_choices *choices) {
-    static const char *const flags[] = {"--slopes", "--sigma", "--weights"};
-    char *const *lists[] = {choices->slopes, choices->sigmas, choices->weights};
+/* The extras: their flags, and their letters in a layout. */
+static const char *const EXTRA_FLAGS[] = {"--slopes", "--sigma", "--weights"};
+static const char EXTRA_LETTERS[] = "sew";
+
+static char *const *extra_columns(const column_choices *choices, size_t kind) {
+    return (char *const *[]){choices->slopes, choices->sigmas, choices->weights}[kind];
+}
+
+static void add_extras(schema *s, const table *t, const column_choices *choices) {
     size_t *counts[] = {&s->slopes, &s->sigmas, &s->weights};
     for (size_t kind = 0; kind < 3; kind++)
-        for (size_t *j = find_columns(t, lists[kind], flags[kind]); *j != NOT_FOUND; j++) {
+        for (size_t *j = find_columns(t, extra_columns(choices, kind), EXTRA_FLAGS[kind]);
+             *j != NOT_FOUND; j++) {
             s->fields = resize(s->fields, field_count(s) + 1, sizeof *s->fields);
             s->fields[field_count(s)] = (field){name_of(t, *j), .column = *j};
             ++*counts[kind];
@@ -89,6 +102,33 @@ void add_extras(schema *s, const table *t, const column_choices *choices) {
                s->sigmas, s->targets, s->slopes);
 }
 
+void extend_schema(schema *s, const table *t, const column_choices *choices) {
+    const size_t *ignored = find_columns(t, choices->ignored, "--ignore");
+    text_set used = names_in_schema(s);
+    for (const size_t *j = ignored; *j != NOT_FOUND; j++)
+        if (s->named && t->names ? find_text(&used, fold(t->names[*j])) != NOT_FOUND
+                                 : *j < strlen(s->layout) && strchr("it", s->layout[*j]))
+            MISUSE("--ignore has column %zu, which the model needs", *j + 1);
+    for (size_t kind = 0; kind < 3 && *ignored == NOT_FOUND && t->width > s->inputs + s->targets;
+         kind++)
+        if (strchr(s->layout, EXTRA_LETTERS[kind]) && !extra_columns(choices, kind))
+            MISUSE("the model was trained with %s; give that again, or --ignore its columns",
+                   EXTRA_FLAGS[kind]);
+    add_extras(s, t, choices);
+}
+
+/* The model's targets are in the file's order, but groups of extras come in that of --target. */
+static void follow_targets(const schema *s, field *extras, size_t count, const size_t *named) {
+    size_t each = count / s->targets, place = 0;
+    field *given = memcpy(resize(NULL, count, sizeof *given), extras, count * sizeof *given);
+    for (const size_t *j = named; *j != NOT_FOUND && place < s->targets; j++, place++) {
+        size_t k = 0;
+        for (size_t column = 0; each > 0 && column < *j; column++)
+            k += s->layout[column] == 't';
+        memcpy(extras + k * each, given + place * each, each * sizeof *given);
+    }
+}
+
 static field field_of(const table *t, size_t j, bool verbatim, text_set *names) {
     field f = {
         .name = name_of(t, j), .categorical = verbatim || !t->numeric[j], .verbatim = verbatim};
@@ -96,7 +136,7 @@ static field field_of(const table *t, size_t j, bool verbatim, text_set *names) 
         FAIL("%s: column %zu has no name; if it only numbers the rows, give --ignore %zu", t->name,
              j + 1, j + 1);
     size_t known = names->count;
-    if (add_text(names, fold(f.name)) < known)
+    if (add_text(names, f.name) < known)
         FAIL("%s: column %zu repeats the name \"%s\"; rename it, or give --ignore %zu", t->name,
              j + 1, f.name, j + 1);
     return f;
@@ -112,9 +152,9 @@ schema schema_of_table(const table *t, const column_choices *choices) {
     mark_columns(s.layout, 't', t, choices->targets, "--target");
     mark_columns(verbatim, 'v', t, choices->text, "--text");
     mark_columns(kept, 'k', t, choices->kept, "--keep");
-    mark_columns(s.layout, '-', t, choices->slopes, "--slopes");
-    mark_columns(s.layout, '-', t, choices->sigmas, "--sigma");
-    mark_columns(s.layout, '-', t, choices->weights, "--weights");
+    for (size_t kind = 0; kind < 3; kind++)
+        mark_columns(s.layout, EXTRA_LETTERS[kind], t, extra_columns(choices, kind),
+                     EXTRA_FLAGS[kind]);
     char *last = strrchr(s.layout, 'i');
     if (last && !strchr(s.layout, 't'))
         *last = 't';
@@ -139,6 +179,13 @@ schema schema_of_table(const table *t, const column_choices *choices) {
         f->yes_no = classes && s.targets > 1;
     }
     add_extras(&s, t, choices);
+    const size_t *named = find_columns(t, choices->targets, "--target");
+    field *slopes = s.fields + s.inputs + s.targets, *sigmas = slopes + s.slopes;
+    follow_targets(&s, slopes, s.slopes, named);
+    if (s.sigmas > 0) {
+        follow_targets(&s, sigmas, s.targets, named);
+        follow_targets(&s, sigmas + s.targets, s.slopes, named);
+    }
     return s;
 }
 

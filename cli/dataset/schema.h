@@ -34,7 +34,8 @@ typedef struct {
     field *fields; /* the inputs, the targets, and the extras that only training reads: */
     size_t inputs, targets, slopes, sigmas, weights;
     bool named;    /* the names came from a header */
-    char *layout;  /* a letter for each column in training: i(nput), t(arget) or - */
+    char *layout;  /* a letter for each column in training: i(nput), t(arget), s(lope), e(rror),
+                      w(eight) or - */
     bool learning; /* new categories are added, not refused */
 } schema;
 
@@ -46,8 +47,8 @@ typedef struct {
 
 /* From the first training file. */
 schema schema_of_table(const table *t, const column_choices *choices);
-/* Adds the slopes, errors and weights to a model's schema. */
-void add_extras(schema *s, const table *t, const column_choices *choices);
+/* For more training of a model: adds the slopes, errors and weights to its schema. */
+void extend_schema(schema *s, const table *t, const column_choices *choices);
 /* The folded names that would mark a header. */
 text_set names_in_choices(const column_choices *choices);
 text_set names_in_schema(const schema *s);

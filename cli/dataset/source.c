@@ -23,26 +23,62 @@ static size_t fields_wanted(const row_source *source) {
     return source->with_targets ? field_count(source->schema) : source->schema->inputs;
 }
 
-/* Returns the first field that the header lacks, or NULL. */
+/* The columns by name; NOT_FOUND for a name that two of them have. */
+typedef struct {
+    text_set names;
+    size_t *columns;
+} name_index;
+
+static name_index index_names(const table *t, char *(*spelling)(const char *)) {
+    name_index index = {.columns = resize(NULL, t->width, sizeof(size_t))};
+    for (size_t j = 0; j < t->width; j++) {
+        size_t known = index.names.count, i = add_text(&index.names, spelling(t->names[j]));
+        index.columns[i] = i < known ? NOT_FOUND : j;
+    }
+    return index;
+}
+
+/* Letter case counts only where the table or the model has two names that differ in it, as t and T
+ * do. Returns the first field that the header lacks, or NULL. */
 static const field *match_by_name(row_source *source) {
     const table *t = source->table;
-    text_set names = {0};
-    size_t *column_of = resize(NULL, t->width, sizeof *column_of);
-    for (size_t j = 0; j < t->width; j++) {
-        size_t known = names.count, i = add_text(&names, fold(t->names[j]));
-        column_of[i] = i < known ? NOT_FOUND : j;
-    }
+    const name_index exact = index_names(t, composed), loose = index_names(t, fold);
+    bool *taken = zeroed(t->width, sizeof *taken);
     for (size_t i = 0; i < fields_wanted(source); i++) {
         const field *f = &source->schema->fields[i];
-        size_t name = find_text(&names, fold(f->name));
-        if (name == NOT_FOUND)
+        size_t same = find_text(&exact.names, composed(f->name)),
+               alike = find_text(&loose.names, fold(f->name));
+        if (alike == NOT_FOUND)
             return f;
-        source->columns[i] = column_of[name];
-        if (column_of[name] == NOT_FOUND)
+        size_t j = source->columns[i] =
+            same != NOT_FOUND ? exact.columns[same] : loose.columns[alike];
+        if (j == NOT_FOUND)
             FAIL("%s has two columns named \"%s\"; --skip its header to go by position", t->name,
                  f->name);
+        if (taken[j] && i < source->schema->inputs + source->schema->targets)
+            return f;
+        taken[j] = true;
     }
     return NULL;
+}
+
+/* A line that could not be read as names may still show that the columns are in another order. */
+static void check_caption(const row_source *source) {
+    const schema *s = source->schema;
+    text_set inputs = {0};
+    for (size_t i = 0; i < s->inputs; i++)
+        add_text(&inputs, fold(s->fields[i].name));
+    char *rest, *words = fold(source->table->caption);
+    size_t last = 0;
+    for (char *word; (word = strtok_r(words, " ,;|\"#", &rest)); words = NULL) {
+        size_t i = find_text(&inputs, word);
+        if (i != NOT_FOUND && i < last)
+            FAIL("%s has \"%s\" before \"%s\" in its heading, unlike the model, but no name for "
+                 "each "
+                 "column; mend the header, or --skip it if the columns are in the model's order",
+                 source->table->name, inputs.texts[last], word);
+        last = i == NOT_FOUND ? last : i;
+    }
 }
 
 /* The columns lie as they did in training, less those whose letter is `absent`. */
@@ -50,9 +86,10 @@ static bool match_by_position(row_source *source, const char *absent) {
     const schema *s = source->schema;
     size_t next[] = {0, s->inputs}, column = 0;
     for (const char *role = s->layout; *role; role++) {
-        if (strchr(absent, *role))
+        bool used = *role == 'i' || *role == 't';
+        if (strchr(absent, used ? *role : '-'))
             continue;
-        if (*role != '-')
+        if (used)
             source->columns[next[*role == 't']++] = column;
         column++;
     }
@@ -80,9 +117,12 @@ static void match_columns(row_source *source) {
         if (!lacking)
             return;
         if (!t->names_in_doubt)
-            FAIL("%s has no column named \"%s\"; to go by position, --skip its header", t->name,
-                 lacking->name);
+            FAIL("%s has no column named \"%s\"; if the columns are in the model's order, --skip "
+                 "its header",
+                 t->name, lacking->name);
     }
+    if (s->named && t->caption && (!t->names || t->names_in_doubt))
+        check_caption(source);
     if (s->learning && !s->named && t->names && !t->names_in_doubt)
         FAIL("%s has a header, but the first file has none; put it first", t->name);
     if (t->separator == ',' && t->width == 2 && !t->names && !t->decimal && t->numeric[0] &&

@@ -23,7 +23,7 @@ char *name_of_file(const char *path) {
 static void check_name(const char *name, bool taken) {
     if (!isalpha((unsigned char)*name) || strlen(name) > NAME_LIMIT)
         MISUSE("the function is named after the file, so \"%s\" must start with a letter and have "
-               "at most %d",
+               "at most %d characters",
                name, NAME_LIMIT);
     if (taken)
         MISUSE("the function is named after the file, and \"%s\" already has a meaning in that "
@@ -42,14 +42,19 @@ void check_c_name(const char *name) {
         "for friend goto if inline int long main mutable namespace new noexcept not nullptr "
         "operator or private protected public register requires restrict return short signed "
         "sizeof static std struct switch template this throw true try typedef typeid typename "
-        "typeof union unsigned using virtual void volatile while xor isfinite signbit ";
+        "typeof union unsigned using virtual void volatile while xor isfinite isnormal fpclassify "
+        "signbit linux unix NAN INFINITY NULL ";
     void *libraries = dlopen(NULL, RTLD_LAZY);
-    check_name(name, is_among(keywords, name) || (libraries && dlsym(libraries, name)));
+    size_t length = strlen(name);
+    bool reserved =
+        strncmp(name, "M_", 2) == 0 || (length > 2 && strcmp(name + length - 2, "_t") == 0);
+    check_name(name, reserved || is_among(keywords, name) || (libraries && dlsym(libraries, name)));
 }
 
 void check_fortran_name(const char *name) {
     static const char used[] =
-        " x y z wp dp member s_out s_units int32 int64 real32 real64 abs asinh atanh cos cosh erfc "
+        " iso_fortran_env x y z wp dp member s_out s_units int32 int64 real32 real64 abs asinh "
+        "atanh cos cosh erfc "
         "hypot int log maxval merge real shiftl sign sin sinh size sum transfer add_rows add_dots "
         "decay logistic bit_size huge ior min mod shifta scale_inputs scale_outputs "
         "activate_outputs "

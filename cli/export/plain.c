@@ -4,6 +4,8 @@
 #include "memory.h"
 #include "model.h"
 
+const char *const PART_NAMES[] = {"centre", "knee", "offset", "scale"};
+
 plain_model plain_model_of(const nnb_model *net) {
     nnb_spec spec = nnb_get_spec(net);
     double *parameters = resize(NULL, nnb_parameter_count(net), sizeof *parameters);

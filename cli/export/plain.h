@@ -15,6 +15,7 @@ typedef struct {
 } plain_model;
 
 typedef enum { CENTRE, KNEE, OFFSET, SCALE } transform_part;
+extern const char *const PART_NAMES[];
 
 plain_model plain_model_of(const nnb_model *net);
 /* The layer's biases, and then its weights as inputs × outputs. */

@@ -170,11 +170,10 @@ static number_table layer_table(const program *p, bool weights) {
 }
 
 static number_table table_named(const program *p, const char *name) {
-    static const char *const parts[] = {"centre", "knee", "offset", "scale"};
     if (strcmp(name, "weights") == 0 || strcmp(name, "biases") == 0)
         return layer_table(p, *name == 'w');
     transform_part part = CENTRE;
-    while (part < SCALE && strcmp(name, parts[part]) != 0)
+    while (part < SCALE && strcmp(name, PART_NAMES[part]) != 0)
         part++;
     double *values = transform_numbers(&p->plain, side_of(p), part);
     size_t count = side_width(&p->plain, side_of(p));

@@ -184,8 +184,8 @@ value run_elementwise(const call *c) {
     term *t = new_term(masked ? MASKED : FUNCTION, c->node, rows->term, count - masked);
     t->function = function;
     t->mask = masked ? for_each_unit(c, operands[0], &result) : NULL;
-    for (size_t i = 0; i < t->count; i++)
-        t->operands[i] = term_of(c, operands[i + masked], &result);
+    for (size_t i = masked; i < count; i++)
+        t->operands[i - masked] = term_of(c, operands[i], &result);
     result.term = t;
     return result;
 }

@@ -103,11 +103,13 @@ static bool matches(const function_table *table, size_t entry, const term *t, kn
     f->leaky_slope = leaky ? -value_at(t, f->argument, -1) / f->factor : 0;
     if (!isnormal(f->factor) || (leaky && !(f->leaky_slope > 0 && f->leaky_slope <= 1)))
         return false;
+    /* Straight pieces have no scale of their own, beside which an error could be small. */
+    bool curved = !leaky && f->function != NNB_RELU && f->function != NNB_STEP;
     for (size_t p = 1; p < PROBES; p++) {
         double at = table->probes[p], found = value_at(t, f->argument, at) / f->factor;
         double expected = leaky && at < 0 ? f->leaky_slope * at : values[p];
-        bool close =
-            isfinite(expected) && fabs(found - expected) <= TOLERANCE * fmax(fabs(expected), 1);
+        bool close = isfinite(expected) &&
+                     fabs(found - expected) <= TOLERANCE * fmax(fabs(expected), curved);
         if (found != expected && !close && (f->function != NNB_SINE || fabs(at) < SINE_REACH))
             return false;
     }

@@ -42,8 +42,8 @@ static operator_entry operator_of(const Onnx__Node *node) {
         for (const operator_entry *entry = tables[t]; entry->name; entry++)
             if (strcmp(entry->name, node->op_type) == 0)
                 return *entry;
-    refuse(node, "is no part of a perceptron, which has only dense layers, activations and "
-                 "constant scaling");
+    refuse(node, "is not read; a model has only dense layers, the activations in 'nnblas --help', "
+                 "and constant scaling");
 }
 
 static int64_t opset_of(const Onnx__Model *model) {

@@ -12,7 +12,7 @@ static const value *rows_along(const call *c, size_t i, int64_t axis) {
     for (size_t k = at + 1; k < rows->shape.rank; k++)
         after *= rows->shape.dims[k];
     if (rows->shape.dims[at] != rows->term->width || after != 1)
-        refuse(c->node, "acts along an axis of %zu, but a row has %zu values", rows->shape.dims[at],
+        refuse(c->node, "acts along an axis that does not hold a row's %zu values",
                rows->term->width);
     return rows;
 }
@@ -137,12 +137,16 @@ static value run_concat(const call *c) {
     term *t = new_term(INPUT, c->node, first->term, c->count);
     size_t width = 0;
     text_set names = {0};
+    value widths = list_of(c, "inputdimensions", c->count);
     for (size_t i = 0; i < c->count; i++) {
         rows_along(c, i, axis);
         t->operands[i] = rows_along(c, i, -1)->term;
         if (t->operands[i]->kind != INPUT || t->operands[i]->node ||
             add_text(&names, t->operands[i]->name) < i)
             refuse(c->node, "joins branches, as a skip connection or a map of features does");
+        if (widths.numbers &&
+            (i >= count_of(&widths.shape) || widths.numbers[i] != (double)t->operands[i]->width))
+            refuse(c->node, "cuts or pads its inputs");
         afford(t->operands[i]->width + strlen(t->operands[i]->name), 1);
         width += t->operands[i]->width;
     }

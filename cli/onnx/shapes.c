@@ -164,12 +164,29 @@ static value run_slice(const call *c) {
     return part_of(*constant_of(c, 0), *starts.numbers, *ends.numbers);
 }
 
+/* Every column in its order, as y[:, 0] is for one output. */
+static value gather_all(const call *c) {
+    const value *indices = constant_of(c, 1);
+    shape s = c->inputs[0]->shape;
+    size_t last = axis_in(s.rank, c->node, -1), count = count_of(&indices->shape);
+    double axis = (double)whole_attribute(c->node, "axis", *c->node->op_type == 'G' ? 0 : -1);
+    bool all = axis_in(s.rank, c->node, axis) == last && count == s.dims[last];
+    for (size_t i = 0; all && i < count; i++)
+        all = axis_in(count, c->node, indices->numbers[i]) == i;
+    if (!all)
+        refuse(c->node, "takes a part of the network's values, or reorders them");
+    s.rank -= indices->shape.rank == 0;
+    return reshaped(c, s);
+}
+
 /* From a list: by constant indices, or the name of each row's class. */
 static value run_gather(const call *c) {
+    if (input_of(c, 0)->kind == ROWS)
+        return gather_all(c);
     const value *list = first_list(c);
     value v = *input_of(c, 1);
     size_t count = count_of(&list->shape);
-    if (v.kind == CLASSES && count == v.term->width) {
+    if (v.kind == CLASSES && !v.texts && count == v.term->width) {
         v.texts = texts_of(list);
         return v;
     }

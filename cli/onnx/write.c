@@ -84,7 +84,6 @@ static char *hyperbolic_sine(builder *b, char *t) {
  * nothing. In float, a second node adds or takes away the digits that the first has lost. */
 static char *by_column(builder *b, const char *kind, char *x, const plain_model *p, nnb_side side,
                        transform_part part) {
-    static const char *const names[] = {"centre", "knee", "offset", "scale"};
     bool factor = part == KNEE || part == SCALE, changes = false, loses = false;
     size_t width = side_width(p, side);
     double *numbers = transform_numbers(p, side, part), *rest = zeroed(width, sizeof *rest);
@@ -95,11 +94,11 @@ static char *by_column(builder *b, const char *kind, char *x, const plain_model 
         if (b->type == FLOAT && (fabs(numbers[i]) > FLT_MAX || (factor && numbers[i] < FLT_MIN)))
             FAIL("the model is in float, which cannot hold the %s of a column, %g; train it with "
                  "--precision double",
-                 names[part], numbers[i]);
+                 PART_NAMES[part], numbers[i]);
         rest[i] = b->type == FLOAT && !factor ? numbers[i] - (float)numbers[i] : 0;
         loses |= fabs(rest[i]) > FLT_EPSILON * (part == CENTRE ? t.knee : t.scale);
     }
-    char *name = format_text("%s_%s", side == NNB_INPUTS ? "input" : "output", names[part]);
+    char *name = format_text("%s_%s", side == NNB_INPUTS ? "input" : "output", PART_NAMES[part]);
     if (changes)
         x = NODE(b, kind, x, constant(b, name, b->type, numbers, 0, width));
     if (loses)

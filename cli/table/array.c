@@ -78,7 +78,7 @@ static double number_in(const array_reader *a, size_t element) {
         uint32_t bits;
         float number;
     } narrow = {(uint32_t)wide.bits};
-    uint64_t sign = (uint64_t)1 << (8 * a->size - 1);
+    uint64_t sign = (uint64_t)1 << (8 * a->size - 1) % 64;
     if (a->kind == 'f')
         return a->size == sizeof(double) ? wide.number : narrow.number;
     return a->kind == 'i' ? (double)(int64_t)((wide.bits ^ sign) - sign) : (double)wide.bits;

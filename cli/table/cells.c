@@ -116,11 +116,14 @@ void drop_first_cell(row *r) {
     r->filled -= r->filled > 0;
 }
 
-/* "#7", "#N/A" and "@ann,1" are cells. */
+/* "#7", "#N/A", "#REF!" and "@ann,red" are cells. */
 bool is_comment(const char *text) {
     text += strspn(text, " \t");
-    return is_comment_mark(*text) &&
-           (!text[1] || is_blank(text[1]) || text[1] == *text || !strpbrk(text, "0123456789/"));
+    if (!is_comment_mark(*text) || !text[1] || is_blank(text[1]) || is_comment_mark(text[1]))
+        return is_comment_mark(*text);
+    const char *end = text + 1 + strspn(text + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    return !strpbrk(text, *text == '#' ? "0123456789/" : "0123456789/,;|\t") && *end != '!' &&
+           *end != '?';
 }
 
 bool is_missing(const char *cell) {
@@ -178,7 +181,10 @@ static const char *read_exponent(const char *at, bool after_decimals, long *expo
     for (; is_digit(*end); end++)
         *exponent = *exponent < 1000000000 ? 10 * *exponent + (*end - '0') : *exponent;
     *exponent = at[letter] == '-' ? -*exponent : *exponent;
-    return end > digits && (letter || (sign && after_decimals && end - digits == 3)) ? end : at;
+    return end > digits &&
+                   (letter || (sign && after_decimals && end - digits == 3 && *digits != '0'))
+               ? end
+               : at;
 }
 
 bool parse_number(const char *cell, number *n) {
@@ -196,7 +202,7 @@ bool parse_number(const char *cell, number *n) {
     n->may_be_group = decimals == 3 && !*end && mark > start && mark - start <= 3 && *start != '0';
     int length = (int)(end - start);
     if (*end) {
-        end = read_exponent(end, decimals > 0, &exponent);
+        end = read_exponent(end, decimals > 1, &exponent);
         size_t space = fixed_space_at(end);
         if (*end && strcmp(end + space, "%") != 0)
             return false;
@@ -247,39 +253,45 @@ bool is_fill(double value, double lowest, double highest) {
 }
 
 bool is_rule(const char *cell) {
-    return !cell[strspn(cell, "-=_+:~*")];
+    return *cell && cell[1] && !cell[strspn(cell, "-=_+:~")];
+}
+
+static bool is_symbol(const char *word) {
+    static const char symbols[] = " m g s A K mol cd Hz N Pa J W C V F S T H L l eV bar atm rad "
+                                  "deg ° °C °F degC min h hr sec "
+                                  "day yr Å Ω ohm ppm psi cal rpm dB ft lb Torr Oe M au % ";
+    size_t prefix = strncmp(word, "µ", 2) == 0 || strncmp(word, "μ", 2) == 0
+                        ? 2
+                        : strchr("kMGTmcdhnpfu", *word) != NULL;
+    char whole[16], rest[16];
+    return snprintf(whole, sizeof whole, " %s ", word) < (int)sizeof whole &&
+           snprintf(rest, sizeof rest, " %s ", word + prefix) > 0 &&
+           (strstr(symbols, whole) || strstr(symbols, rest));
 }
 
 /* In brackets, or made of the symbols of common units. */
 static bool is_unit(const char *cell) {
-    static const char symbols[] = " m g s A K mol cd Hz N Pa J W C V F S T H L l eV bar atm rad "
-                                  "deg ° °C °F degC min h hr sec "
-                                  "day yr Å Ω ohm ppm psi cal rpm dB ft lb Torr M au % ";
-    static const char *const prefixes[] = {"",  "k", "M", "G", "T", "m", "c", "d",
-                                           "h", "n", "p", "f", "u", "µ", "μ"};
-    bool known = true;
-    char *words = copy_text(cell), *rest;
-    for (char *word = strtok_r(words, "/*^.-=_+:~0123456789() ", &rest); word && known;
-         word = strtok_r(NULL, "/*^.-0123456789() ", &rest)) {
-        known = false;
-        for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes && !known; i++) {
-            char symbol[16];
-            size_t length = strlen(prefixes[i]);
-            known = strncmp(word, prefixes[i], length) == 0 &&
-                    snprintf(symbol, sizeof symbol, " %s ", word + length) < (int)sizeof symbol &&
-                    strstr(symbols, symbol);
-        }
-    }
-    release(words);
-    return (*cell && strchr("[(", *cell)) || (known && (!is_digit(*cell) || cell[1] == '/'));
+    static const char between[] = "/*^.-0123456789() ";
+    char words[32], *rest;
+    if (*cell == '[' || *cell == '(' ||
+        snprintf(words, sizeof words, "%s", cell) >= (int)sizeof words)
+        return *cell == '[' || *cell == '(';
+    char *word = strtok_r(words, between, &rest);
+    bool known = word && (!is_digit(*cell) || cell[1] == '/');
+    for (; word; word = strtok_r(NULL, between, &rest))
+        known &= is_symbol(word);
+    return known;
 }
 
 bool is_units(const row *cells) {
-    size_t units = 0, filled = 0;
+    long balance = 0;
     for (size_t j = 0; j < cells->filled; j++) {
-        filled += *cells->cells[j] != '\0';
-        units += *cells->cells[j] && !is_number(cells->cells[j]) && is_unit(cells->cells[j]);
-        filled -= strcmp(cells->cells[j], "1") == 0;
+        const char *cell = cells->cells[j];
+        if (!*cell || strcmp(cell, "1") == 0 || strcmp(cell, "-") == 0) /* a pure number */
+            continue;
+        if (is_number(cell))
+            return false;
+        balance += is_rule(cell) || is_unit(cell) ? 1 : -1;
     }
-    return 2 * units > filled;
+    return balance > 0;
 }

@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -122,46 +123,53 @@ static size_t skip_words(const table *t, const reading *r, size_t first) {
     return i;
 }
 
-/* A line of the heading as cells, less a comment's mark and a leading KEYWORD =. Above columns of
- * blanks, names may have commas or spaces between them. */
+/* A line of the heading as cells, less a comment's mark. Above columns of blanks, names may have
+ * commas or spaces between them, and follow keywords, as in VARIABLES = or ITEM: ATOMS. */
 static row cells_of_line(const table *t, size_t i) {
     const char *text = t->sample[i].text + strspn(t->sample[i].text, " \t");
     bool blanks = isblank((unsigned char)t->separator);
-    if (is_comment(text) && (*text == '#' || blanks || isblank((unsigned char)text[1])))
-        text += strspn(text, (char[]){*text, '\0'});
-    const char *after =
-        text + strspn(text, " ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz");
-    if (blanks && *after == '=' && !strchr(after + 1, '='))
-        text = after + 1;
+    text += is_comment(text) ? strspn(text, "#%!@") : 0;
+    int keyword = 0;
+    (void)sscanf(text, " %*[A-Za-z] =%n", &keyword);
+    text += blanks && !strchr(text + keyword, '=') ? keyword : 0;
     row cells = {0};
     for (const char *s = blanks ? (char[]){'\t', ',', ' ', '\0'} : (char[]){t->separator, '\0'};
          *s && cells.filled != t->width; s++)
         split_record(&cells, copy_text(text), *s, t->width);
+    while (blanks && cells.filled > t->width && cells.filled < t->width + 3 &&
+           strspn(cells.cells[0], "ABCDEFGHIJKLMNOPQRSTUVWXYZ") > 3)
+        drop_first_cell(&cells);
     return cells;
 }
 
+/* A cell that starts as a measurement might, such as <0.1 or ****, is no name. */
 static bool can_be_names(const row *cells, size_t width) {
     text_set seen = {0};
     for (size_t j = 0; j < cells->filled; j++) {
         const char *cell = cells->cells[j];
         if (is_number(cell) || add_text(&seen, cell) < j ||
-            (*cell && (cell[strlen(cell) - 1] == ':' || is_rule(cell))))
+            (*cell && (cell[strlen(cell) - 1] == ':' || is_rule(cell) ||
+                       (strchr("<>*.-", *cell) && !isalpha((unsigned char)cell[1])))))
             return false;
     }
     return cells->filled == width;
 }
 
-/* Such as ZONE I=30. */
+/* Whether a line may hold settings, such as ZONE I=30. Between commas, T=300 is a name. */
+static bool allows_settings(const table *t, size_t i) {
+    return isblank((unsigned char)t->separator) || is_comment(t->sample[i].text);
+}
+
 static bool has_settings(const table *t, size_t i, const row *cells) {
     for (size_t j = 0; j < cells->filled; j++)
         if (strchr(cells->cells[j], '='))
-            return isblank((unsigned char)t->separator) || is_comment(t->sample[i].text);
+            return allows_settings(t, i);
     return false;
 }
 
 static bool is_passed_over(const table *t, size_t i) {
     row cells = cells_of_line(t, i);
-    return has_settings(t, i, &cells) || is_units(&cells);
+    return (allows_settings(t, i) && strchr(t->sample[i].text, '=')) || is_units(&cells);
 }
 
 /* The record of the names above `data`, among the comments or among the other lines; or NOT_FOUND.
@@ -209,6 +217,8 @@ bool has_row_names(const table *t, const reading *r, size_t first, const table_o
             const char *cell = r->rows[i].cells[0];
             bool counts = strtod(cell, NULL) ==
                           floor(strtod(r->rows[first].cells[0], NULL)) + (double)(i - first);
+            counts &=
+                t->separator != ',' || t->decimal == '.'; /* or its comma may be a decimal one */
             named = !recurs_below(t, r, i, 0) && (quoted || counts || !is_number(cell));
         }
     return (named || options->header) &&
@@ -219,15 +229,21 @@ bool has_row_names(const table *t, const reading *r, size_t first, const table_o
 static void check_title(const table *t, const reading *r, size_t i, const text_set *expected) {
     const row *cells = &r->rows[i];
     bool numbers = 2 * count_numbers(cells) >= cells->filled;
-    bool wide = cells->filled > 1 && cells->filled + 1 >= t->width &&
-                (t->separator != ' ' || cells->filled < t->width);
-    if (!is_comment(t->sample[i].text) && !is_passed_over(t, i) &&
-        (numbers || wide || (cells->filled == 1 && has_expected_name(cells, expected, false))))
-        FAIL("%s:%zu: the line has %zu cells, but the rows below have %zu; if it is a title give "
-             "--skip %zu; %s",
-             t->name, t->sample[i].line, cells->filled, t->width, t->sample[i].line,
-             can_be_names(cells, t->width - 1) ? "if the first column holds row names give --header"
-                                               : "or else name the --separator");
+    bool wide = t->separator == ' ' ? cells->filled > 1 && cells->filled + 1 == t->width
+                                    : cells->filled > 1 && 2 * cells->filled >= t->width;
+    if (is_comment(t->sample[i].text) || is_passed_over(t, i) ||
+        !(numbers || wide || (cells->filled == 1 && has_expected_name(cells, expected, false))))
+        return;
+    const char *otherwise = can_be_names(cells, t->width - 1)
+                                ? "if the first column holds row names give --header"
+                                : "or else name the --separator";
+    if (t->separator == ',' && t->decimal != '.' && 2 * cells->filled == t->width)
+        otherwise = cells->filled == 1
+                        ? "if the commas are decimal marks give --decimal comma"
+                        : "if numbers have decimal commas, save it with another separator";
+    FAIL("%s:%zu: the line has %zu cells, but the rows below have %zu; if it is a title give "
+         "--skip %zu; %s",
+         t->name, t->sample[i].line, cells->filled, t->width, t->sample[i].line, otherwise);
 }
 
 static void take_names(table *t, const row *cells) {
@@ -237,37 +253,48 @@ static void take_names(table *t, const row *cells) {
                                 (j == 0 && cells->cells[0][0] == '#' && cells->cells[0][1]));
 }
 
+/* Past what may stand between a header and its data: units, whether known or just words. */
+static size_t skip_units(const table *t, const reading *r, size_t header, size_t data) {
+    size_t start = header + 1;
+    for (size_t i = start; i < data; i++) {
+        const char *text = t->sample[i].text;
+        bool words = !is_comment(text) && can_be_names(&r->rows[i], t->width) &&
+                     !strpbrk(text, "0123456789");
+        if (words || is_passed_over(t, i))
+            start = i + 1;
+        else if (!is_comment(text))
+            break;
+    }
+    return start;
+}
+
 size_t read_heading(table *t, const reading *r, size_t first, const table_options *options,
                     const text_set *expected) {
     bool looks = options->header != HEADER_ABSENT;
     size_t data = looks ? skip_words(t, r, first) : first;
     size_t names = data > first ? choose_names(t, r, data, expected) : NOT_FOUND;
-    if (names == NOT_FOUND) {
+    t->heading_lines = data > first + 1 ? t->sample[data - 1].line : 0;
+    if (names == NOT_FOUND && !(data > first + 1 && has_settings(t, first, &r->rows[first]))) {
         bool header = is_header(t, r, first, options, expected);
         if (looks && (!header || count_numbers(&r->rows[first]) == t->width))
             names = choose_names(t, r, first, expected);
         if (header && (names == NOT_FOUND || names + 1 < first)) {
             take_names(t, &r->rows[first]);
-            while (first + 1 < data && is_passed_over(t, first + 1))
-                first++;
-            return first + 1;
+            return skip_units(t, r, first, data);
         }
         data = first;
     }
-    bool certain = names != NOT_FOUND && is_data(t, r, names);
-    size_t start = names == NOT_FOUND ? 0 : names + 1;
-    for (size_t i = certain ? start : 0; i < data; i++) {
-        if (i != names && !(certain && can_be_names(&r->rows[i], t->width)))
-            check_title(t, r, i, expected);
-        if (i >= start && (!certain || !is_comment(t->sample[i].text) || is_passed_over(t, i)))
-            start = i + 1;
+    if (names != NOT_FOUND) {
+        row cells = cells_of_line(t, names);
+        if (!*cells.cells[0] && is_comment(t->sample[names].text))
+            cells.cells[0] = "#";
+        take_names(t, &cells);
+        if (is_data(t, r, names))
+            return skip_units(t, r, names, data);
+        t->names_in_doubt = !has_expected_name(&cells, expected, false);
     }
-    if (names == NOT_FOUND)
-        return start;
-    row cells = cells_of_line(t, names);
-    if (!*cells.cells[0] && is_comment(t->sample[names].text))
-        cells.cells[0] = "#";
-    take_names(t, &cells);
-    t->names_in_doubt = !certain && !has_expected_name(&cells, expected, false);
-    return start;
+    for (size_t i = 0; i < data; i++)
+        if (i != names)
+            check_title(t, r, i, expected);
+    return data;
 }

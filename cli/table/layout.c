@@ -33,7 +33,8 @@ static reading *read_with(const table *t, char separator) {
     double numbers = 0, cells = 0;
     for (size_t i = t->sample_count / 2; i < t->sample_count; i++)
         if (r->rows[i].filled == r->width && !is_comment(t->sample[i].text)) {
-            numbers += (double)count_numbers(&r->rows[i]);
+            for (size_t j = 0; j < r->width; j++) /* a space may be the true separator */
+                numbers += is_number(r->rows[i].cells[j]) && !strchr(r->rows[i].cells[j], ' ');
             cells += (double)r->width;
             r->cells = r->rows[i].count > r->cells ? r->rows[i].count : r->cells;
         }
@@ -76,12 +77,12 @@ static reading *choose_separator(const table *t) {
 /* Sets each column's type from the rows from `first` on, and the decimal mark if they show it. No
  * program that writes commas between cells, or aligns them, puts points between thousands; but
  * someone who types 731 above 1.492 may. */
-static void find_types(table *t, const reading *r, size_t first) {
+static void find_types(table *t, const reading *r, size_t first, bool empty_is_numeric) {
     long marks = 0; /* commas less points */
     t->points_are_decimal = t->separator == ',' || t->separator == ' ';
     for (size_t j = 0; j < t->width; j++) {
         long balance = 0;
-        bool whole = false, grouped = false;
+        bool any = false, whole = false, grouped = false;
         for (size_t i = first; i < t->sample_count; i++) {
             number n = {0};
             if (!is_data(t, r, i) || is_missing(r->rows[i].cells[j]))
@@ -89,10 +90,11 @@ static void find_types(table *t, const reading *r, size_t first) {
             bool plain = parse_number(r->rows[i].cells[j], &n);
             balance += plain || is_number(r->rows[i].cells[j]) ? 1 : -1;
             marks += plain && n.mark && !n.may_be_group ? (n.mark == ',' ? 1 : -1) : 0;
+            any = true;
             whole |= plain && !n.mark;
             grouped |= plain && n.may_be_group;
         }
-        t->numeric[j] = balance >= 0;
+        t->numeric[j] = balance >= 0 && (any || empty_is_numeric);
         t->points_are_decimal &= t->separator == ',' || !(whole && grouped);
     }
     if (!t->decimal_given && marks != 0)
@@ -122,7 +124,7 @@ void find_layout(table *t, const table_options *options, const text_set *expecte
         FAIL("%s has no rows of an even width (see --separator)", t->name);
     t->width = r->rows[first].filled > r->width ? r->rows[first].filled : r->width;
     t->numeric = zeroed(t->width, sizeof *t->numeric);
-    find_types(t, r, (first + t->sample_count + 1) / 2); /* below any heading */
+    find_types(t, r, (first + t->sample_count + 1) / 2, false); /* below any heading */
     if ((t->row_names = has_row_names(t, r, first, options))) {
         for (size_t i = first; i < t->sample_count; i++)
             drop_first_cell(&r->rows[i]);
@@ -133,6 +135,7 @@ void find_layout(table *t, const table_options *options, const text_set *expecte
         first = read_heading(t, r, first, options, expected);
     }
     t->decimal = options->decimal;
-    find_types(t, r, t->next_sample = first);
+    find_types(t, r, t->next_sample = first, true);
+    t->caption = first > 0 ? t->sample[first - 1].text : NULL;
     discard(r, t);
 }

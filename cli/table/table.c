@@ -57,6 +57,9 @@ table *open_table(gzFile file, const char *name, const table_options *options,
     if (strcmp(t->lines.raw, ARRAY_MAGIC) != 0) {
         read_sample(t, options->skip);
         find_layout(t, options, expected);
+        bool under_header = t->names && t->caption && !is_comment(t->caption);
+        if (t->next_sample < t->sample_count && !under_header && (t->caption || options->skip))
+            t->sample[t->next_sample].empty_rows = t->sample[t->next_sample].blank_lines = 0;
         return t;
     }
     t->array = open_array(file, name, &t->width);
@@ -89,12 +92,15 @@ static bool next_text_row(table *t, record *r) {
     return true;
 }
 
-/* Unless another row follows, which would be lost. It reads on, so it is only for a failure. */
-static const char *footer_advice(table *t) {
+/* For one that is no row. It is no footer if a row follows. This reads on, so it is for failures.
+ */
+static const char *advice_on_line(table *t) {
+    if (t->line <= t->heading_lines)
+        return format_text("; if it is part of a heading, give --skip %zu", t->heading_lines);
     record r;
     row next = {0};
-    if (next_text_row(t, &r))
-        split_record(&next, copy_text(r.text), t->separator, t->width + t->row_names);
+    split_record(&next, copy_text(next_text_row(t, &r) ? r.text : ""), t->separator,
+                 t->width + t->row_names);
     if (next.filled == t->width + t->row_names && count_numbers(&next) > 0 &&
         (!t->numeric[0] || t->row_names || is_number(next.cells[0])))
         return "";
@@ -115,11 +121,12 @@ bool next_row(table *t) {
         const char *start = r.text + strspn(r.text, " \t");
         bool comment = is_comment(start),
              marked = *start == '#' || (is_comment_mark(*start) && t->numeric[0]);
-        bool lone_mark =
-            comment && (!start[1] || start[1] == ' ') && (t->separator == ' ' || t->width == 1);
+        bool spaced = comment && (!start[1] || start[1] == ' ');
         split_record(&t->row, r.text, t->separator, t->width + t->row_names);
         t->line = r.line;
-        if (repeats_header(t) || lone_mark || (comment && t->numeric[0] && !t->row_names))
+        /* Otherwise a line with the cells of a row is one, whatever it starts with. */
+        if (repeats_header(t) ||
+            (spaced && (t->separator == ' ' || t->width == 1 || t->numeric[0])))
             continue;
         if (t->row_names)
             drop_first_cell(&t->row);
@@ -129,7 +136,7 @@ bool next_row(table *t) {
         if (!comment && !marked)
             FAIL("%s:%zu: column %zu: the table has %zu columns, but this row has %zu%s", t->name,
                  t->line, (is_short ? t->row.count : t->width) + 1, t->width,
-                 is_short ? t->row.count : t->row.filled, footer_advice(t));
+                 is_short ? t->row.count : t->row.filled, advice_on_line(t));
     }
 }
 
@@ -184,7 +191,7 @@ static double unusual_number_at(table *t, size_t column) {
     cell = copy_text(cell);
     bool starts_with_word = t->numeric[0] && !strpbrk(t->row.cells[0], "0123456789");
     fail_in(place_of(t, column), cell,
-            format_text("is not a number%s", starts_with_word ? footer_advice(t) : ""));
+            format_text("is not a number%s", starts_with_word ? advice_on_line(t) : ""));
 }
 
 double number_at(table *t, size_t column) {

@@ -34,10 +34,12 @@ typedef struct {
     bool decimal_given;      /* so the other mark may separate thousands */
     bool points_are_decimal; /* though no cell may show it */
     size_t width;
-    char **names;        /* NULL without a header */
-    bool names_in_doubt; /* they are a comment's or a title's words, and none is expected */
-    bool row_names;      /* a first column, which counts for nothing */
-    bool *numeric;       /* whether a column's first cells are mostly numbers */
+    char **names;         /* NULL without a header */
+    bool names_in_doubt;  /* they are a comment's or a title's words, and none is expected */
+    size_t heading_lines; /* if several lines of words stand above the numbers */
+    const char *caption;  /* the last line above the data, or NULL */
+    bool row_names;       /* a first column, which counts for nothing */
+    bool *numeric;        /* whether a column's first cells are mostly numbers */
     /* The row last read. An array's cells only say whether its numbers are there. */
     row row;
     const double *numbers;

@@ -25,7 +25,7 @@ static inline nnb_fit_report nnbi_blank_report(nnb_solver solver) {
                             .lambda = NAN,
                             .effective_parameters = NAN,
                             .threads = 1,
-                            .error = NAN,
+                            .held_out_error = NAN,
                             .relative_error = NAN};
 }
 

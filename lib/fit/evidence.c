@@ -16,7 +16,7 @@ typedef struct {
 /* s² of output k, for a row of weight 1. Collective. */
 static double noise_variance(const residuals *r, size_t k) {
     double share = nnbi_measured_share(r->objective->samples, k, r->objective->host);
-    return fmax(2 * r->output_losses[k] / (share * r->freedom), VARIANCE_FLOOR);
+    return fmax(share > 0 ? 2 * r->output_losses[k] / (share * r->freedom) : 0, VARIANCE_FLOOR);
 }
 
 /* A row and its copies tell as much as one, so each parameter uses them all up. */

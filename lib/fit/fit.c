@@ -27,7 +27,7 @@ static nnb_status start_from_model(nnbi_search *search, nnb_model *net) {
                          "architecture is for nnb_learn; nnb_fit keeps the model's");
     if (o->resume)
         return NNBI_FAIL(NNB_BAD_ARGUMENT, "resume goes on with one run, so it cannot choose "
-                                           "compression or give held_out");
+                                           "compression or give held_out_predictions");
     search->caller = net;
     net->fitting = true;
     search->wanted = nnb_get_spec(net);
@@ -160,7 +160,7 @@ nnb_status nnb_fit(nnb_model *net, nnb_matrix x, nnb_matrix y, const nnb_fit_opt
     nnb_fit_options options;
     NNBI_TRY(nnbi_copy_options(&options, given));
     bool searches = !nnbi_describes_run(&options) || options.compress == 1 ||
-                    options.architecture || nnbi_given(&options.held_out) ||
+                    options.architecture || nnbi_given(&options.held_out_predictions) ||
                     (net && net->members > 1);
     if (options.ranks.sum) { /* ranks that differ must take one path, to be refused on it */
         nnbi_host host;

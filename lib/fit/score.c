@@ -227,7 +227,7 @@ static double median_relative_error(nnbi_search *search, const nnbi_trial *trial
 
 void nnbi_report_quality(nnbi_search *search, const nnbi_trial *trial, const nnb_model *model,
                          nnb_fit_report *report) {
-    const nnb_matrix *out = &search->options.held_out;
+    const nnb_matrix *out = &search->options.held_out_predictions;
     const nnbi_scaling *s = &model->state.scaling[NNB_OUTPUTS];
     for (size_t i = 0; i < out->rows * out->cols; i++)
         nnbi_set(out, i / out->cols, i % out->cols, NAN);
@@ -237,7 +237,7 @@ void nnbi_report_quality(nnbi_search *search, const nnbi_trial *trial, const nnb
     for (size_t k = 0; k < out->cols; k++)
         nnbi_set(out, c.row, k, trial->predictions[c.place * out->cols + k]);
     report->held_out_rows = (int64_t)search->folds.all_rows;
-    report->error = overall_error(search, trial);
+    report->held_out_error = overall_error(search, trial);
     if (s->compressed_count > 0)
         report->relative_error = median_relative_error(search, trial, s);
 }

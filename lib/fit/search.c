@@ -9,7 +9,7 @@
 /* All that one rank can check by itself. */
 static nnb_status check_call(nnbi_search *search, nnb_matrix x, nnb_matrix y) {
     const nnb_model *net = search->units[NNBI_PLAIN_COLUMNS];
-    const nnb_matrix *held_out = &search->options.held_out;
+    const nnb_matrix *held_out = &search->options.held_out_predictions;
     if (search->options.residuals.function)
         return NNBI_FAIL(NNB_BAD_ARGUMENT,
                          "residuals of your own are for a single run of nnb_fit on one network");
@@ -19,9 +19,10 @@ static nnb_status check_call(nnbi_search *search, nnb_matrix x, nnb_matrix y) {
     search->all = nnbi_samples_of(x, y, &search->options);
     NNBI_TRY(nnbi_check_samples(&search->all, &search->survey, net, ""));
     if (nnbi_given(held_out)) {
-        NNBI_TRY(nnbi_check_view(held_out, "held_out", x.rows, net->outputs, NNBI_WRITE_REAL));
-        NNBI_TRY(nnbi_check_apart(&search->all.x, "x", held_out, "held_out"));
-        NNBI_TRY(nnbi_check_apart(&search->all.y, "y", held_out, "held_out"));
+        NNBI_TRY(nnbi_check_view(held_out, "held_out_predictions", x.rows, net->outputs,
+                                 NNBI_WRITE_REAL));
+        NNBI_TRY(nnbi_check_apart(&search->all.x, "x", held_out, "held_out_predictions"));
+        NNBI_TRY(nnbi_check_apart(&search->all.y, "y", held_out, "held_out_predictions"));
     }
     NNBI_TRY(nnbi_drop_weightless(&search->all, &search->pool));
     for (nnb_side side = NNB_INPUTS; search->all.rows.index && side <= NNB_OUTPUTS; side++)

@@ -74,7 +74,7 @@ void nnbi_score(nnbi_search *search, nnbi_trial *trial);
 /* Whether its score is lower than the other's by more than so many standard errors. */
 bool nnbi_beats(nnbi_search *search, const nnbi_trial *trial, const nnbi_trial *other,
                 double errors);
-/* The report's quality and the options' `held_out`, for a model with that scaling. */
+/* The report's quality and the options' `held_out_predictions`, for a model with that scaling. */
 void nnbi_report_quality(nnbi_search *search, const nnbi_trial *trial, const nnb_model *model,
                          nnb_fit_report *report);
 

@@ -27,8 +27,8 @@ static const char *whole_data_option(const nnb_fit_options *o) {
         return "weights";
     if (nnbi_given(&o->sigma))
         return "sigma";
-    if (nnbi_given(&o->held_out) || o->architecture)
-        return "held_out or architecture";
+    if (nnbi_given(&o->held_out_predictions) || o->architecture)
+        return "held_out_predictions or architecture";
     if (nnbi_given(&o->slopes) || o->residuals.function)
         return "slopes or residuals";
     if (o->progress)

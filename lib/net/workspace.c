@@ -93,7 +93,7 @@ static size_t tile_rows(const nnbi_query *q, size_t capacity) {
     if (q->by_rows)
         return NNBI_ROW_GROUP;
     if (q->by_jet)
-        return capacity / 2;
+        return nnbi_max(capacity / 2, 1);
     return q->needs == NNBI_ERROR_BARS ? nnbi_min(capacity, NNBI_STD_LANES) : capacity;
 }
 
@@ -139,10 +139,9 @@ static nnb_status answer_with_own_memory(const nnbi_query *q, nnbi_float_mode ho
     enum { PORTIONS_A_THREAD = 16 };
     const nnb_model *net = q->net;
     size_t rows = q->x->rows;
-    size_t capacity =
-        nnbi_min(nnbi_tile_capacity(net, q->invariant),
-                 (1 + q->by_jet) *
-                     nnbi_pad(q->by_jet ? nnbi_times(rows, net->inputs) : rows, net->element_size));
+    size_t most = nnbi_tile_capacity(net, q->invariant);
+    size_t samples = nnbi_min(rows, most) * (q->by_jet ? net->inputs : 1);
+    size_t capacity = nnbi_min(most, (1 + q->by_jet) * nnbi_pad(samples, net->element_size));
     size_t step = tile_rows(q, capacity), tiles = nnbi_divide_up(rows, step);
     size_t threads = nnbi_min(nnbi_tile_threads(net, 0, (double)rows * q->passes), tiles);
 

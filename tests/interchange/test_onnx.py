@@ -92,7 +92,7 @@ class Onnx(Command):
 
     def test_both_of_pytorchs_exporters(self):
         rows = {"input_names": ["x"], "dynamic_axes": {"x": {0: "rows"}}}
-        siren = Calls(lambda s, x, t: s.b(torch.sin(30 * s.a(torch.cat([x, t], 1)))).squeeze(-1))
+        siren = Calls(lambda s, x, t: s.b(torch.sin(30 * s.a(torch.cat([x, t], 1))))[:, 0])
         for dynamo, opsets in ((False, (11, 17, 20)), (True, (18, 20))):
             for opset in opsets:
                 path = self.export(
