@@ -119,6 +119,8 @@ void extend_schema(schema *s, const table *t, const column_choices *choices) {
 
 /* The model's targets are in the file's order, but groups of extras come in that of --target. */
 static void follow_targets(const schema *s, field *extras, size_t count, const size_t *named) {
+    if (s->targets < 2)
+        return;
     size_t each = count / s->targets, place = 0;
     field *given = memcpy(resize(NULL, count, sizeof *given), extras, count * sizeof *given);
     for (const size_t *j = named; *j != NOT_FOUND && place < s->targets; j++, place++) {

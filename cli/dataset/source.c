@@ -69,6 +69,7 @@ static void check_caption(const row_source *source) {
     for (size_t i = 0; i < s->inputs; i++)
         add_text(&inputs, fold(s->fields[i].name));
     char *rest, *words = fold(source->table->caption);
+    const char *earlier = "";
     size_t last = 0;
     for (char *word; (word = strtok_r(words, " ,;|\"#", &rest)); words = NULL) {
         size_t i = find_text(&inputs, word);
@@ -76,8 +77,11 @@ static void check_caption(const row_source *source) {
             FAIL("%s has \"%s\" before \"%s\" in its heading, unlike the model, but no name for "
                  "each "
                  "column; mend the header, or --skip it if the columns are in the model's order",
-                 source->table->name, inputs.texts[last], word);
-        last = i == NOT_FOUND ? last : i;
+                 source->table->name, earlier, word);
+        if (i != NOT_FOUND) {
+            last = i;
+            earlier = word;
+        }
     }
 }
 
