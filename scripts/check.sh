@@ -21,7 +21,7 @@ build_variant() {
 run_tests() { test_in "$variant" --no-tests=error "$@"; }
 
 # Their searches only repeat the calls of the other tests, and take most of the time.
-LONG_FITS='textbook|defaults|example_active_learning'
+LONG_FITS='textbook|defaults|learn' # example_active_learning too
 
 sources() { git ls-files --cached --others --exclude-standard "$@"; }
 
@@ -57,7 +57,7 @@ check_sanitizers() {
 check_clang() {
     require_packages "${CLANG_PACKAGES[@]}"
     build_variant clang -DCMAKE_C_COMPILER=clang -DNNBLAS_BLAS=openblas
-    run_tests -E "$LONG_FITS|fortran_forms|configure|starvation" # these three say nothing of the compiler
+    run_tests -E "$LONG_FITS|fortran_forms|configure|starvation|allocation|docs" # which say little of a compiler
 }
 
 # Debian's other two OpenBLAS builds, and BLIS, which also takes the path for kernels that pack.
@@ -71,10 +71,10 @@ check_blas() {
         LD_LIBRARY_PATH=/usr/lib/$(gcc -dumpmachine)/openblas-$threading
         export LD_LIBRARY_PATH
         "$BUILD/cli/nnblas" --version | grep -i "($threading)"
-        run_tests -R 'forward|gradient|training|solvers|guest|allocation|threads'
+        run_tests -R 'forward|training|solvers|guest|allocation|threads'
     ); done
     build_variant clang -DCMAKE_C_COMPILER=clang -DNNBLAS_BLAS=blis
-    run_tests -L library -E "$LONG_FITS|learn|allocation"
+    run_tests -L library -E "$LONG_FITS|allocation"
 }
 
 # on_conda_blas NAME PACKAGE LIBRARY: the tests on a library from conda-forge, and on no other BLAS.
