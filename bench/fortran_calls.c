@@ -1,14 +1,23 @@
 /* The C side of fortran_vs_c.f90: the same calls on the same model and arrays. */
 #include "harness.h"
 
-enum { PREDICT = 1, INVARIANT, CLASSES, JACOBIAN, ERROR_BARS, SAVE, LOAD }; /* and then fits */
+enum {
+    PREDICT = 1,
+    INVARIANT,
+    CLASSES,
+    JACOBIAN,
+    HESSIAN,
+    ERROR_BARS,
+    SAVE,
+    LOAD
+}; /* and then fits */
 
 typedef struct {
     nnb_model *net;
     nnb_workspace *workspace;
     const nnb_fit_options *options;
     const double *x;
-    double *y, *extra;
+    double *y, *extra, *hessian;
     int *classes;
     const char *path;
     int rows;
@@ -38,6 +47,9 @@ void repeat_in_c(int task, int calls, const arguments *a) {
         else if (task == JACOBIAN)
             check(nnb_jacobian(a->net, x, y, nnb_rows(a->extra, rows, inputs * outputs),
                                a->workspace));
+        else if (task == HESSIAN)
+            check(nnb_hessian(a->net, x, y, NNB_NONE,
+                              nnb_rows(a->hessian, rows, outputs * inputs * inputs), a->workspace));
         else if (task == ERROR_BARS)
             check(nnb_predict_std(a->net, x, y, nnb_rows(a->extra, rows, outputs), NNB_CURVE,
                                   a->workspace));

@@ -5,7 +5,7 @@ program fortran_vs_c
   implicit none
 
   type, bind(c) :: arguments
-    type(c_ptr) :: net, workspace, options, x, y, extra, classes, path
+    type(c_ptr) :: net, workspace, options, x, y, extra, hessian, classes, path
     integer(c_int) :: rows
   end type
 
@@ -22,15 +22,16 @@ program fortran_vs_c
   end interface
 
   character(*), parameter :: names(*) = [character(21) :: 'nnb_predict', 'nnb_predict_invariant', &
-    'nnb_predict_classes', 'nnb_jacobian', 'nnb_predict_std', 'nnb_save', 'nnb_load', &
-    'nnb_fit, SGD', 'nnb_fit, Adam', 'nnb_fit, L-BFGS', 'nnb_fit, LM']
+    'nnb_predict_classes', 'nnb_jacobian', 'nnb_hessian', 'nnb_predict_std', 'nnb_save', &
+    'nnb_load', 'nnb_fit, SGD', 'nnb_fit, Adam', 'nnb_fit, L-BFGS', 'nnb_fit, LM', 'nnb_fit, SOAP']
   character(*), parameter :: path = 'fortran_vs_c.safetensors'
-  integer, parameter :: row_counts(3) = [1, 100, 10000], first_fit = 8
+  integer, parameter :: row_counts(3) = [1, 100, 10000], first_fit = 9
   character(len(path) + 1, c_char), target :: c_path = path//c_null_char
   type(nnb_model) :: net, loaded
   type(nnb_workspace) :: workspace
   type(nnb_fit_options), target :: options
   real(c_double), allocatable, target :: x(:, :), y(:, :), std(:, :), jacobian(:, :, :)
+  real(c_double), allocatable, target :: hessian(:, :, :)
   integer(c_int), allocatable, target :: classes(:)
   integer :: task, i
 
@@ -62,9 +63,10 @@ contains
       case (2); call ok(nnb_predict_invariant(net, x, y, workspace))
       case (3); call ok(nnb_predict_classes(net, x, classes, workspace))
       case (4); call ok(nnb_jacobian(net, x, y, jacobian, workspace))
-      case (5); call ok(nnb_predict_std(net, x, y, std, NNB_CURVE, workspace))
-      case (6); call ok(nnb_save(net, path))
-      case (7); call ok(nnb_load(loaded, path))
+      case (5); call ok(nnb_hessian(net, x, y, hessian=hessian, workspace=workspace))
+      case (6); call ok(nnb_predict_std(net, x, y, std, NNB_CURVE, workspace))
+      case (7); call ok(nnb_save(net, path))
+      case (8); call ok(nnb_load(loaded, path))
       case default; call ok(nnb_fit(net, x, y, options))
       end select
     end do
@@ -77,13 +79,14 @@ contains
     integer :: calls, side
 
     allocate (x(7, rows), y(3, rows), std(3, rows), jacobian(7, 3, rows), classes(rows))
+    allocate (hessian(7*7, 3, rows))
     call random_number(x)
     call random_number(y)
     options%size = c_sizeof(options)
     options%epochs = 1
     options%lambda = 0.1
     options%threads = 1
-    calls = merge(max(1, 300/rows), 1, task < 6)
+    calls = merge(max(1, 300/rows), 1, task < 7)
     best = huge(start)
     start = now()
     do while (now() < start + 1)
@@ -94,13 +97,14 @@ contains
           call repeat_in_fortran(calls)
         else
           call repeat_in_c(task, calls, arguments(net%handle, workspace%handle, c_loc(options), &
-                           c_loc(x), c_loc(y), c_loc(jacobian), c_loc(classes), c_loc(c_path), rows))
+                           c_loc(x), c_loc(y), c_loc(jacobian), c_loc(hessian), c_loc(classes), &
+                           c_loc(c_path), rows))
         end if
         best(side) = min(best(side), now() - mark)
       end do
     end do
     ratio = best(1)/best(2)
-    deallocate (x, y, std, jacobian, classes)
+    deallocate (x, y, std, jacobian, hessian, classes)
   end function
 
   ! A new model for a fit; for any other call, one with scaling and error bars.

@@ -9,6 +9,10 @@ function(nnblas_objects target)
   target_include_directories(${target} PRIVATE . ../include)
   target_compile_options(${target} PRIVATE -fvisibility=hidden -fno-fast-math -fno-math-errno
                          $<$<CONFIG:>:-O3>)
+  if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+    # GCC would clear a struct with `rep stos`, which takes a third as long as a small prediction.
+    target_compile_options(${target} PRIVATE -mstringop-strategy=libcall)
+  endif()
   target_compile_definitions(${target} PRIVATE
     $<$<OR:$<CONFIG:Debug>,$<BOOL:${NNBLAS_ASSERTIONS}>>:NNBI_ASSERTIONS>)
   set(objects ${objects} $<TARGET_OBJECTS:${target}> PARENT_SCOPE)
