@@ -246,6 +246,8 @@ bool is_customary_fill(double value) {
 }
 
 bool is_fill(double value, double lowest, double highest) {
+    if (value >= lowest && value <= highest)
+        return false;
     double beyond = fmax(lowest - value, value - highest), range = highest - lowest;
     bool wrong_sign = value < 0 && lowest >= 0, spans_decades = fmax(highest, -lowest) > 1e15;
     return range > 0 && beyond > (wrong_sign ? 0.5 : 5) * range && !spans_decades &&
