@@ -16,11 +16,11 @@ static const file_kind
     PYTORCH = {"a PyTorch pickle", FROM_PYTORCH, NO_TABLE},
     PICKLE = {"a Python pickle", FROM_PYTORCH ", as does skl2onnx.to_onnx",
               "in Python, save it with to_csv or numpy.save"},
-    NPZ = {"a NumPy .npz archive",
-           "in Python, safetensors.numpy.save_file(dict(numpy.load(FILE)), \"state.safetensors\") "
-           "makes a file "
-           "for 'nnblas import', if its arrays are named and shaped as in a state dict",
-           "in Python, save one of its arrays with numpy.save"},
+    NPZ =
+        {"a NumPy .npz archive",
+         "in Python, safetensors.numpy.save_file(dict(numpy.load(FILE)), \"state.safetensors\") "
+         "makes a file for 'nnblas import', if its arrays are named and shaped as in a state dict",
+         "in Python, save one of its arrays with numpy.save"},
     KERAS = {"a Keras archive",
              "model.export(\"model.onnx\", format=\"onnx\") makes a file for 'nnblas import'",
              NO_TABLE},

@@ -47,8 +47,8 @@ static void ask_about_counter(const column_watch *c, const dataset *d, const fie
     size_t column = c->ends[0].place.column + 1;
     if (d->schema.learning && d->schema.inputs > 1 && !f->kept && c->rises &&
         d->rows >= FEWEST_ROWS && 2 * c->ones >= d->rows)
-        FAIL("%s: column %zu%s counts the rows; if that is all it does give --ignore %zu, or "
-             "else --keep %zu",
+        FAIL("%s: column %zu%s counts the rows; if that is all it does give --ignore %zu, or else "
+             "--keep %zu",
              c->ends[0].place.table->name, column,
              d->schema.named ? format_text(" (%.60s)", f->name) : "", column, column);
 }

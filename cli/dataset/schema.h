@@ -83,6 +83,12 @@ typedef struct {
     size_t empty_rows; /* before the row last read, or before the end */
 } row_source;
 
+static inline size_t fields_wanted(const row_source *source) {
+    return source->with_targets ? field_count(source->schema) : source->schema->inputs;
+}
+
+/* Sets `columns`, for the table that is open. */
+void match_columns(row_source *source);
 /* Opens the next file, whose header may hold the expected names. */
 void open_next_table(row_source *source, const text_set *expected);
 typedef enum { NO_MORE_ROWS, ROW_READ, ROW_INCOMPLETE } row_outcome;

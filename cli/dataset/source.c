@@ -1,4 +1,4 @@
-/* Matching a file's columns to a schema's fields, and reading their values. */
+/* Reading the values of a schema's fields, row by row. */
 #include "dataset/schema.h"
 #include "fail.h"
 #include "memory.h"
@@ -17,130 +17,6 @@ void open_next_table(row_source *source, const text_set *expected) {
         FAIL("cannot open %s: %s", path, strerror(errno));
     source->table = open_table(source->file, standard ? "stdin" : path, source->options, expected);
     source->columns = NULL;
-}
-
-static size_t fields_wanted(const row_source *source) {
-    return source->with_targets ? field_count(source->schema) : source->schema->inputs;
-}
-
-/* The columns by name; NOT_FOUND for a name that two of them have. */
-typedef struct {
-    text_set names;
-    size_t *columns;
-} name_index;
-
-static name_index index_names(const table *t, char *(*spelling)(const char *)) {
-    name_index index = {.columns = resize(NULL, t->width, sizeof(size_t))};
-    for (size_t j = 0; j < t->width; j++) {
-        size_t known = index.names.count, i = add_text(&index.names, spelling(t->names[j]));
-        index.columns[i] = i < known ? NOT_FOUND : j;
-    }
-    return index;
-}
-
-/* Letter case counts only where the table or the model has two names that differ in it, as t and T
- * do. Returns the first field that the header lacks, or NULL. */
-static const field *match_by_name(row_source *source) {
-    const table *t = source->table;
-    const name_index exact = index_names(t, composed), loose = index_names(t, fold);
-    bool *taken = zeroed(t->width, sizeof *taken);
-    for (size_t i = 0; i < fields_wanted(source); i++) {
-        const field *f = &source->schema->fields[i];
-        size_t same = find_text(&exact.names, composed(f->name)),
-               alike = find_text(&loose.names, fold(f->name));
-        if (alike == NOT_FOUND)
-            return f;
-        size_t j = source->columns[i] =
-            same != NOT_FOUND ? exact.columns[same] : loose.columns[alike];
-        if (j == NOT_FOUND)
-            FAIL("%s has two columns named \"%s\"; --skip its header to go by position", t->name,
-                 f->name);
-        if (taken[j] && i < source->schema->inputs + source->schema->targets)
-            return f;
-        taken[j] = true;
-    }
-    return NULL;
-}
-
-/* A line that could not be read as names may still show that the columns are in another order. */
-static void check_caption(const row_source *source) {
-    const schema *s = source->schema;
-    text_set inputs = {0};
-    for (size_t i = 0; i < s->inputs; i++)
-        add_text(&inputs, fold(s->fields[i].name));
-    char *rest, *words = fold(source->table->caption);
-    const char *earlier = "";
-    size_t last = 0;
-    for (char *word; (word = strtok_r(words, " ,;|\"#", &rest)); words = NULL) {
-        size_t i = find_text(&inputs, word);
-        if (i != NOT_FOUND && i < last)
-            FAIL("%s has \"%s\" before \"%s\" in its heading, unlike the model, but no name for "
-                 "each "
-                 "column; mend the header, or --skip it if the columns are in the model's order",
-                 source->table->name, earlier, word);
-        if (i != NOT_FOUND) {
-            last = i;
-            earlier = word;
-        }
-    }
-}
-
-/* The columns lie as they did in training, less those whose letter is `absent`. */
-static bool match_by_position(row_source *source, const char *absent) {
-    const schema *s = source->schema;
-    size_t next[] = {0, s->inputs}, column = 0;
-    for (const char *role = s->layout; *role; role++) {
-        bool used = *role == 'i' || *role == 't';
-        if (strchr(absent, used ? *role : '-'))
-            continue;
-        if (used)
-            source->columns[next[*role == 't']++] = column;
-        column++;
-    }
-    for (size_t i = s->inputs + s->targets; i < field_count(s); i++)
-        if (*absent || (source->columns[i] = s->fields[i].column) >= column)
-            return false;
-    return column == source->table->width;
-}
-
-/* Such a table may repeat a name in a column that is ignored. */
-static bool is_as_in_training(row_source *source) {
-    bool same = match_by_position(source, "");
-    for (size_t i = 0; same && i < fields_wanted(source); i++)
-        same =
-            strcmp(source->table->names[source->columns[i]], source->schema->fields[i].name) == 0;
-    return same;
-}
-
-static void match_columns(row_source *source) {
-    const table *t = source->table;
-    const schema *s = source->schema;
-    source->columns = resize(NULL, field_count(s), sizeof *source->columns);
-    if (s->named && t->names && !is_as_in_training(source)) {
-        const field *lacking = match_by_name(source);
-        if (!lacking)
-            return;
-        if (!t->names_in_doubt)
-            FAIL("%s has no column named \"%s\"; if the columns are in the model's order, --skip "
-                 "its header",
-                 t->name, lacking->name);
-    }
-    if (s->named && t->caption && (!t->names || t->names_in_doubt))
-        check_caption(source);
-    if (s->learning && !s->named && t->names && !t->names_in_doubt)
-        FAIL("%s has a header, but the first file has none; put it first", t->name);
-    if (t->separator == ',' && t->width == 2 && !t->names && !t->decimal && t->numeric[0] &&
-        s->inputs == 1 && !source->with_targets && !source->options->separator)
-        FAIL("%s may be two columns, or one with decimal commas; give --separator or --decimal",
-             t->name);
-    if (match_by_position(source, "") ||
-        match_by_position(source, source->with_targets ? "-" : "t") ||
-        (!source->with_targets && match_by_position(source, "t-")))
-        return;
-    FAIL("%s has no names to match, and its columns number %zu; the model's %s number %zu (see "
-         "--separator)",
-         t->name, t->width, source->with_targets ? "inputs and targets" : "inputs",
-         fields_wanted(source));
 }
 
 /* As $5 and (3.5) are: digits, and no letters. */
@@ -220,8 +96,8 @@ static double answer_at(const row_source *source, field *f, size_t column) {
                        : (is_number(text_at(t, column)) ? number_at(t, column) : NAN);
     if (value != 0 && value != 1)
         fail_at(t, column,
-                "is neither yes nor no; where several targets are classes, each holds "
-                "1 and 0, yes and no, or true and false");
+                "is neither yes nor no; where several targets are classes, each holds 1 and 0, yes "
+                "and no, or true and false");
     if (answer != NOT_FOUND && source->schema->learning)
         f->answers = answer / 2;
     return value;

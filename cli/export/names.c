@@ -54,12 +54,10 @@ void check_c_name(const char *name) {
 void check_fortran_name(const char *name) {
     static const char used[] =
         " iso_fortran_env x y z wp dp member s_out s_units int32 int64 real32 real64 abs asinh "
-        "atanh cos cosh erfc "
-        "hypot int log maxval merge real shiftl sign sin sinh size sum transfer add_rows add_dots "
-        "decay logistic bit_size huge ior min mod shifta scale_inputs scale_outputs "
-        "activate_outputs "
-        "input_offset input_inverse_scale "
-        "input_centre input_knee output_offset output_scale output_centre output_knee ";
+        "atanh cos cosh erfc hypot int log maxval merge real shiftl sign sin sinh size sum "
+        "transfer add_rows add_dots decay logistic bit_size huge ior min mod shifta scale_inputs "
+        "scale_outputs activate_outputs input_offset input_inverse_scale input_centre input_knee "
+        "output_offset output_scale output_centre output_knee ";
     char *lower = fold(name), *stem = format_text("%.*s", (int)strcspn(lower, "0123456789"), lower);
     const char *rest = lower + strlen(stem);
     bool numbered = *rest && !rest[strspn(rest, "0123456789")];

@@ -80,8 +80,8 @@ value value_of_tensor(const Onnx__Tensor *t) {
     size_t count = count_of(&v.shape), size = size_of(v.type);
     if (size == 0 && v.type != STRING)
         refuse(NULL,
-               "tensor \"%.200s\" has element type %d, as a quantised model's may; export it "
-               "in float or double",
+               "tensor \"%.200s\" has element type %d, as a quantised model's may; export it in "
+               "float or double",
                t->name, t->data_type);
     bool external = size && t->data_location == EXTERNAL, raw = size && t->raw_data.len;
     if (!external && (raw ? t->raw_data.len != count * size : listed_count(t) != count))

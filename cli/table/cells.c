@@ -259,9 +259,9 @@ bool is_rule(const char *cell) {
 }
 
 static bool is_symbol(const char *word) {
-    static const char symbols[] = " m g s A K mol cd Hz N Pa J W C V F S T H L l eV bar atm rad "
-                                  "deg ° °C °F degC min h hr sec "
-                                  "day yr Å Ω ohm ppm psi cal rpm dB ft lb Torr Oe M au % ";
+    static const char symbols[] =
+        " m g s A K mol cd Hz N Pa J W C V F S T H L l eV bar atm rad deg ° °C °F degC min h hr "
+        "sec day yr Å Ω ohm ppm psi cal rpm dB ft lb Torr Oe M au % ";
     size_t prefix = strncmp(word, "µ", 2) == 0 || strncmp(word, "μ", 2) == 0
                         ? 2
                         : strchr("kMGTmcdhnpfu", *word) != NULL;

@@ -92,8 +92,7 @@ static bool next_text_row(table *t, record *r) {
     return true;
 }
 
-/* For one that is no row. It is no footer if a row follows. This reads on, so it is for failures.
- */
+/* For a failure at a line that is no row. It is no footer if a row follows. */
 static const char *advice_on_line(table *t) {
     if (t->line <= t->heading_lines)
         return format_text("; if it is part of a heading, give --skip %zu", t->heading_lines);
