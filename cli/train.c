@@ -110,29 +110,41 @@ static dataset read_training_data(const arguments *a, const nnb_model *net) {
     return d;
 }
 
+/* Whether a target or a slope is missing in any of the first `rows`. Refuses a target that none
+ * with any weight has. */
+static bool has_gaps(const dataset *d, size_t rows) {
+    const schema *s = &d->schema;
+    bool gaps = false;
+    for (size_t k = 0; k < s->targets + s->slopes; k++) {
+        bool missing = false, measured = false;
+        for (const double *values = d->values; values < d->values + rows * d->width;
+             values += d->width) {
+            missing |= isnan(values[d->inputs + k]) != 0;
+            measured |= !isnan(values[d->inputs + k]) && (!s->weights || values[d->width - 1] > 0);
+        }
+        if (missing && !measured && !s->slopes)
+            FAIL("\"%s\" is missing in every row that is trained on",
+                 s->fields[s->inputs + k].name);
+        gaps |= missing;
+    }
+    return gaps;
+}
+
 /* The errors of the targets and the slopes, ∞ where one is missing; NNB_NONE if all are there and
  * no errors were given. */
 static nnb_matrix errors_of(const dataset *d, size_t rows) {
     const schema *s = &d->schema;
+    if (!has_gaps(d, rows) && !s->sigmas)
+        return NNB_NONE;
     size_t count = s->targets + s->slopes;
     double *errors = resize(NULL, rows * count, sizeof *errors);
-    bool needed = s->sigmas > 0;
-    for (size_t k = 0; k < count; k++) {
-        size_t measured = 0;
-        for (size_t i = 0; i < rows; i++) {
+    for (size_t i = 0; i < rows; i++)
+        for (size_t k = 0; k < count; k++) {
             const double *value = d->values + i * d->width + d->inputs + k;
-            errors[i * count + k] =
-                isnan(*value) ? INFINITY : (s->sigmas ? value[count] : NNB_AUTOMATIC);
-            measured += !isnan(*value) && (!s->weights || d->values[(i + 1) * d->width - 1] > 0);
+            double error = s->sigmas ? value[count] : NNB_AUTOMATIC;
+            errors[i * count + k] = isnan(*value) ? INFINITY : error;
         }
-        if (measured == 0 && k < s->targets && !s->slopes)
-            FAIL("\"%s\" is missing in every row that is trained on",
-                 s->fields[s->inputs + k].name);
-        needed |= measured < rows;
-    }
-    if (!needed)
-        release(errors);
-    return needed ? nnb_rows(errors, rows, count) : NNB_NONE;
+    return nnb_rows(errors, rows, count);
 }
 
 /* With the columns beside the targets, for the first `rows`. */

@@ -131,6 +131,15 @@ class Results(Command):
             ["train", "data.csv", "-o", "model", *flags], "data.csv:6: column 4", "above 0"
         )
 
+    def test_a_row_of_weight_zero_is_left_out_of_classes_and_slopes_too(self):
+        rows = [[x, 2 * x, 2, "ab"[x > 0], 1] for x in range(-5, 6)] + [[-4, 90, 50, "b", 0]]
+        path = self.write(table(rows, "xyscw"), "rows.csv")
+        train = ["train", path, "-o", "model", "--hidden", "0", "--weights", "w"]
+        self.ok(*train, "--target", "y", "--slopes", "s", "--ignore", "c")
+        self.assertAlmostEqual(float(self.predicted("x\n-4\n")[1][0]), -8, 3)
+        self.ok(*train, "--target", "c", "--ignore", "y,s")
+        self.assertGreater(float(self.predicted("x\n-4\n")[1][1]), 0.95)
+
     def test_slopes_and_errors_follow_the_order_of_the_targets(self):
         path = self.write(table([[x, 2 * x, 5 * x, 2, 5, 0.01, 1] for x in range(9)], "xuvUVef"))
         flags = ["--target", "v,u", "--hidden", "0", "--slopes", "V,U", "--sigma", "f,e,f,e"]
