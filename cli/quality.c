@@ -59,32 +59,35 @@ static void add_row(quality *q, const double *actual, const double *predicted) {
     }
 }
 
-static const double *targets_in(nnb_matrix rows, size_t i, const nnb_model *net) {
-    return (const double *)rows.data + i * rows.row_stride + width_of(net, NNB_INPUTS);
+static const double *targets_in(nnb_matrix rows, size_t i, size_t inputs) {
+    return (const double *)rows.data + i * rows.row_stride + inputs;
 }
 
 void assess(quality *q, const nnb_model *net, nnb_matrix rows) {
-    size_t targets = q->schema->targets, step = block_rows(rows.cols);
+    size_t inputs = width_of(net, NNB_INPUTS), targets = q->schema->targets,
+           step = block_rows(rows.cols);
     double *predicted = resize(NULL, step * targets, sizeof *predicted);
     for (size_t first = 0; first < rows.rows; first += step) {
         size_t count = rows.rows - first < step ? rows.rows - first : step;
-        nnb_matrix x = nnb_block(rows, first, 0, count, width_of(net, NNB_INPUTS));
+        nnb_matrix x = nnb_block(rows, first, 0, count, inputs);
         check((q->classes ? nnb_predict_classes
                           : nnb_predict)(net, x, nnb_rows(predicted, count, targets), NULL));
         for (size_t i = 0; i < count; i++)
-            add_row(q, targets_in(rows, first + i, net), predicted + i * targets);
+            add_row(q, targets_in(rows, first + i, inputs), predicted + i * targets);
     }
     release(predicted);
 }
 
 size_t assess_predictions(quality *q, const nnb_model *net, nnb_matrix rows, nnb_matrix outputs) {
+    size_t inputs = width_of(net, NNB_INPUTS);
     for (size_t i = 0; i < outputs.rows; i++) {
         const double *predicted = (const double *)outputs.data + i * outputs.cols;
         size_t best = outputs.cols == 1 && *predicted > 0.5;
         for (size_t c = 1; q->classes && c < outputs.cols; c++)
             best = predicted[c] > predicted[best] ? c : best;
         if (!isnan(*predicted))
-            add_row(q, targets_in(rows, i, net), q->classes ? &(double){(double)best} : predicted);
+            add_row(q, targets_in(rows, i, inputs),
+                    q->classes ? &(double){(double)best} : predicted);
     }
     return q->rows;
 }

@@ -11,12 +11,11 @@ stream *open_stream(const arguments *a, bool with_targets) {
     static char *standard_input[] = {"-", NULL};
     stream *s = zeroed(1, sizeof *s);
     s->net = load_model(a->files[0]);
-    nnb_spec spec = nnb_get_spec(s->net);
     s->schema = schema_of_model(s->net);
     s->source = (row_source){a->files[1] ? a->files + 1 : standard_input, &a->table, &s->schema,
                              .with_targets = with_targets};
-    s->inputs = spec.widths[0];
-    s->outputs = spec.widths[spec.n_layers - 1];
+    s->inputs = width_of(s->net, NNB_INPUTS);
+    s->outputs = width_of(s->net, NNB_OUTPUTS);
     s->width = s->inputs + s->schema.targets;
     s->capacity = block_rows(s->inputs + s->outputs * (a->jacobian ? s->inputs : 1));
     s->block = zeroed(s->capacity * s->width, sizeof(double));

@@ -103,14 +103,14 @@ static void drop_lacking_rows(dataset *d, row_source *source) {
 
 static void check_extras(const row_source *source, const double *values) {
     const schema *s = source->schema;
-    size_t weights = field_count(s) - s->weights;
-    for (size_t j = weights - s->sigmas; j < field_count(s); j++)
-        if (j < weights ? values[j] <= 0 && !isnan(values[j - s->targets - s->slopes]) &&
-                              !is_customary_fill(values[j])
-                        : values[j] < 0)
+    size_t measurements = s->targets + s->slopes, sigmas = s->inputs + measurements,
+           weight = sigmas + s->sigmas;
+    for (size_t j = sigmas; j < weight; j++)
+        if (values[j] <= 0 && !isnan(values[j - measurements]) && !is_customary_fill(values[j]))
             fail_at(source->table, source->columns[j],
-                    j < weights ? "is a measurement error, which must be above 0"
-                                : "is a weight, which cannot be negative");
+                    "is a measurement error, which must be above 0");
+    if (s->weights && values[weight] < 0)
+        fail_at(source->table, source->columns[weight], "is a weight, which cannot be negative");
 }
 
 static void read_rows(dataset *d, row_source *source) {

@@ -14,13 +14,13 @@ static bool is_column_number(const char *text) {
 }
 
 static size_t column_named(const table *t, const char *name) {
-    char *wanted = fold(name);
     size_t found = NOT_FOUND, exact = 0;
     for (size_t j = 0; t->names && j < t->width; j++)
         if (strcmp(t->names[j], name) == 0 && exact++ == 0)
             found = j;
     if (exact == 1) /* as t is beside T */
         return found;
+    char *wanted = fold(name);
     found = NOT_FOUND;
     for (size_t j = 0; t->names && j < t->width; j++) {
         char *folded = fold(t->names[j]);

@@ -20,8 +20,8 @@ extern const char C_TEMPLATE[], FORTRAN_TEMPLATE[];
 enum {
     LINE_WIDTH = 100,
     NUMBERS_A_STATEMENT = 600, /* Fortran allows 255 lines */
-    NARROW =
-        8 /* fewer units do not fill a vector; so many times the inputs repay a sum across it */
+    /* Fewer units do not fill a vector; so many times the inputs repay a sum across it. */
+    NARROW = 8
 };
 
 typedef struct {

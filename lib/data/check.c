@@ -94,10 +94,11 @@ static nnb_status check_measured(const nnb_matrix *m, const char *name, const nn
                 return NNBI_FAIL(
                     NNB_BAD_DATA, "%s has %s at row %zu, column %zu (from 0), but its %s is finite",
                     name, isnan(nnbi_get(m, i, j)) ? "NaN" : "infinity", i, j, sigma_name);
-            if (seen)
-                *(isinf(error) ? &seen->has_gaps
-                  : error > 0  ? &seen->knows_errors
-                               : &seen->lacks_errors) = true;
+            if (!seen)
+                continue;
+            seen->has_gaps |= isinf(error) != 0;
+            seen->knows_errors |= isfinite(error) && error > 0;
+            seen->lacks_errors |= error == NNB_AUTOMATIC;
         }
     return NNB_OK;
 }

@@ -89,22 +89,24 @@ static measure measured(nnbi_search *search, const nnbi_trial *trial, size_t k, 
                         double least_loss) {
     const nnbi_scaling *s = output_units(search, units), *plain = output_units(search, 0);
     measure m = {.k = k, .units = units};
-    double sums[4] = {
-        0}; /* of the weights, the losses, the Jacobians' logarithms and their weights */
+    enum { WEIGHT, LOSS, LOG_JACOBIAN, JACOBIAN_WEIGHT, SUMS };
+    double sums[SUMS] = {0};
     EACH_ROW(search, c) {
-        sums[0] += c.weight;
-        sums[1] += c.weight * loss_at(search, trial, &m, &c);
+        sums[WEIGHT] += c.weight;
+        sums[LOSS] += c.weight * loss_at(search, trial, &m, &c);
         if (units == NNBI_PLAIN_COLUMNS || search->all.has_sigma ||
             !nnbi_is_measured(&search->all, c.row, k))
             continue;
         double y = nnbi_target(&search->all, c.row, k);
-        sums[2] += c.weight * log(nnbi_stretch(s, k, y) / nnbi_stretch(plain, k, y) * s->scale[k] /
-                                  plain->scale[k]);
-        sums[3] += c.weight;
+        sums[LOG_JACOBIAN] += c.weight * log(nnbi_stretch(s, k, y) / nnbi_stretch(plain, k, y) *
+                                             s->scale[k] / plain->scale[k]);
+        sums[JACOBIAN_WEIGHT] += c.weight;
     }
-    nnbi_sum_ranks(&search->host, sums, 4);
-    m.mean = sums[1] / sums[0] + least_loss;
-    m.score = exponent(search) * log(m.mean) + (sums[3] > 0 ? sums[2] / sums[3] : 0);
+    nnbi_sum_ranks(&search->host, sums, SUMS);
+    m.mean = sums[LOSS] / sums[WEIGHT] + least_loss;
+    m.score = exponent(search) * log(m.mean);
+    if (sums[JACOBIAN_WEIGHT] > 0)
+        m.score += sums[LOG_JACOBIAN] / sums[JACOBIAN_WEIGHT];
     nnbi_follow_first_rank(&search->host, &m.score, 1);
     return m;
 }
