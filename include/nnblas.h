@@ -388,7 +388,7 @@ typedef struct nnb_fit_options {
     /* Derivatives; for the squared loss */
     nnb_matrix slopes;       /* measured ∂y/∂x, as nnb_jacobian writes it */
     nnb_matrix slope_sigma;  /* their errors, which come with `sigma` or not at all */
-    nnb_residuals residuals; /* with these, y may be NNB_NONE */
+    nnb_residuals residuals; /* with these and no slopes, y may be NNB_NONE */
 } nnb_fit_options;
 
 /* clang-format off */

@@ -196,6 +196,26 @@ TEST(every_solver_solves_a_differential_equation) {
     }
 }
 
+TEST(slopes_beside_residuals_need_values_even_if_none_was_measured) {
+    nnb_model *net = network("1-8-1", NNB_TANH, NNB_LINEAR);
+    nnb_matrix x = dense(9, 1, 0, 1), unmeasured = dense(9, 1, 0, 0);
+    nnb_fit_options options = NNB_FIT_DEFAULTS;
+    options.residuals = (nnb_residuals){decay, NULL, 1, 1};
+    options.slopes = dense(9, 1, 0, 0);
+    options.slope_sigma = dense(9, 1, 1, 1);
+    for (size_t i = 0; i < x.rows; i++) {
+        put(x, i, 0, (double)i / 8);
+        put(options.slopes, i, 0, -exp(-element(x, i, 0)));
+        put(unmeasured, i, 0, INFINITY);
+    }
+    options.sigma = unmeasured;
+    REFUSED(nnb_fit(net, x, NNB_NONE, &options, NULL), NNB_BAD_ARGUMENT, "slopes need y");
+    OK(nnb_fit(net, x, unmeasured, &options, NULL));
+    NEAR(element(predictions(net, dense(1, 1, 0.7, 0.7)), 0, 0), exp(-0.7), 1e-3);
+    options.sigma = options.slope_sigma = NNB_NONE;
+    REFUSED(nnb_fit(net, x, NNB_NONE, &options, NULL), NNB_BAD_ARGUMENT, "slopes need y");
+}
+
 TEST(a_wrong_partial_and_a_missing_derivative_are_named) {
     nnb_model *net = in_odd_units(NNB_SILU, 1), *kinked = in_odd_units(NNB_RELU, 1);
     nnb_matrix x = dense(20, 3, -1, 1);
@@ -238,6 +258,7 @@ int main(void) {
     const struct CMUnitTest precisions[] = {
         cmocka_unit_test(every_solver_learns_from_slopes_what_values_do_not_show),
         cmocka_unit_test(every_solver_solves_a_differential_equation),
+        cmocka_unit_test(slopes_beside_residuals_need_values_even_if_none_was_measured),
         cmocka_unit_test(a_wrong_partial_and_a_missing_derivative_are_named),
     };
     const struct CMUnitTest in_double[] = {

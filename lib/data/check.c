@@ -55,6 +55,9 @@ static nnb_status check_shapes(nnbi_samples *s, const nnb_model *net, const name
         s->y = nnb_rows((double *)NULL, 0, net->outputs);
     }
     static const double zero = 0, infinity = INFINITY;
+    if (s->without_targets && s->slopes.rows > 0)
+        return NNBI_FAIL(NNB_BAD_ARGUMENT,
+                         "slopes need y; where it was not measured, give a sigma of INFINITY");
     if (s->without_targets) {
         s->y = nnb_view(&zero, NNB_F64, rows, net->outputs, 0, 0, 0);
         s->sigma = nnb_view(&infinity, NNB_F64, rows, net->outputs, 0, 0, 0);
