@@ -110,6 +110,44 @@ TEST(gradients_are_the_differences_of_costs) {
     }
 }
 
+/* The jets take residuals that are the slopes' own by another way, so rounding is all that differs.
+ */
+static void minus_measured(const nnb_residual_block *b, void *user) {
+    const nnb_matrix *measured = user;
+    size_t count = measured->cols;
+    for (size_t at = 0; at < b->rows * count; at++) {
+        b->residuals[at] = b->slopes[at] - element(*measured, b->index[at / count], at % count);
+        b->by_slopes[at * count + at % count] = 1;
+    }
+}
+
+TEST(the_gradient_of_slopes_is_that_of_jets_in_every_layout) {
+    static const char *const shapes[] = {"1-1", "3-40-35-2", "130-5-1", "2-70-3-3"};
+    static const nnb_activation kinds[] = {NNB_TANH, NNB_RELU, NNB_SILU, NNB_LEAKY_RELU, NNB_GELU};
+    static const size_t counts[] = {1, 2, 17, 150, 300};
+    for (size_t trial = 0; trial < COUNT(shapes) * COUNT(counts); trial++) {
+        nnb_model *net = network(shapes[trial % COUNT(shapes)], kinds[trial / 2 % COUNT(kinds)],
+                                 trial % 3 ? NNB_LINEAR : NNB_SINE);
+        size_t rows = counts[trial % COUNT(counts)], inputs = inputs_of(net),
+               outputs = outputs_of(net), count = nnb_parameter_count(net);
+        nnb_matrix x = dense(rows, inputs, -1, 1), y = dense(rows, outputs, -1, 1),
+                   measured = dense(rows, outputs * inputs, -1, 1);
+        nnb_fit_options swept = NNB_FIT_DEFAULTS;
+        swept.sigma = dense(rows, outputs, 1, 2);
+        nnb_fit_options by_jets = swept;
+        swept.slopes = measured;
+        swept.slope_sigma = dense(rows, measured.cols, 1, 1);
+        by_jets.residuals = (nnb_residuals){minus_measured, &measured, measured.cols, 1};
+        double *found = scratch(count, sizeof(double)), *wanted = scratch(count, sizeof(double)),
+               costs[2];
+        OK(nnb_cost(net, x, y, &swept, &costs[0], found));
+        OK(nnb_cost(net, x, y, &by_jets, &costs[1], wanted));
+        NEAR(costs[0], costs[1], 100 * epsilon * costs[1]);
+        for (size_t i = 0; i < count; i++)
+            NEAR(found[i], wanted[i], 100 * epsilon * (costs[1] + fabs(wanted[i])));
+    }
+}
+
 TEST(the_cost_of_slopes_is_in_their_errors_and_skips_what_was_not_measured) {
     nnb_model *net = network("2-4-1", NNB_TANH, NNB_LINEAR);
     scale_randomly(net, NNB_INPUTS);
@@ -254,7 +292,8 @@ TEST(gaps_need_no_errors_and_leave_the_noise_and_the_compression_to_the_fit) {
 
 int main(void) {
     const struct CMUnitTest variants[] = {
-        cmocka_unit_test(hessians_are_the_differences_of_jacobians)};
+        cmocka_unit_test(hessians_are_the_differences_of_jacobians),
+        cmocka_unit_test(the_gradient_of_slopes_is_that_of_jets_in_every_layout)};
     const struct CMUnitTest precisions[] = {
         cmocka_unit_test(every_solver_learns_from_slopes_what_values_do_not_show),
         cmocka_unit_test(every_solver_solves_a_differential_equation),

@@ -77,7 +77,11 @@ static const nnbi_activation_kernels *activation_at(const nnbi_tile *tile, size_
 
 void nnbi_activate(const nnbi_tile *tile, size_t layer, bool slopes) {
     nnbi_units_tile units = outputs_of(tile, layer, slopes);
-    activation_at(tile, layer)->apply(&units);
+    if (slopes && tile->bends)
+        tile->kernels->activate_with_bends(&units, tile->net->activations[layer],
+                                           nnbi_units(tile, tile->bends, layer + 1));
+    else
+        activation_at(tile, layer)->apply(&units);
 }
 
 static void chain(const nnbi_tile *tile, size_t layer, bool backward) {

@@ -18,6 +18,7 @@ typedef struct {
     size_t row_inputs;     /* leading inputs that are not units; z starts with their part of Θ a */
     nnbi_operand input_rows; /* those inputs, a sample a row, scaled and in the model's precision */
     void *values, *slopes, *deltas;
+    void *bends;          /* or NULL; likewise g″(z), which is then kept with the slopes */
     void *row_buffers[2]; /* NNBI_ROW_GROUP vectors each, nnbi_row_spacing apart */
     void *
         row_groups; /* with derivatives: as many again for each layer's values, slopes and deltas */

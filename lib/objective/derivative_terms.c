@@ -1,7 +1,5 @@
 #include "objective/derivative_terms.h"
 
-#include "net/layer_gradient.h"
-
 static void allocate_block(nnb_residual_block *block, nnbi_pool *pool,
                            const nnbi_loss_function *function, size_t rows) {
     const nnb_model *net = function->net;
@@ -41,10 +39,4 @@ nnbi_derivative_work *nnbi_new_derivative_work(nnbi_pool *pool, const nnbi_loss_
     if (function->own.function)
         allocate_block(&work->block, pool, function, capacity);
     return work;
-}
-
-void nnbi_add_jet_gradient(nnbi_worker *worker, const nnbi_jet *jet) {
-    nnbi_jet_backward(jet, false);
-    for (size_t l = 0; l < jet->tile.net->depth; l++)
-        nnbi_layer_gradient(&jet->tile, l, worker->gradient, true, worker->derivatives->transposed);
 }

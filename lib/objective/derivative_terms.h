@@ -4,6 +4,7 @@
 #define NNBI_DERIVATIVE_TERMS_H
 
 #include "net/jet.h"
+#include "net/slope_sweeps.h"
 #include "objective/worker.h"
 
 /* A worker's arrays for them. */
@@ -11,10 +12,11 @@ typedef struct nnbi_derivative_work {
     nnbi_tile room; /* for the jets */
     nnbi_jet jet;   /* of the caller's residuals, as they were last evaluated */
     void *transposed;
-    double *residuals; /* of one output's slopes: inputs × the worker's lanes */
-    double *factors;   /* likewise: each one's derivative by the network's slope */
-    double *probed;    /* the sum of the residuals on either side */
-    double *row_sums;  /* two for each lane */
+    nnbi_slope_sweeps sweeps; /* for a pass over measured slopes */
+    double *residuals;        /* of one output's slopes: inputs × the worker's lanes */
+    double *factors;          /* likewise: each one's derivative by the network's slope */
+    double *probed;           /* the sum of the residuals on either side */
+    double *row_sums;         /* two for each lane */
     nnb_residual_block block;
 } nnbi_derivative_work;
 
@@ -23,8 +25,9 @@ nnbi_derivative_work *nnbi_new_derivative_work(nnbi_pool *pool, const nnbi_loss_
                                                size_t capacity);
 
 /* slopes.c and own_residuals.c each have a pair. The first adds a tile of rows to the worker's
- * losses and gradient. The second writes one residual's derivatives by the parameters into j, as
- * nnbi_parameter_slopes does, after nnbi_worker_forward. */
+ * losses and gradient; for slopes it comes between the worker's way forward and the gradient of its
+ * deltas, which it completes. The second writes one residual's derivatives by the parameters into
+ * j, as nnbi_parameter_slopes does, after nnbi_worker_forward. */
 void nnbi_add_slopes(nnbi_worker *worker, const nnbi_pass_input *input, nnbi_rows rows,
                      nnbi_tile_results wanted);
 void nnbi_differentiate_slope(nnbi_worker *worker, const nnbi_pass_input *input, nnbi_rows rows,
@@ -38,8 +41,5 @@ void nnbi_differentiate_own_residual(nnbi_worker *worker, const nnbi_pass_input 
 /* Fills the work's block for some rows, and calls the caller's function on it. */
 void nnbi_evaluate_own_residuals(nnbi_derivative_work *work, const nnbi_samples *samples,
                                  const void *weights, nnbi_rows rows);
-
-/* Takes the jet's seeded deltas back, and adds the gradient to the worker's. */
-void nnbi_add_jet_gradient(nnbi_worker *worker, const nnbi_jet *jet);
 
 #endif

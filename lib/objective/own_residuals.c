@@ -1,6 +1,7 @@
 /* The caller's own residuals. A jet along every input gives what the function sees, and its partial
  * derivatives seed the way back. The jet starts in the caller's units of x, so only the outputs'
  * units remain to be changed: with y = Y(h), y' = Y₁ h' and y'' = Y₁ h'' + Y₂ h'². */
+#include "net/layer_gradient.h"
 #include "objective/derivative_terms.h"
 
 #include <string.h>
@@ -129,8 +130,11 @@ void nnbi_add_own_residuals(nnbi_worker *worker, const nnbi_pass_input *input, n
         if (wanted.deltas)
             seed(work, at / each, at, wanted.factor * weight * residual);
     }
-    if (wanted.deltas)
-        nnbi_add_jet_gradient(worker, &work->jet);
+    if (!wanted.deltas)
+        return;
+    nnbi_jet_backward(&work->jet, false);
+    for (size_t l = 0; l < worker->tile.net->depth; l++)
+        nnbi_layer_gradient(&work->jet.tile, l, worker->gradient, true, work->transposed);
 }
 
 void nnbi_differentiate_own_residual(nnbi_worker *worker, const nnbi_pass_input *input,

@@ -63,18 +63,21 @@ void nnbi_share_rows(void *context, size_t thread, size_t threads) {
         nnbi_share(t->input.rows.count, nnbi_row_granule(net->layers), thread, threads);
     if (t->step && threads > 1)
         nnbi_fetch(t->input.weights, nnbi_block_bytes(net));
-    bool values = !t->input.samples->without_targets;
-    if (gradient && (own.count == 0 || !values))
+    bool values = !t->input.samples->without_targets,
+         slopes = nnbi_given(&t->input.samples->slopes);
+    bool starts_at_zero = own.count == 0 || !values || slopes;
+    if (gradient && starts_at_zero)
         memset(self->gradient, 0, nnbi_block_bytes(net));
     for (size_t done = 0; done < own.count; done += capacity) {
         nnbi_range part = {own.first + done, nnbi_min(capacity, own.count - done)};
+        nnbi_rows rows = {t->input.rows.index, t->input.rows.first + part.first, part.count};
         if (values)
             nnbi_worker_propagate(self, &t->pass->function, &t->input, part, t->wanted);
-        for (size_t l = 0; values && gradient && l < net->depth; l++)
-            nnbi_layer_gradient(&self->tile, l, self->gradient, done > 0, self->scratch);
-        nnbi_rows rows = {t->input.rows.index, t->input.rows.first + part.first, part.count};
-        if (nnbi_given(&t->input.samples->slopes))
+        if (slopes)
             nnbi_add_slopes(self, &t->input, rows, t->wanted);
+        for (size_t l = 0; values && gradient && l < net->depth; l++)
+            nnbi_layer_gradient(&self->tile, l, self->gradient, starts_at_zero || done > 0,
+                                self->scratch);
         if (t->pass->function.own.function)
             nnbi_add_own_residuals(self, &t->input, rows, t->wanted);
     }

@@ -91,6 +91,11 @@ static void probe_both_sides(const nnbi_worker *worker, const void *const *probe
     }
 }
 
+/* For the deltas, or for the slopes that are compared with measured ones. */
+static bool goes_back(const nnbi_pass_input *input, nnbi_tile_results wanted) {
+    return wanted.deltas || nnbi_given(&input->samples->slopes);
+}
+
 /* From z of the output layer to the loss, and to ∂/∂z if asked. */
 static void take_loss(nnbi_worker *worker, const nnbi_loss_function *function,
                       const nnbi_pass_input *input, nnbi_tile_results wanted) {
@@ -99,7 +104,7 @@ static void take_loss(nnbi_worker *worker, const nnbi_loss_function *function,
     const nnbi_tile *tile = &worker->tile;
     bool from_logits = nnbi_loss_of(function->loss)->of_probabilities;
     if (!from_logits)
-        nnbi_activate(tile, net->depth - 1, wanted.deltas);
+        nnbi_activate(tile, net->depth - 1, goes_back(input, wanted));
     if (input->probes)
         shift_targets(worker, 3);
     worker->loss += tile->kernels->losses[function->loss](
@@ -127,9 +132,9 @@ void nnbi_worker_propagate(nnbi_worker *worker, const nnbi_loss_function *functi
         probe_both_sides(worker, input->probes);
     else
         load_targets(worker, input->samples, rows_in(input, part));
-    nnbi_forward(&worker->tile, function->net->depth - 1, wanted.deltas);
+    nnbi_forward(&worker->tile, function->net->depth - 1, goes_back(input, wanted));
     take_loss(worker, function, input, wanted);
-    if (wanted.deltas)
+    if (wanted.deltas && !nnbi_given(&input->samples->slopes))
         nnbi_backward(&worker->tile, false);
 }
 

@@ -69,7 +69,8 @@ typedef struct {
     bool deltas, output_losses;
 } nnbi_tile_results;
 
-/* Takes a tile of the input's rows forward, and back if asked; adds to the worker's losses. */
+/* Takes a tile of the input's rows forward, and back if asked, unless that is left to
+ * nnbi_add_slopes; adds to the worker's losses. */
 void nnbi_worker_propagate(nnbi_worker *worker, const nnbi_loss_function *function,
                            const nnbi_pass_input *input, nnbi_range part, nnbi_tile_results wanted);
 /* The same for all of the input's rows, which are at most a group, through net/rows.h. */

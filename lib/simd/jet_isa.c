@@ -21,9 +21,9 @@ INLINE derivatives of_gate(activated a, vec z, vec u, vec u1, vec u2, real u3) {
     return (derivatives){a.value, a.slope, 2 * s1 + z * s2, 3 * s2 + z * s3};
 }
 
-INLINE derivatives derivatives_of(const nnbi_jet_tile *jet, vec z) {
+INLINE derivatives derivatives_of(nnb_activation g, double leaky_slope, vec z) {
     const vec zero = {0}, near = lesser(splat(GATE_END), greater(splat(-GATE_END), z));
-    switch (jet->activation) {
+    switch (g) {
     case NNB_SIGMOID:
         return of_sigmoid(sigmoid(z));
     case NNB_TANH: {
@@ -32,7 +32,7 @@ INLINE derivatives derivatives_of(const nnbi_jet_tile *jet, vec z) {
     }
     case NNB_RELU:
     case NNB_LEAKY_RELU: {
-        vec g1 = threshold(z, jet->activation == NNB_RELU ? 0 : (real)jet->leaky_slope);
+        vec g1 = threshold(z, g == NNB_RELU ? 0 : (real)leaky_slope);
         return (derivatives){z * g1, g1, zero, zero};
     }
     case NNB_SOFTPLUS: {
@@ -65,6 +65,17 @@ INLINE derivatives derivatives_of(const nnbi_jet_tile *jet, vec z) {
     }
 }
 
+void VARIANT(activate_with_bends)(const nnbi_units_tile *tile, nnb_activation g, void *bends) {
+    real *a = tile->values, *slopes = tile->slopes;
+    double leaky_slope = tile->leaky_slope;
+    for (size_t at = 0, count = tile->units * tile->lanes; at < count; at += LANES) {
+        derivatives d = derivatives_of(g, leaky_slope, load(a + at));
+        store(a + at, d.g);
+        store(slopes + at, d.g1);
+        store((real *)bends + at, d.g2);
+    }
+}
+
 #define EACH_VECTOR(jet, at)                                                                       \
     for (size_t unit = 0; unit < (jet)->units; unit++)                                             \
         for (size_t at = unit * nnbi_channels((jet)->shape) * (jet)->shape.lanes,                  \
@@ -75,7 +86,7 @@ void VARIANT(activate_jet)(const nnbi_jet_tile *jet) {
     real *a = jet->values, *z = jet->kept;
     size_t lanes = jet->shape.lanes, to_second = jet->shape.directions * lanes;
     EACH_VECTOR(jet, at) {
-        derivatives d = derivatives_of(jet, load(a + at));
+        derivatives d = derivatives_of(jet->activation, jet->leaky_slope, load(a + at));
         store(z + at, load(a + at));
         store(a + at, d.g);
         for (size_t i = at + lanes; i <= at + to_second; i += lanes) {
@@ -96,7 +107,7 @@ void VARIANT(chain_jet)(const nnbi_jet_tile *jet, void *deltas) {
     real *delta = deltas;
     size_t lanes = jet->shape.lanes, to_second = jet->shape.directions * lanes;
     EACH_VECTOR(jet, at) {
-        derivatives d = derivatives_of(jet, load(z + at));
+        derivatives d = derivatives_of(jet->activation, jet->leaky_slope, load(z + at));
         vec of_value = d.g1 * load(delta + at);
         for (size_t i = at + lanes; i <= at + to_second; i += lanes) {
             vec first = load(z + i), of_first = d.g1 * load(delta + i);

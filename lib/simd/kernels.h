@@ -157,6 +157,8 @@ typedef struct {
     /* The same for the units of jets, summed over the channels. */
     void (*multiply_channels)(void *to, size_t to_stride, const void *a, const void *b,
                               size_t units, nnbi_jet_shape shape);
+    /* values = g, slopes = g′ and bends = g″, for a g that does not couple units. */
+    void (*activate_with_bends)(const nnbi_units_tile *tile, nnb_activation g, void *bends);
     void (*activate_jet)(const nnbi_jet_tile *jet);
     void (*chain_jet)(const nnbi_jet_tile *jet, void *deltas); /* ∂/∂a becomes ∂/∂z */
     void (*fill)(void *to, double value, size_t count);
