@@ -97,7 +97,7 @@ static const struct {
     {"help", SWITCH, 'h', ~0},
     {"output", VALUE, 'o', TRAIN | IMPORT | EXPORT},
     {"quiet", SWITCH, 'q', TRAIN | PREDICT},
-    {"target", VALUE, 't', NEW_MODEL},
+    {"target", VALUE, 't', TRAIN},
     {"ignore", VALUE, 'i', TRAIN},
     {"text", VALUE, 'x', NEW_MODEL},
     {"classify", SWITCH, 'c', NEW_MODEL},
@@ -130,6 +130,8 @@ static const struct {
     {"threads", VALUE, 'T', TRAIN},
     {"error-bars", SWITCH, 'E', TRAIN | PREDICT},
     {"jacobian", SWITCH, 'J', PREDICT},
+    {"with-targets", SWITCH, 'u', PREDICT},
+    {"no-targets", SWITCH, 'U', PREDICT},
     {"plot", VALUE, 'p', TRAIN | EVAL},
     {"json", SWITCH, 'j', EVAL | INFO},
     {"check", VALUE, 'V', IMPORT},
@@ -200,8 +202,10 @@ static void apply_flag(arguments *a, int letter, const char *flag, char *value) 
     case 'n': a->table.encoding = value; break;
     case 'd': a->table.separator = character_argument(flag, value, ",;\t |", separators); break;
     case 'D': a->table.decimal = character_argument(flag, value, ".,", marks); break;
-    case 'y': a->table.header = HEADER_PRESENT; break;
-    case 'Y': a->table.header = HEADER_ABSENT; break;
+    case 'y': a->table.header = PRESENT; break;
+    case 'Y': a->table.header = ABSENT; break;
+    case 'u': a->table.targets = PRESENT; break;
+    case 'U': a->table.targets = ABSENT; break;
     case 'k': a->table.skip = count_argument(flag, value, 0); break;
     case 'I': a->table.drop_incomplete = true; break;
     default: a->scaling[(letter - '0') / 2][(letter - '0') % 2] = value;

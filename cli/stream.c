@@ -31,7 +31,7 @@ bool read_block(stream *s) {
         if ((s->ended = outcome == NO_MORE_ROWS))
             break;
         double *to = s->block + s->rows * s->width;
-        s->incomplete[s->rows] = outcome == ROW_INCOMPLETE;
+        s->incomplete[s->rows] = outcome == ROW_LEFT_OUT;
         s->empty_rows[s->rows] = s->source.empty_rows;
         encode_inputs(&s->schema, s->values, to);
         memcpy(to + s->inputs, s->values + s->schema.inputs, s->schema.targets * sizeof *to);

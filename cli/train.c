@@ -28,6 +28,10 @@ static nnb_spec architecture(const arguments *a, size_t classes, bool yes_no) {
     }
     if (a->output_activation)
         spec.output = a->output_activation;
+    if (yes_no && spec.output != NNB_SIGMOID)
+        MISUSE("several targets of yes or no need sigmoid outputs (see --output-activation)");
+    if (classes && a->fit.loss && a->fit.loss != NNB_CROSS_ENTROPY)
+        MISUSE("classes take no --loss but cross_entropy");
     if (a->activation)
         set_hidden_activations(&spec, a->activation);
     return spec;
@@ -105,29 +109,37 @@ static dataset read_training_data(const arguments *a, const nnb_model *net) {
         (void)fprintf(stderr, "incomplete rows dropped: %zu\n", d.incomplete);
     if (s.slopes && s.slopes != d.inputs * s.targets)
         MISUSE("--slopes has %zu columns; it takes one for each input (%zu), for each target (%zu) "
-               "in turn",
+               "in turn; a category, or the mark of a missing value, is an input too",
                s.slopes, d.inputs, s.targets);
     return d;
 }
 
-/* Whether a target or a slope is missing in any of the first `rows`. Refuses a target that none
- * with any weight has. */
+/* Whether a target or a slope is missing in any of the first `rows`. Refuses a target that all
+ * lack. */
 static bool has_gaps(const dataset *d, size_t rows) {
     const schema *s = &d->schema;
     bool gaps = false;
     for (size_t k = 0; k < s->targets + s->slopes; k++) {
-        bool missing = false, measured = false;
-        for (const double *values = d->values; values < d->values + rows * d->width;
-             values += d->width) {
-            missing |= isnan(values[d->inputs + k]) != 0;
-            measured |= !isnan(values[d->inputs + k]) && (!s->weights || values[d->width - 1] > 0);
-        }
-        if (missing && !measured && !s->slopes)
+        size_t missing = 0;
+        for (size_t i = 0; i < rows; i++)
+            missing += isnan(d->values[i * d->width + d->inputs + k]) != 0;
+        if (missing == rows && !s->slopes)
             FAIL("\"%s\" is missing in every row that is trained on",
                  s->fields[s->inputs + k].name);
-        gaps |= missing;
+        gaps |= missing > 0;
     }
     return gaps;
+}
+
+static void check_classes(const dataset *d, size_t rows) {
+    const text_set *classes = &d->schema.fields[d->schema.inputs].categories;
+    bool *seen = zeroed(classes->count, sizeof *seen);
+    for (size_t i = 0; classes->count && i < rows; i++)
+        seen[(size_t)d->values[i * d->width + d->inputs]] = true;
+    for (size_t c = 0; c < classes->count; c++)
+        if (!seen[c])
+            FAIL("class \"%.60s\" is in none of the rows that are trained on (see --holdout-last)",
+                 classes->texts[c]);
 }
 
 /* The errors of the targets and the slopes, ∞ where one is missing; NNB_NONE if all are there and
@@ -181,6 +193,7 @@ int train_command(const arguments *a) {
     nnb_fit_options options = options_for(a, &d, trained);
     if (!net) {
         check_labels(&d, outputs);
+        check_classes(&d, trained);
         options.architecture = &spec;
     }
     if (!net && (classes || target->yes_no) && !options.loss && spec.output != NNB_SOFTMAX)

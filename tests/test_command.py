@@ -126,6 +126,10 @@ class Results(Command):
         again = ["train", self.write(table(rows, "xwys")), "-o", "model", "--from", "model"]
         self.refused(again, "trained with --sigma", code=2)
         self.ok(*again, "--sigma", "s")
+        self.write(table([*rows, [1, 1, -9999, 0]], "xwys"))
+        self.ok(
+            "train", "data.csv", "-o", "model", "--hidden", "0", "--fill-values", "drop", *flags
+        )
         self.write(table([*rows, [1, 1, 1, 0]], "xwys"))
         self.refused(
             ["train", "data.csv", "-o", "model", *flags], "data.csv:6: column 4", "above 0"
@@ -139,13 +143,30 @@ class Results(Command):
         self.assertAlmostEqual(float(self.predicted("x\n-4\n")[1][0]), -8, 3)
         self.ok(*train, "--target", "c", "--ignore", "y,s")
         self.assertGreater(float(self.predicted("x\n-4\n")[1][1]), 0.95)
+        report = self.ok(*train, "--target", "y", "--ignore", "s,c", "--holdout-last", "0.2")
+        self.assertIn("R² 1.00000", report)
+
+    def test_what_classes_cannot_take_is_refused_before_the_fit(self):
+        path = self.write(table([[x, "abc"[x // 4], x % 2, x // 6] for x in range(12)], "xcpq"))
+        classes = ["train", path, "-o", "model", "--target", "c", "--ignore", "p,q"]
+        self.refused([*classes, "--holdout-last", "0.4"], 'class "c"')
+        self.refused([*classes, "--loss", "squared"], "cross_entropy", code=2)
+        answers = ["train", path, "-o", "model", "--target", "p,q", "--classify", "--ignore", "c"]
+        self.refused([*answers, "--output-activation", "softmax"], "sigmoid", code=2)
+        self.assertFalse(Path("model").exists())
 
     def test_slopes_and_errors_follow_the_order_of_the_targets(self):
-        path = self.write(table([[x, 2 * x, 5 * x, 2, 5, 0.01, 1] for x in range(9)], "xuvUVef"))
+        content = table([[x, 2 * x, 5 * x, 2, 5, 0.01, 1] for x in range(9)], "xuvUVef")
         flags = ["--target", "v,u", "--hidden", "0", "--slopes", "V,U", "--sigma", "f,e,f,e"]
-        self.ok("train", path, "-o", "model", *flags)
-        u, u_std, v, _ = map(float, self.predicted("x\n7\n", "--error-bars")[1])
-        self.assertEqual((round(u, 2), round(v, 1), round(u_std, 2)), (14, 35, 0.01))
+        again = ["--from", "model", *flags[4:]]
+        for arguments in (flags, [*again, *flags[:2]]):
+            self.ok("train", self.write(content), "-o", "model", *arguments)
+            u, u_std, v, _ = map(float, self.predicted("x\n7\n", "--error-bars")[1])
+            self.assertEqual((round(u, 2), round(v, 1), round(u_std, 2)), (14, 35, 0.01))
+        for more in ([], ["--target", "v"], ["--target", "v,x"]):
+            self.refused(
+                ["train", self.write(content), "-o", "m", *again, *more], "--target", code=2
+            )
 
     def test_training_goes_on_from_a_saved_model(self):
         def error():

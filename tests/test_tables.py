@@ -382,6 +382,9 @@ class Instruments(Command):
             "totals": (clean + "Total,1,2\n", [0], clean),
             "a title": ("12 5\n" + ALIGNED, [0], clean),
             "a long heading": ("a,b,c\nmade by 2,of 3\nd,e,e\n" + table(XZY, None), [0], clean),
+            "settings": ("TITLE,a,b\nFIRST,8,9\nLAST,2,1\nDATA\n" + table(XZY, None), [0], clean),
+            "numbered channels": ("t,1,2\ns,Volt,Volt\n" + table(XZY, None), [0], clean),
+            "sections": ("STEP\n0\nBOX\n0 10\n0 10\nATOMS x z y\n" + ALIGNED, [0], clean),
             "of words": ("Our trial\n" + ALIGNED, [0], clean),
             "row names": (beside([i + 0.5 for i in counts], header=NAMES), [1], clean),
         }
@@ -422,6 +425,40 @@ class Instruments(Command):
         self.assertEqual(self.learnt(spaced), self.learnt(spaced.replace(",", ".")))
         self.train("x,y\n1,2\n2,4\n3,6\n")
         self.refused(["predict", "model", self.write("x\n1,5\n2,5\n")], "--decimal comma")
+
+    def test_a_heading_that_shows_another_order_is_not_passed_over(self):
+        self.train(table(XZY, NAMES))
+        for heading in ("# z[m] x[m]", "# 1:z 2:x", "# z x\n# run 3 of today"):
+            path = self.write(heading + "\n0.5,0.25\n0.1,0.75\n")
+            self.refused(["predict", "model", path], '"z" before "x"')
+        self.train("% x,z,T (K) @ t=0.1\n" + table(XZY, None))
+        self.assertEqual(
+            self.predicted("% z,x,T (K) @ t=0.1\n0.5,0.25,1\n"), self.predicted("0.25,0.5\n")
+        )
+
+    def test_unnamed_columns_that_fit_two_layouts_are_asked_about(self):
+        self.train(table([[0.5, *row] for row in XZY], None), "--ignore", "1")
+        expected = self.predicted("0.25,0.75\n")
+        self.refused(["predict", "model", self.write("0.25,0.75,0.5\n")], "--with-targets")
+        self.assertEqual(self.predicted("0.25,0.75,0.5\n", "--with-targets"), expected)
+        self.assertEqual(self.predicted("0.5,0.25,0.75\n", "--no-targets"), expected)
+        self.assertEqual(self.predicted("run7,0.25,0.75\n"), expected)
+        self.train(table([[*row, 0.5] for row in XZY], None), "--ignore", "4")
+        self.assertEqual(self.predicted("0.25,0.75,0.5\n")[1], expected[1])
+
+    def test_a_fill_value_is_found_beside_wide_and_constant_columns(self):
+        for usual, fill in (
+            ([9 + 270 * i for i in range(12)], -999),
+            ([10 ** (i / 2 - 1) for i in range(12)], -9999),
+            ([40 * i - 200 for i in range(12)], 999),
+            ([0.1] * 12, -9999),
+        ):
+            rows = [[r[0], v] for r, v in zip(XZY, usual, strict=True)]
+            filled = table([*rows, [0.5, fill]], "xy")
+            self.assertEqual(self.follow(filled, 0), self.follow(table(rows, "xy")))
+        self.write(table([[x / 4, math.exp(x / 5)] for x in range(60)], "xy"))
+        self.ok("train", "data.csv", "-o", "model", "--hidden", "0")
+        self.refused(["eval", "model", self.write("x,y\n1,-9999\n")], "--fill-values")
 
     def test_a_damaged_row_among_others_is_not_called_a_footer(self):
         for line in ("1,2", "oops,1,2"):

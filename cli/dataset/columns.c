@@ -45,15 +45,15 @@ static const field *match_by_name(row_source *source) {
 }
 
 /* A line that could not be read as names may still show that the columns are in another order. */
-static void check_caption(const row_source *source) {
+static void check_caption(const row_source *source, const char *caption) {
     const schema *s = source->schema;
     text_set inputs = {0};
     for (size_t i = 0; i < s->inputs; i++)
         add_text(&inputs, fold(s->fields[i].name));
-    char *rest, *words = fold(source->table->caption);
+    char *rest, *words = fold(caption);
     const char *earlier = "";
     size_t last = 0;
-    for (char *word; (word = strtok_r(words, " ,;|\"#", &rest)); words = NULL) {
+    for (char *word; (word = strtok_r(words, " ,;|\"#%:[(", &rest)); words = NULL) {
         size_t i = find_text(&inputs, word);
         if (i != NOT_FOUND && i < last)
             FAIL("%s has \"%s\" before \"%s\" in its heading, unlike the model, but no name for "
@@ -85,6 +85,33 @@ static bool match_by_position(row_source *source, const char *absent) {
     return column == source->table->width;
 }
 
+/* Whether the columns fit that layout, with numbers where the model takes them and only there. */
+static bool fits_types(row_source *source, const char *absent) {
+    bool fits = match_by_position(source, absent);
+    for (size_t i = 0; fits && i < source->schema->inputs; i++) {
+        const field *f = &source->schema->fields[i];
+        fits = source->table->numeric[source->columns[i]] ==
+               (!f->categorical || is_number(f->categories.texts[0]));
+    }
+    return fits;
+}
+
+/* A table to predict may lack the targets, or as many columns that were neither those nor inputs.
+ */
+static bool has_targets(row_source *source) {
+    if (source->with_targets || source->options->targets)
+        return source->options->targets != ABSENT;
+    if (!fits_types(source, "-"))
+        return false;
+    size_t bytes = source->schema->inputs * sizeof *source->columns;
+    const size_t *beside_targets = memcpy(resize(NULL, bytes, 1), source->columns, bytes);
+    if (fits_types(source, "t") && memcmp(beside_targets, source->columns, bytes) != 0)
+        FAIL("%s has fewer columns than the training table, and no names to tell which it lacks; "
+             "give --no-targets if it lacks the targets, or else --with-targets",
+             source->table->name);
+    return true;
+}
+
 /* Such a table may repeat a name in a column that is ignored. */
 static bool is_as_in_training(row_source *source) {
     bool same = match_by_position(source, "");
@@ -107,8 +134,8 @@ void match_columns(row_source *source) {
                  "its header",
                  t->name, lacking->name);
     }
-    if (s->named && t->caption && (!t->names || t->names_in_doubt))
-        check_caption(source);
+    for (size_t i = 0; s->named && (!t->names || t->names_in_doubt) && i < t->next_sample; i++)
+        check_caption(source, t->sample[i].text);
     if (s->learning && !s->named && t->names && !t->names_in_doubt)
         FAIL("%s has a header, but the first file has none; put it first", t->name);
     if (t->separator == ',' && t->width == 2 && !t->names && !t->decimal && t->numeric[0] &&
@@ -116,7 +143,7 @@ void match_columns(row_source *source) {
         FAIL("%s may be two columns, or one with decimal commas; give --separator or --decimal",
              t->name);
     if (match_by_position(source, "") ||
-        match_by_position(source, source->with_targets ? "-" : "t") ||
+        match_by_position(source, has_targets(source) ? "-" : "t") ||
         (!source->with_targets && match_by_position(source, "t-")))
         return;
     FAIL("%s has no names to match, and its columns number %zu; the model's %s number %zu (see "

@@ -101,12 +101,17 @@ static void drop_lacking_rows(dataset *d, row_source *source) {
     d->rows = kept;
 }
 
+static bool may_be_missing(double value) {
+    return isnan(value) || is_customary_fill(value);
+}
+
 static void check_extras(const row_source *source, const double *values) {
     const schema *s = source->schema;
     size_t measurements = s->targets + s->slopes, sigmas = s->inputs + measurements,
            weight = sigmas + s->sigmas;
     for (size_t j = sigmas; j < weight; j++)
-        if (values[j] <= 0 && !isnan(values[j - measurements]) && !is_customary_fill(values[j]))
+        if (values[j] <= 0 && !may_be_missing(values[j - measurements]) &&
+            !may_be_missing(values[j]))
             fail_at(source->table, source->columns[j],
                     "is a measurement error, which must be above 0");
     if (s->weights && values[weight] < 0)
@@ -138,7 +143,8 @@ dataset read_dataset(row_source *source, schema s) {
     read_rows(&d, source);
     source->schema = NULL;
     if (d.rows < 2)
-        FAIL("%s has too few complete rows of data to learn from", first_name);
+        FAIL("%s has too few complete rows %s to learn from", first_name,
+             s.weights ? "with a weight" : "of data");
     bool encoded = false;
     for (size_t j = 0; j < d.width; j++) {
         if (s.learning && s.fields[j].categorical)

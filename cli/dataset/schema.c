@@ -83,6 +83,46 @@ static char *const *extra_columns(const column_choices *choices, size_t kind) {
     return (char *const *[]){choices->slopes, choices->sigmas, choices->weights}[kind];
 }
 
+static size_t target_named(const schema *s, const char *name) {
+    size_t alike = NOT_FOUND;
+    for (size_t k = 0; k < s->targets; k++) {
+        if (strcmp(s->fields[s->inputs + k].name, name) == 0)
+            return k;
+        if (strcasecmp(s->fields[s->inputs + k].name, name) == 0)
+            alike = k;
+    }
+    return alike;
+}
+
+/* The model's targets are in the file's order, but groups of extras come in that of --target. */
+static void follow_targets(schema *s, const table *t, const column_choices *choices) {
+    const size_t *named = find_columns(t, choices->targets, "--target");
+    if (*named == NOT_FOUND && (s->targets == 1 || s->slopes + s->sigmas == 0))
+        return;
+    size_t count = s->slopes + s->sigmas, each = s->slopes / s->targets, place = 0;
+    field *extras = s->fields + s->inputs + s->targets;
+    const field *given = memcpy(resize(NULL, count, sizeof *given), extras, count * sizeof *given);
+    bool *taken = zeroed(s->targets, sizeof *taken);
+    for (size_t k; *named != NOT_FOUND; named++) {
+        if ((k = target_named(s, name_of(t, *named))) == NOT_FOUND)
+            MISUSE("--target has column %zu, which the model does not predict", *named + 1);
+        if (taken[k])
+            continue;
+        taken[k] = true;
+        memcpy(extras + k * each, given + place * each, each * sizeof *given);
+        if (s->sigmas > 0) {
+            size_t of_slopes = s->slopes + s->targets;
+            extras[s->slopes + k] = given[s->slopes + place];
+            memcpy(extras + of_slopes + k * each, given + of_slopes + place * each,
+                   each * sizeof *given);
+        }
+        place++;
+    }
+    if (place < s->targets)
+        MISUSE("--target must list the model's %zu targets, in the order of --slopes and --sigma",
+               s->targets);
+}
+
 static void add_extras(schema *s, const table *t, const column_choices *choices) {
     size_t *counts[] = {&s->slopes, &s->sigmas, &s->weights};
     for (size_t kind = 0; kind < 3; kind++)
@@ -100,6 +140,7 @@ static void add_extras(schema *s, const table *t, const column_choices *choices)
         MISUSE("--sigma has %zu columns; it takes one for each target (%zu), and then for each "
                "slope (%zu)",
                s->sigmas, s->targets, s->slopes);
+    follow_targets(s, t, choices);
 }
 
 void extend_schema(schema *s, const table *t, const column_choices *choices) {
@@ -115,20 +156,6 @@ void extend_schema(schema *s, const table *t, const column_choices *choices) {
             MISUSE("the model was trained with %s; give that again, or --ignore its columns",
                    EXTRA_FLAGS[kind]);
     add_extras(s, t, choices);
-}
-
-/* The model's targets are in the file's order, but groups of extras come in that of --target. */
-static void follow_targets(const schema *s, field *extras, size_t count, const size_t *named) {
-    if (s->targets < 2)
-        return;
-    size_t each = count / s->targets, place = 0;
-    field *given = memcpy(resize(NULL, count, sizeof *given), extras, count * sizeof *given);
-    for (const size_t *j = named; *j != NOT_FOUND && place < s->targets; j++, place++) {
-        size_t k = 0;
-        for (size_t column = 0; each > 0 && column < *j; column++)
-            k += s->layout[column] == 't';
-        memcpy(extras + k * each, given + place * each, each * sizeof *given);
-    }
 }
 
 static field field_of(const table *t, size_t j, bool verbatim, text_set *names) {
@@ -181,13 +208,6 @@ schema schema_of_table(const table *t, const column_choices *choices) {
         f->yes_no = classes && s.targets > 1;
     }
     add_extras(&s, t, choices);
-    const size_t *named = find_columns(t, choices->targets, "--target");
-    field *slopes = s.fields + s.inputs + s.targets, *sigmas = slopes + s.slopes;
-    follow_targets(&s, slopes, s.slopes, named);
-    if (s.sigmas > 0) {
-        follow_targets(&s, sigmas, s.targets, named);
-        follow_targets(&s, sigmas + s.targets, s.slopes, named);
-    }
     return s;
 }
 

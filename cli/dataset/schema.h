@@ -91,7 +91,8 @@ static inline size_t fields_wanted(const row_source *source) {
 void match_columns(row_source *source);
 /* Opens the next file, whose header may hold the expected names. */
 void open_next_table(row_source *source, const text_set *expected);
-typedef enum { NO_MORE_ROWS, ROW_READ, ROW_INCOMPLETE } row_outcome;
+/* A row is left out if it is incomplete, or has no weight. */
+typedef enum { NO_MORE_ROWS, ROW_READ, ROW_LEFT_OUT } row_outcome;
 row_outcome read_values(row_source *source, double *values);
 /* The first field whose NaN leaves a row of no use, or NOT_FOUND. */
 size_t first_lacking(const row_source *source, const double *values);

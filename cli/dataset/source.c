@@ -168,11 +168,13 @@ static row_outcome read_row(row_source *source, double *values) {
                                 ? "--fill-missing, or "
                                 : ""));
     source->incomplete += lacking != NOT_FOUND;
-    for (size_t i = 0; lacking == NOT_FOUND && categorical > 0 && i < count; i++)
+    if (lacking != NOT_FOUND || (source->schema->weights && values[count - 1] == 0))
+        return ROW_LEFT_OUT;
+    for (size_t i = 0; categorical > 0 && i < count; i++)
         if (fields[i].categorical)
             values[i] =
                 (double)category_at(source, &fields[i], source->columns[i], isnan(values[i]));
-    return lacking == NOT_FOUND ? ROW_READ : ROW_INCOMPLETE;
+    return ROW_READ;
 }
 
 row_outcome read_values(row_source *source, double *values) {

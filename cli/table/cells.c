@@ -235,6 +235,9 @@ bool is_number(const char *cell) {
     return parse_number(cell, &n) || parse_grouped(cell, '.', &n) || parse_grouped(cell, ',', &n);
 }
 
+/* Beside a single other value, such as 0, this may be a density. */
+#define HUGE_FILL 1e20
+
 bool is_customary_fill(double value) {
     double size = fabs(value);
     if (!(size >= 99))
@@ -242,16 +245,18 @@ bool is_customary_fill(double value) {
     double rest = pow(10, round(log10(size))) - size, digits = rest > 0 ? -log10(rest) : -1;
     bool nines = digits > -0.01 && digits < 4.1 && fabs(digits - round(digits)) < 0.01;
     return nines || size == 999.25 || size == 32767 || size == 32768 || size == 65535 ||
-           size >= 1e20;
+           size >= HUGE_FILL;
 }
 
 bool is_fill(double value, double lowest, double highest) {
     if (value >= lowest && value <= highest)
         return false;
     double beyond = fmax(lowest - value, value - highest), range = highest - lowest;
-    bool wrong_sign = value < 0 && lowest >= 0, spans_decades = fmax(highest, -lowest) > 1e15;
-    return range > 0 && beyond > (wrong_sign ? 0.5 : 5) * range && !spans_decades &&
-           is_customary_fill(value);
+    bool outsized = value < 3 * fmin(lowest, 0) || value > 3 * fmax(highest, 0),
+         spans_decades = fmax(highest, -lowest) > 1e15;
+    bool far = range > 0 ? outsized || beyond > 5 * range
+                         : range == 0 && outsized && fabs(value) < HUGE_FILL;
+    return far && !spans_decades && is_customary_fill(value);
 }
 
 bool is_rule(const char *cell) {

@@ -93,21 +93,32 @@ static signs signs_of(const table *t, const reading *r, size_t i) {
     return s;
 }
 
+/* Passes over that line, and the rest of the heading but its names. */
+static size_t lines_to_skip(const table *t, size_t line) {
+    return line < t->heading_lines ? t->heading_lines - t->heading_has_names : line;
+}
+
+const char *advice_on_heading(const table *t, size_t line) {
+    return format_text("; if it is part of a heading, give --skip %zu", lines_to_skip(t, line));
+}
+
 static bool is_header(const table *t, const reading *r, size_t i, const table_options *options,
                       const text_set *expected) {
     if (options->header || has_expected_name(&r->rows[i], expected, options->for_model))
-        return options->header != HEADER_ABSENT;
+        return options->header != ABSENT;
     signs s = signs_of(t, r, i);
     if (s.words == 0 && !may_be_numbered(t, r, i) &&
         (s.numbers + s.recurring > 0 || options->for_model || i + 1 == t->sample_count))
         return false;
     if (s.numbers == 0 && (s.words > s.recurring || (s.recurring == 0 && s.categorical > 1)))
         return true;
+    const char *advice = t->sample[i].line < t->heading_lines
+                             ? advice_on_heading(t, t->sample[i].line)
+                             : "; if this line names the columns, give --header";
     for (size_t j = 0; j < t->width; j++)
         if (t->numeric[j] && !is_number(r->rows[i].cells[j]))
-            FAIL("%s:%zu: column %zu: \"%.60s\" is not a number; if this line names the columns, "
-                 "give --header",
-                 t->name, t->sample[i].line, j + 1, r->rows[i].cells[j]);
+            FAIL("%s:%zu: column %zu: \"%.60s\" is not a number%s", t->name, t->sample[i].line,
+                 j + 1, r->rows[i].cells[j], advice);
     FAIL("%s:%zu: this line may be names or data; give --header or --no-header", t->name,
          t->sample[i].line);
 }
@@ -160,10 +171,13 @@ static bool allows_settings(const table *t, size_t i) {
     return isblank((unsigned char)t->separator) || is_comment(t->sample[i].text);
 }
 
+/* After the first cell, one of several words, such as T (K) @ t=1, is a name. */
 static bool has_settings(const table *t, size_t i, const row *cells) {
-    for (size_t j = 0; j < cells->filled; j++)
-        if (strchr(cells->cells[j], '='))
+    for (size_t j = 0; j < cells->filled; j++) {
+        const char *cell = cells->cells[j], *sign = strchr(cell, '=');
+        if (sign && (j == 0 || cell + strcspn(cell, " ") + 1 >= sign))
             return allows_settings(t, i);
+    }
     return false;
 }
 
@@ -208,7 +222,7 @@ static size_t choose_names(const table *t, const reading *r, size_t data,
 }
 
 bool has_row_names(const table *t, const reading *r, size_t first, const table_options *options) {
-    if (first == 0 || options->header == HEADER_ABSENT || is_comment(t->sample[first - 1].text) ||
+    if (first == 0 || options->header == ABSENT || is_comment(t->sample[first - 1].text) ||
         !can_be_names(&r->rows[first - 1], t->width - 1) || t->width < 2)
         return false;
     bool quoted = *t->sample[first].text == '"', named = t->width > 2 || quoted;
@@ -223,6 +237,23 @@ bool has_row_names(const table *t, const reading *r, size_t first, const table_o
         }
     return (named || options->header) &&
            (first + 1 == t->sample_count || signs_of(t, r, first).words == 0);
+}
+
+static bool is_sound_row(const table *t, const reading *r, size_t i) {
+    return is_data(t, r, i) && signs_of(t, r, i).words == 0;
+}
+
+/* For advice: rows follow it, and most of its own lines are none. */
+static void measure_heading(table *t, const reading *r) {
+    size_t others = 0, last = NOT_FOUND;
+    for (size_t i = 0; i + 2 < t->sample_count; i++)
+        if (!is_sound_row(t, r, i) && 2 * ++others > i + 1 && is_sound_row(t, r, i + 1))
+            last = i;
+    if (last == NOT_FOUND)
+        return;
+    row cells = cells_of_line(t, last);
+    t->heading_lines = t->sample[last].line;
+    t->heading_has_names = can_be_names(&cells, t->width);
 }
 
 /* Without a header to mark its end, a title could be a damaged row or header. */
@@ -243,7 +274,8 @@ static void check_title(const table *t, const reading *r, size_t i, const text_s
                         : "if numbers have decimal commas, save it with another separator";
     FAIL("%s:%zu: the line has %zu cells, but the rows below have %zu; if it is a title give "
          "--skip %zu; %s",
-         t->name, t->sample[i].line, cells->filled, t->width, t->sample[i].line, otherwise);
+         t->name, t->sample[i].line, cells->filled, t->width, lines_to_skip(t, t->sample[i].line),
+         otherwise);
 }
 
 static void take_names(table *t, const row *cells) {
@@ -270,10 +302,10 @@ static size_t skip_units(const table *t, const reading *r, size_t header, size_t
 
 size_t read_heading(table *t, const reading *r, size_t first, const table_options *options,
                     const text_set *expected) {
-    bool looks = options->header != HEADER_ABSENT;
+    bool looks = options->header != ABSENT;
     size_t data = looks ? skip_words(t, r, first) : first;
     size_t names = data > first ? choose_names(t, r, data, expected) : NOT_FOUND;
-    t->heading_lines = data > first + 1 ? t->sample[data - 1].line : 0;
+    measure_heading(t, r);
     if (names == NOT_FOUND && !(data > first + 1 && has_settings(t, first, &r->rows[first]))) {
         bool header = is_header(t, r, first, options, expected);
         if (looks && (!header || count_numbers(&r->rows[first]) == t->width))

@@ -136,6 +136,5 @@ void find_layout(table *t, const table_options *options, const text_set *expecte
     }
     t->decimal = options->decimal;
     find_types(t, r, t->next_sample = first, true);
-    t->caption = first > 0 ? t->sample[first - 1].text : NULL;
     discard(r, t);
 }

@@ -29,6 +29,7 @@ static inline bool is_data(const table *t, const reading *r, size_t i) {
 }
 
 size_t count_numbers(const row *cells);
+const char *advice_on_heading(const table *t, size_t line);
 /* Whether the record above `first` names all columns but one of row names. */
 bool has_row_names(const table *t, const reading *r, size_t first, const table_options *options);
 /* Sets the names, and returns where the data starts. `first` is the first record that spans the

@@ -57,9 +57,10 @@ table *open_table(gzFile file, const char *name, const table_options *options,
     if (strcmp(t->lines.raw, ARRAY_MAGIC) != 0) {
         read_sample(t, options->skip);
         find_layout(t, options, expected);
-        bool under_header = t->names && t->caption && !is_comment(t->caption);
-        if (t->next_sample < t->sample_count && !under_header && (t->caption || options->skip))
-            t->sample[t->next_sample].empty_rows = t->sample[t->next_sample].blank_lines = 0;
+        size_t first = t->next_sample;
+        bool under_header = t->names && first > 0 && !is_comment(t->sample[first - 1].text);
+        if (first < t->sample_count && !under_header && (first > 0 || options->skip))
+            t->sample[first].empty_rows = t->sample[first].blank_lines = 0;
         return t;
     }
     t->array = open_array(file, name, &t->width);
@@ -95,7 +96,7 @@ static bool next_text_row(table *t, record *r) {
 /* For a failure at a line that is no row. It is no footer if a row follows. */
 static const char *advice_on_line(table *t) {
     if (t->line <= t->heading_lines)
-        return format_text("; if it is part of a heading, give --skip %zu", t->heading_lines);
+        return advice_on_heading(t, t->line);
     record r;
     row next = {0};
     split_record(&next, copy_text(next_text_row(t, &r) ? r.text : ""), t->separator,
@@ -190,7 +191,8 @@ static double unusual_number_at(table *t, size_t column) {
     cell = copy_text(cell);
     bool starts_with_word = t->numeric[0] && !strpbrk(t->row.cells[0], "0123456789");
     fail_in(place_of(t, column), cell,
-            format_text("is not a number%s", starts_with_word ? advice_on_line(t) : ""));
+            format_text("is not a number%s",
+                        starts_with_word || t->line <= t->heading_lines ? advice_on_line(t) : ""));
 }
 
 double number_at(table *t, size_t column) {

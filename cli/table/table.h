@@ -7,14 +7,14 @@
 #include "table/lines.h"
 #include "text.h"
 
-typedef enum { HEADER_UNKNOWN, HEADER_PRESENT, HEADER_ABSENT } header_choice;
+typedef enum { UNSAID, PRESENT, ABSENT } presence;
 typedef enum { ASK_ABOUT_FILLS, DROP_FILLS, KEEP_FILLS } fill_choice;
 
 /* What the user has settled. Zero leaves a choice to the file. */
 typedef struct {
     const char *encoding;
     char separator, decimal;
-    header_choice header;
+    presence header, targets;
     size_t skip, last_line;
     fill_choice fills;
     bool drop_incomplete, fill_missing;
@@ -28,18 +28,18 @@ typedef struct {
     array_reader *array; /* in their place, for .npy */
     const char *name;
     size_t last_line;
-    record sample[SAMPLE_RECORDS]; /* the first records that are not blank */
-    size_t sample_count, next_sample;
+    record sample[SAMPLE_RECORDS];    /* the first records that are not blank */
+    size_t sample_count, next_sample; /* the second starts after the heading */
     char separator, decimal;
     bool decimal_given;      /* so the other mark may separate thousands */
     bool points_are_decimal; /* though no cell may show it */
     size_t width;
-    char **names;         /* NULL without a header */
-    bool names_in_doubt;  /* they are a comment's or a title's words, and none is expected */
-    size_t heading_lines; /* if several lines of words stand above the numbers */
-    const char *caption;  /* the last line above the data, or NULL */
-    bool row_names;       /* a first column, which counts for nothing */
-    bool *numeric;        /* whether a column's first cells are mostly numbers */
+    char **names;           /* NULL without a header */
+    bool names_in_doubt;    /* they are a comment's or a title's words, and none is expected */
+    size_t heading_lines;   /* at most, whatever they hold */
+    bool heading_has_names; /* the last of them can be names */
+    bool row_names;         /* a first column, which counts for nothing */
+    bool *numeric;          /* whether a column's first cells are mostly numbers */
     /* The row last read. An array's cells only say whether its numbers are there. */
     row row;
     const double *numbers;

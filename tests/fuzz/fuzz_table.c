@@ -38,7 +38,7 @@ static void read_table(const uint8_t *data, size_t size) {
                              .fill_missing = flags & 128,
                              .decimal = (flags & 6) == 6 ? ',' : '\0',
                              .fills = flags & 1 ? DROP_FILLS : ASK_ABOUT_FILLS,
-                             .header = (header_choice)((flags >> 1 & 3) % 3),
+                             .header = (presence)((flags >> 1 & 3) % 3),
                              .separator = flags & 8 ? ' ' : '\0'};
     column_choices choices = {.targets = flags & 16 ? first : NULL,
                               .text = flags & 32 ? first : NULL,
