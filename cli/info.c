@@ -58,7 +58,7 @@ static void print_field(const description *d, const field *f, size_t input) {
     if (f->yes_no)
         printf(": %s or %s", ANSWERS[f->answers][1], ANSWERS[f->answers][0]);
     if (!f->categorical && d->lowest && input < d->spec.widths[0])
-        printf(": %g to %g", d->lowest[input], d->highest[input]);
+        printf(": %s", describe_range(d->lowest[input], d->highest[input]));
     const nnb_transform *t = transform_at(d, input);
     if (t->knee > 0)
         printf(" (compressed beyond %g of %g)", t->knee, t->centre);

@@ -5,6 +5,7 @@
 #include "memory.h"
 #include "text.h"
 
+#include <math.h>
 #include <stdio.h>
 
 nnb_model *load_model(const char *path) {
@@ -49,6 +50,13 @@ char *describe_layers(const nnb_model *net) {
     if (spec.members > 1)
         (void)snprintf(end, LONGEST_PART, ", in each of %zu members", spec.members);
     return text;
+}
+
+char *describe_range(double lowest, double highest) {
+    double shared =
+        highest > lowest ? log10(fmax(fabs(lowest), fabs(highest)) / (highest - lowest)) : 0;
+    int digits = (int)fmin(6 + fmax(shared, 0), 17);
+    return format_text("%.*g to %.*g", digits, lowest, digits, highest);
 }
 
 char *describe_unit(const nnb_model *net, nnb_side side, size_t unit) {

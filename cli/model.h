@@ -23,6 +23,8 @@ static inline bool couples_outputs(nnb_activation g) {
 
 /* Such as "2 - 8 (tanh) - 1 (linear)". */
 char *describe_layers(const nnb_model *net);
+/* Such as "0.5 to 2", with the digits that tell its ends apart. */
+char *describe_range(double lowest, double highest);
 /* What an input or output stands for, after two spaces and with names in quotes; or "". */
 char *describe_unit(const nnb_model *net, nnb_side side, size_t unit);
 

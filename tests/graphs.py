@@ -41,10 +41,10 @@ def node(line, **attributes):
     )
 
 
-def model(nodes, tensors, shape=(0, 2), inputs="x", outputs="y"):
+def model(nodes, tensors, shape=(0, 2), inputs="x", outputs="y", element=11):
     dims = field(1, [field(1, size) if size else field(2, "rows") for size in shape])
     declared = [
-        field(1, name) + field(2, field(1, field(1, 11) + field(2, dims))) for name in inputs
+        field(1, name) + field(2, field(1, field(1, element) + field(2, dims))) for name in inputs
     ]
     graph = field(1, [node(n) if isinstance(n, str) else n for n in nodes]) + field(5, tensors)
     graph += field(11, declared) + field(12, [field(1, name) for name in outputs])

@@ -109,9 +109,18 @@ class Programs(Command):
         for line in ('x(2)  1 if "colour" is "blue", else 0', '"flow rate"  2', 'y(1)  "yield"'):
             self.assertIn(line, Path("crop.f90").read_text())
 
+    def test_an_input_that_float_cannot_resolve_is_refused_and_its_range_is_shown(self):
+        clock = table([[1700000000 + 60 * i, i % 7] for i in range(40)], "ty")
+        self.train(clock, "--precision", "float")
+        for name in ("f.c", "f.f90", "f.onnx"):
+            self.refused(["export", "model", "-o", name], '"t"', "--precision double")
+        self.train(clock)
+        self.ok("export", "model", "-o", "f.c")
+        self.assertIn("1700000000 to 1700002340", Path("f.c").read_text())
+
     def test_names_that_would_not_compile_are_refused(self):
         write_model("model", "d", [1, 1], ["linear"])
-        for name in ("exp.c", "class.c", "2d.c", "Sum.f90", "weights1.f90", "model.txt"):
+        for name in ("exp.c", "class.c", "compl.c", "2d.c", "Sum.f90", "weights1.f90", "model.txt"):
             self.refused(["export", "model", "-o", name], code=2)
             self.assertFalse(Path(name).exists())
 

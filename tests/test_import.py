@@ -28,6 +28,7 @@ CONSTANTS = [
     tensor("v", [2], [2, 3]),
     tensor("zero", [], [0]),
     tensor("six", [], [6]),
+    tensor("beta", [], [1.702]),
     tensor("big", [], [1e9]),
     tensor("small", [], [1e-9]),
 ]
@@ -105,6 +106,19 @@ class Graphs(Command):
             "y = MatMul f d",
         ]
         self.computes(nodes, product, constants, shape=(0, 2, 1))
+
+    def test_a_gate_in_either_order_and_a_vector_of_weights(self):
+        for last in ("h = Mul z s", "h = Mul s z"):
+            self.computes(
+                ["z = MatMul x w", "u = Mul z beta", "s = Sigmoid u", last, "y = MatMul h v"],
+                lambda *x: [sum(k * z * sigmoid(1.702 * z) for k, z in enumerate(product(*x), 2))],
+            )
+
+    def test_whole_inputs_that_are_made_real_first(self):
+        self.computes([node("r = Cast x", to=11), "y = MatMul r w"], product, element=7)
+        halved = ["h = Div x two", node("r = Cast h", to=11), "y = MatMul r w"]
+        constants = [*CONSTANTS, tensor("two", [], [2], "q")]
+        self.import_refuses(model(halved, constants, element=7), '"h" (Div)', "whole numbers")
 
     def test_what_is_no_perceptron_is_refused_by_name_and_kind(self):
         start = ["z = MatMul x w", "h = Relu z"]

@@ -4,10 +4,29 @@
 #include "memory.h"
 #include "model.h"
 
+#include <float.h>
+#include <math.h>
+
 const char *const PART_NAMES[] = {"centre", "knee", "offset", "scale"};
+
+/* The library scales its inputs in double, but an export takes them in the model's precision. */
+static void check_float_resolves(const nnb_model *net) {
+    const double coarsest = 1e-3; /* rounding, beside the input's scale */
+    const nnb_transform *t = transforms_of(net, NNB_INPUTS);
+    for (size_t i = 0, inputs = width_of(net, NNB_INPUTS); i < inputs; i++, t++) {
+        double size = t->knee > 0 ? t->centre : t->offset, scale = t->knee > 0 ? t->knee : t->scale;
+        if (fabs(size) * FLT_EPSILON / 2 > coarsest * scale)
+            FAIL("the model is in float, which cannot resolve input %zu%s: it lies near %g, and "
+                 "varies by %g; "
+                 "train or import it with --precision double",
+                 i + 1, describe_unit(net, NNB_INPUTS, i), size, scale);
+    }
+}
 
 plain_model plain_model_of(const nnb_model *net) {
     nnb_spec spec = nnb_get_spec(net);
+    if (spec.type == NNB_F32)
+        check_float_resolves(net);
     double *parameters = resize(NULL, nnb_parameter_count(net), sizeof *parameters);
     check(nnb_get_parameters(net, parameters));
     size_t *starts = zeroed(spec.n_layers + 1, sizeof *starts);

@@ -224,8 +224,9 @@ static void print_columns(const program *p, FILE *out, const char *comment) {
             print_to(out, p->fortran ? "%s   %c(%zu)" : "%s   %c[%zu]", comment, "xy"[side],
                      i + p->fortran);
             print_to(out, "%s", make_printable(describe_unit(p->net, side, i)));
-            print_to(out, ranged ? "  %.6g to %.6g\n" : "\n", ranged ? range[i] : 0,
-                     ranged ? range[width + i] : 0);
+            if (ranged)
+                print_to(out, "  %s", describe_range(range[i], range[width + i]));
+            print_to(out, "\n");
         }
     }
 }

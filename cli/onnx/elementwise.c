@@ -172,6 +172,8 @@ value run_elementwise(const call *c) {
     }
     if (!rows)
         return fold_constants(function, operands, count, all);
+    if (!is_real(rows->type))
+        refuse(c->node, "does arithmetic in whole numbers; export the model with a float input");
     value result = {ROWS, rows->type, all, .term = rows->term};
     if (count_of(&all) != count_of(&rows->shape))
         refuse(c->node, "repeats the network's values");

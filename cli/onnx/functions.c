@@ -123,18 +123,22 @@ static const term *first_variable(const term *t) {
     return NULL;
 }
 
-/* The argument lies on every path to the input, so it is enough to search one. */
+/* The argument, or what it is a multiple of, lies on every path to the input. So one path from each
+ * operand is enough: in z σ(βz), the second has βz. */
 known_function recognise(const function_table *table, const term *t) {
-    known_function f = {.argument = t};
     bool has_one_argument = false;
-    for (int depth = 0; depth < MOST_STEPS && (f.argument = first_variable(f.argument)); depth++) {
-        evaluation trial = {f.argument, 1, 0, false};
-        evaluate(&trial, t);
-        has_one_argument |= !trial.strays;
-        afford(trial.steps, PROBES / sizeof(double)); /* for the time */
-        for (size_t entry = 0; !trial.strays && entry < table->count; entry++)
-            if (matches(table, entry, t, &f))
-                return f;
+    for (size_t i = 0; i < t->count; i++) {
+        known_function f = {.argument = t->operands[i]->kind == NUMBER ? NULL : t->operands[i]};
+        for (int depth = 0; depth < MOST_STEPS && f.argument; depth++) {
+            evaluation trial = {f.argument, 1, 0, false};
+            evaluate(&trial, t);
+            has_one_argument |= !trial.strays;
+            afford(trial.steps, PROBES / sizeof(double)); /* for the time */
+            for (size_t entry = 0; !trial.strays && entry < table->count; entry++)
+                if (matches(table, entry, t, &f))
+                    return f;
+            f.argument = first_variable(f.argument);
+        }
     }
     refuse(t->node, has_one_argument
                         ? "computes a function that is none of the library's activations"

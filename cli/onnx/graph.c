@@ -60,8 +60,9 @@ static int64_t opset_of(const Onnx__Model *model) {
 /* The first axis is the batch, unless it is the only one and has a size. */
 static value value_of_input(const Onnx__ValueInfo *input) {
     const Onnx__TensorType *type = input->type ? input->type->tensor_type : NULL;
-    if (!type || !type->shape || !is_real(type->elem_type))
-        refuse(NULL, "its input \"%.200s\" is not a tensor of real numbers with a shape",
+    if (!type || !type->shape || !(is_real(type->elem_type) || is_whole(type->elem_type)))
+        refuse(NULL,
+               "its input \"%.200s\" is not a tensor of real numbers or integers with a shape",
                input->name);
     value v = {ROWS, type->elem_type, .numbers = NULL};
     term *t = new_term(INPUT, NULL, NULL, 0);

@@ -12,7 +12,9 @@ static const value *rows_along(const call *c, size_t i, int64_t axis) {
     for (size_t k = at + 1; k < rows->shape.rank; k++)
         after *= rows->shape.dims[k];
     if (rows->shape.dims[at] != rows->term->width || after != 1)
-        refuse(c->node, "acts along an axis that does not hold a row's %zu values",
+        refuse(c->node,
+               "acts along an axis that does not hold a row's %zu values; a sample must be all but "
+               "the input's first axis",
                rows->term->width);
     return rows;
 }
@@ -30,13 +32,16 @@ static value run_matmul(const call *c) {
     if (input_of(c, 1)->kind == ROWS || whole_attribute(c->node, "transA", 0))
         refuse(c->node, "is not a product of the rows with constant weights on their right");
     const value *rows = rows_along(c, 0, -1), *w = constant_of(c, 1);
+    bool vector = w->shape.rank == 1; /* one output, without an axis of its own */
     term *t = new_term(DENSE, c->node, rows->term, 1);
-    t->weights = nnb_rows(w->numbers, w->shape.dims[0], w->shape.dims[1]);
+    t->weights = nnb_rows(w->numbers, w->shape.dims[0], vector ? 1 : w->shape.dims[1]);
     if (whole_attribute(c->node, "transB", 0))
         t->weights = nnb_transposed(t->weights);
-    if (w->shape.rank != 2 || t->weights.rows != t->width || t->weights.cols == 0)
+    if ((w->shape.rank != 2 && !vector) || t->weights.rows != t->width || t->weights.cols == 0)
         refuse(c->node, "has no matrix of weights for its %zu inputs", t->width);
-    return with_term(*rows, t, t->weights.cols);
+    value product = with_term(*rows, t, t->weights.cols);
+    product.shape.rank -= vector;
+    return product;
 }
 
 /* α · product + β · bias */
@@ -83,7 +88,9 @@ static value run_scaler(const call *c) {
            *scale = list_for_each_unit(c, list_of(c, "scale", 1), rows);
     for (size_t i = 0; i < rows->term->width; i++)
         offset[i] *= -scale[i];
-    return affine_of(c, *rows, scale, offset);
+    value scaled = affine_of(c, *rows, scale, offset);
+    scaled.type = is_real(rows->type) ? rows->type : FLOAT;
+    return scaled;
 }
 
 static value run_softmax(const call *c) {

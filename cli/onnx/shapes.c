@@ -37,7 +37,7 @@ static value run_cast(const call *c) {
         refuse(c->node, "turns the network's values into something other than real numbers");
     if (!v.numbers)
         return v;
-    if (!is_real(v.type) && v.type != INT32 && v.type != INT64)
+    if (!is_real(v.type) && !is_whole(v.type))
         refuse(c->node, "makes a constant of element type %lld", (long long)to);
     const double *from = v.numbers;
     double *numbers = new_constant(&v, v.type, v.shape);

@@ -29,6 +29,10 @@ bool is_real(element_type type) {
     return type == FLOAT || type == DOUBLE || type == FLOAT16 || type == BFLOAT16;
 }
 
+bool is_whole(element_type type) {
+    return type == INT32 || type == INT64;
+}
+
 double *new_constant(value *v, element_type type, shape s) {
     double *numbers = afforded(count_of(&s), sizeof *numbers);
     *v = (value){CONSTANT, type, s, .numbers = numbers};

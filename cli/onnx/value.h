@@ -70,6 +70,7 @@ void append_dimension(shape *s, const Onnx__Node *node, double size);
 /* An axis, counted from the end if it is negative. */
 size_t axis_in(size_t rank, const Onnx__Node *node, double axis);
 bool is_real(element_type type);
+bool is_whole(element_type type);
 /* A constant, and its zeros to fill in. */
 double *new_constant(value *v, element_type type, shape s);
 /* A constant's elements as text. */
