@@ -48,6 +48,47 @@ TEST(hessians_are_the_differences_of_jacobians) {
     }
 }
 
+/* Of one row, by every input. */
+static nnb_matrix jacobians_differences(const nnb_model *net, nnb_matrix x, double step) {
+    size_t n = x.cols, count = outputs_of(net) * n;
+    nnb_matrix moved = dense(2 * n, n, 0, 0), jacobians = dense(2 * n, count, 0, 0),
+               differences = dense(1, count * n, 0, 0);
+    for (size_t t = 0; t < 2 * n; t++)
+        for (size_t i = 0; i < n; i++)
+            put(moved, t, i, element(x, 0, i) + (i == t / 2) * (t % 2 ? step : -step));
+    OK(nnb_jacobian(net, moved, NNB_NONE, jacobians, NULL));
+    for (size_t at = 0; at < count * n; at++)
+        put(differences, 0, at,
+            (element(jacobians, at % n * 2 + 1, at / n) - element(jacobians, at % n * 2, at / n)) /
+                (2 * step));
+    return differences;
+}
+
+/* Inputs and outputs go in blocks, where the lanes do not take them all. */
+TEST(a_rows_hessian_is_symmetric_and_the_same_in_any_batch) {
+    static const char *const shapes[] = {"5-2", "11-9-6-2", "140-4-1", "2-5-70"};
+    for (size_t s = 0; s < COUNT(shapes); s++) {
+        nnb_model *net = network(shapes[s], NNB_SILU, NNB_SINE);
+        size_t n = inputs_of(net), count = outputs_of(net) * n * n;
+        nnb_matrix x = dense(70, n, -1, 1), all = dense(x.rows, count, 0, 0);
+        OK(nnb_hessian(net, x, NNB_NONE, NNB_NONE, all, NULL));
+        nnb_matrix expected = jacobians_differences(net, x, cbrt(epsilon));
+        NEAR(rms_difference(rows_of(all, 0, 1), expected) /
+                 rms_difference(expected, dense(1, count, 0, 0)),
+             0, 100 * pow(epsilon, 2.0 / 3));
+        for (size_t rows = 1; rows < 40; rows += rows / 2 + 1) {
+            nnb_matrix few = dense(rows, count, NAN, NAN);
+            OK(nnb_hessian(net, rows_of(x, 0, rows), NNB_NONE, NNB_NONE, few,
+                           rows % 2 ? NULL : workspace_for(net)));
+            for (size_t at = 0; at < rows * count; at++) {
+                size_t row = at / count, k = at % count / (n * n), i = at / n % n, j = at % n;
+                NEAR(element(few, row, at % count), element(all, row, (k * n + j) * n + i),
+                     100 * epsilon);
+            }
+        }
+    }
+}
+
 /* Two residuals that use everything, and not linearly. */
 static void tangled(const nnb_residual_block *b, void *mistake) {
     for (size_t t = 0; t < b->rows; t++) {
@@ -293,6 +334,7 @@ TEST(gaps_need_no_errors_and_leave_the_noise_and_the_compression_to_the_fit) {
 int main(void) {
     const struct CMUnitTest variants[] = {
         cmocka_unit_test(hessians_are_the_differences_of_jacobians),
+        cmocka_unit_test(a_rows_hessian_is_symmetric_and_the_same_in_any_batch),
         cmocka_unit_test(the_gradient_of_slopes_is_that_of_jets_in_every_layout)};
     const struct CMUnitTest precisions[] = {
         cmocka_unit_test(every_solver_learns_from_slopes_what_values_do_not_show),

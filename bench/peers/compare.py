@@ -170,6 +170,7 @@ def events() -> list[tuple[str, dict[str, Request], tuple[int, ...]]]:
         ("4,096 predictions, double", each("predict", "float64", 4096, predicted), (1, 2)),
         ("One prediction, float", each("predict", "float32", 1), (1,)),
         ("4,096 Jacobians, float", each("jacobian", "float32", 4096, differentiated), (1, 2)),
+        ("1,024 Hessians, double", each("hessian", "float64", 1024, differentiated), (1,)),
         ("Adam step, peers in bfloat16", each("step-rough", "float32", 0, large), (1,)),
         (
             "4,096 predictions, peers in bfloat16 or int8",

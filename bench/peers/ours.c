@@ -1,4 +1,4 @@
-/* libnnblas, through nnb_fit, nnb_predict and nnb_jacobian. */
+/* libnnblas, through nnb_fit, nnb_predict, nnb_jacobian and nnb_hessian. */
 #include "contender.h"
 
 #include <stdlib.h>
@@ -9,7 +9,7 @@ enum { EPOCHS = 5 };
 typedef struct {
     problem p;
     nnb_fit_options options;
-    nnb_matrix jacobian;
+    nnb_matrix derivatives;
 } job;
 
 static void fit(void *context) {
@@ -19,7 +19,12 @@ static void fit(void *context) {
 
 static void jacobians(void *context) {
     job *j = context;
-    check(nnb_jacobian(j->p.net, j->p.x, j->p.out, j->jacobian, NULL));
+    check(nnb_jacobian(j->p.net, j->p.x, j->p.out, j->derivatives, NULL));
+}
+
+static void hessians(void *context) {
+    job *j = context;
+    check(nnb_hessian(j->p.net, j->p.x, NNB_NONE, NNB_NONE, j->derivatives, NULL));
 }
 
 /* The whole call counts, with its checks of the data and its setting up. Scaling is learnt once a
@@ -46,12 +51,14 @@ double time_request(const request *r) {
         return training_flops(&r->w) * (double)r->w.batch / fma_peak(r->type);
     job j = {.p = make_problem(&r->w, r->type, r->type, r->rows, false)};
     double seconds;
+    bool second = strcmp(r->task, "hessian") == 0;
     if (strncmp(r->task, "step", 4) == 0) {
         seconds = time_step(r, &j, strcmp(r->task, "step-shuffled") == 0);
-    } else if (strcmp(r->task, "jacobian") == 0) {
-        j.jacobian = random_matrix(r->type, r->rows, j.p.x.cols * j.p.out.cols, false);
-        seconds = best_time(jacobians, &j, TIMING_BUDGET);
-        free(j.jacobian.data);
+    } else if (second || strcmp(r->task, "jacobian") == 0) {
+        size_t count = j.p.x.cols * j.p.out.cols * (second ? j.p.x.cols : 1);
+        j.derivatives = random_matrix(r->type, r->rows, count, false);
+        seconds = best_time(second ? hessians : jacobians, &j, TIMING_BUDGET);
+        free(j.derivatives.data);
     } else {
         seconds = best_time(r->rows == 1 ? predict_in_workspace : predict_all, &j.p, TIMING_BUDGET);
     }

@@ -58,6 +58,11 @@ def training(request: Request, layers: Any, x: Any, y: Any) -> Call:
     return epoch
 
 
+def in_parts(function: Any, rows: int, layers: Any, x: Any) -> Any:
+    """So many rows at a time, whose second derivatives stay in cache."""
+    return jax.lax.map(partial(function, layers), x, batch_size=rows)
+
+
 def ways(request: Request, threads: int) -> list[Call]:
     del threads  # XLA takes its threads from the affinity mask
     jax.config.update("jax_enable_x64", request.dtype == "float64")
@@ -70,4 +75,7 @@ def ways(request: Request, threads: int) -> list[Call]:
     functions = [network]
     if request.task == "jacobian":
         functions = [jax.vmap(d(network, 1), (None, 0)) for d in (jax.jacrev, jax.jacfwd)]
+    if request.task == "hessian":
+        firsts = [d(network, 1) for d in (jax.jacrev, jax.jacfwd)]
+        functions = [partial(in_parts, jax.jacfwd(f, 1), n) for f in firsts for n in (16, 64, 256)]
     return [partial(lambda f: f(layers, x).block_until_ready(), jax.jit(f)) for f in functions]

@@ -45,5 +45,8 @@ def ways(request: Request, threads: int) -> list[Call]:
         reverse = torch.vmap(torch.func.jacrev(net))
         forward = torch.vmap(torch.func.jacfwd(net))
         return [lambda: reverse(x), lambda: forward(x)]
+    if request.task == "hessian":
+        second = torch.vmap(torch.func.hessian(net))
+        return [lambda: second(x)]
     frozen = torch.jit.freeze(torch.jit.trace(net, x))
     return [lambda: net(x), lambda: frozen(x)]

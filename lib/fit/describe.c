@@ -67,7 +67,7 @@ static nnb_status add_error_bars(nnbi_inspection *in, double *effective_paramete
 nnb_status nnbi_describe(nnb_model *net, const nnbi_description *description, bool error_bars,
                          double *effective_parameters) {
     nnbi_inspection in = {.net = net, .given = description};
-    nnbi_tile_init(&in.tile, &in.pool, net, nnbi_tile_capacity(net, false), true);
+    nnbi_tile_init(&in.tile, &in.pool, net, nnbi_tile_capacity(net, false), 1);
     nnb_status status = measure_importance(&in);
     if (status == NNB_OK && error_bars)
         status = add_error_bars(&in, effective_parameters);

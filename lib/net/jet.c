@@ -53,12 +53,12 @@ void nnbi_jet_clear(const nnbi_jet *jet) {
                         tile->net->outputs * tile->lanes);
 }
 
-void nnbi_jet_backward(const nnbi_jet *jet, bool to_inputs) {
+void nnbi_jet_backward(const nnbi_jet *jet) {
     const nnbi_tile *tile = &jet->tile;
     for (size_t layer = tile->net->depth; layer-- > 0;) {
         nnbi_jet_tile units = outputs_of(jet, layer);
         tile->kernels->chain_jet(&units, nnbi_units(tile, tile->deltas, layer + 1));
-        if (layer > 0 || to_inputs)
+        if (layer > 0)
             nnbi_layer_backward(tile, layer, (nnbi_range){0, units.units});
     }
 }

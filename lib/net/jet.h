@@ -29,8 +29,8 @@ void nnbi_jet_forward(const nnbi_jet *jet);
 void nnbi_jet_finish(const nnbi_jet *jet);
 /* Sets the outputs' deltas to 0, to be seeded. */
 void nnbi_jet_clear(const nnbi_jet *jet);
-/* From those to ∂/∂z of each layer, and if asked to the inputs. */
-void nnbi_jet_backward(const nnbi_jet *jet, bool to_inputs);
+/* From those to ∂/∂z of each layer. */
+void nnbi_jet_backward(const nnbi_jet *jet);
 /* As nnbi_parameter_slopes, summed over the channels. In double only. */
 void nnbi_jet_parameter_slopes(const nnbi_jet *jet, double *j, size_t stride);
 

@@ -115,10 +115,16 @@ void nnbi_layer_forward_biased(const nnbi_tile *tile, size_t layer, size_t lanes
     multiply_forward(tile, layer);
 }
 
-void nnbi_layer_tangent(const nnbi_tile *tile, size_t layer, nnbi_range nonzero) {
+void nnbi_layer_tangent(const nnbi_tile *tile, size_t layer, nnbi_range nonzero, void *z) {
     map_tile(tile, map_of(tile, layer, false, nonzero),
-             nnbi_unit_at(tile, tile->deltas, layer, nonzero.first),
-             nnbi_units(tile, tile->deltas, layer + 1), false);
+             nnbi_unit_at(tile, tile->deltas, layer, nonzero.first), z, false);
+}
+
+void nnbi_first_tangents(const nnbi_tile *tile, nnbi_range inputs, void *z) {
+    nnb_matrix weights =
+        nnb_transposed(nnbi_view_layer(tile->net->layers, tile->weights, tile->net->type).weights);
+    tile->kernels->load_tile(z, tile->lanes, &weights,
+                             &(nnbi_rows){NULL, inputs.first, inputs.count}, (nnbi_affine){0});
 }
 
 void nnbi_layer_backward(const nnbi_tile *tile, size_t layer, nnbi_range nonzero) {

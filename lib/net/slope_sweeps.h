@@ -6,32 +6,22 @@
  *
  *     ∇Θ = δ ȧᵀ + Δ aᵀ,  Δ = g′ Θᵀ Δ_next + g″ e ż.
  *
- * Δ is the ordinary recursion with one more term, so all outputs share the sweep that the values'
- * loss needs anyway. Each adds three products a layer, for any number of inputs. */
+ * Δ is the ordinary recursion with a source in each layer, so all outputs share the sweep that the
+ * values' loss needs anyway. */
 #ifndef NNBI_SLOPE_SWEEPS_H
 #define NNBI_SLOPE_SWEEPS_H
 
 #include "net/tile.h"
 
-/* Each holds all units of a tile. */
-typedef struct {
-    void *deltas, *tangents; /* δ; ȧ */
-    void *bent;              /* g″ e */
-    void *sources;           /* Σ_k g″ e ż */
-} nnbi_slope_sweeps;
+/* These take a tile that has gone forward with its slopes and bends, and come in this order. */
 
-/* Also gives the tile its `bends`. Check the pool afterwards. */
-void nnbi_slope_sweeps_init(nnbi_slope_sweeps *sweeps, nnbi_pool *pool, nnbi_tile *tile);
-
-/* These take a tile that has gone forward with its slopes. The outputs come in order. */
-
-/* Returns the units that hold ∂y_k/∂x. */
-const void *nnbi_sweep_back(const nnbi_slope_sweeps *sweeps, const nnbi_tile *tile, size_t k);
-/* After that, with r in the inputs' tangents: adds δ ȧᵀ to a block. `scratch` is as for
- * nnbi_layer_gradient. */
-void nnbi_sweep_tangent(const nnbi_slope_sweeps *sweeps, const nnbi_tile *tile, size_t k,
-                        void *gradient, void *scratch);
+/* From each of `outputs` in turn, in so many lanes. Returns the units that hold ∂y_k/∂x. */
+void *nnbi_sweep_back(const nnbi_tile *tile, nnbi_range outputs, size_t lanes);
+/* From r, which is in the inputs' tangents: sets the sources, or adds to them. */
+void nnbi_sweep_tangent(const nnbi_tile *tile, bool adding);
+/* Adds δ ȧᵀ to a block. `scratch` is as for nnbi_layer_gradient. */
+void nnbi_add_tangent_gradient(const nnbi_tile *tile, void *block, void *scratch);
 /* After all outputs, in place of nnbi_backward: the tile's deltas become Δ. */
-void nnbi_backward_with_sources(const nnbi_slope_sweeps *sweeps, const nnbi_tile *tile);
+void nnbi_backward_with_sources(const nnbi_tile *tile);
 
 #endif

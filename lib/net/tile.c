@@ -5,7 +5,7 @@
 #include "net/layer_products.h"
 
 size_t nnbi_tile_capacity(const nnb_model *net, bool lock_free) {
-    enum { FEW_UNITS = 32, NARROW_LAYER = 128, FEW_WEIGHTS_A_UNIT = 32, PACKED_SAMPLES = 256 };
+    enum { FEW_UNITS = 32, NARROW_LAYER = 128, FEW_WEIGHTS_A_UNIT = 32 };
     size_t panel = NNBI_PANEL_BYTES / net->element_size;
     /* A tile of few units stays in cache even if it is longer, and calls cost less a sample. */
     if (lock_free || nnbi_blas()->small_products)
@@ -13,8 +13,8 @@ size_t nnbi_tile_capacity(const nnb_model *net, bool lock_free) {
     /* Any other BLAS packs the weights for each product, which takes more samples to repay;
      * but not where a wide layer has few weights, and its units are what must stay in cache. */
     if (net->widest <= NARROW_LAYER)
-        return PACKED_SAMPLES / 2;
-    return net->parameters < FEW_WEIGHTS_A_UNIT * net->units ? panel : PACKED_SAMPLES;
+        return NNBI_LONGEST_TILE / 2;
+    return net->parameters < FEW_WEIGHTS_A_UNIT * net->units ? panel : NNBI_LONGEST_TILE;
 }
 
 size_t nnbi_tile_threads(const nnb_model *net, int most, double passes) {
@@ -27,11 +27,12 @@ size_t nnbi_tile_threads(const nnb_model *net, int most, double passes) {
 }
 
 void nnbi_tile_init(nnbi_tile *tile, nnbi_pool *pool, const nnb_model *net, size_t capacity,
-                    bool derivatives) {
+                    int order) {
     size_t array = nnbi_times(net->units, capacity),
            buffer = NNBI_ROW_GROUP * nnbi_row_spacing(net);
-    size_t size = net->element_size, groups = derivatives ? NNBI_ROW_ARRAYS * (net->depth + 1) : 0;
-    size_t each = nnbi_plus(nnbi_times(array, derivatives ? 3 : 1), nnbi_times(2 + groups, buffer));
+    size_t size = net->element_size, groups = order > 0 ? NNBI_ROW_ARRAYS * (net->depth + 1) : 0;
+    static const size_t arrays[] = {1, 3, 3 + NNBI_SWEEP_ARRAYS};
+    size_t each = nnbi_plus(nnbi_times(array, arrays[order]), nnbi_times(2 + groups, buffer));
     char *memory = nnbi_allocate_scratch(pool, nnbi_times(each, net->members), size);
     *tile = (nnbi_tile){.net = net,
                         .weights = net->state.weights,
@@ -44,17 +45,21 @@ void nnbi_tile_init(nnbi_tile *tile, nnbi_pool *pool, const nnb_model *net, size
     tile->row_buffers[0] = memory;
     tile->row_buffers[1] = memory + buffer * size;
     tile->values = memory + 2 * buffer * size;
-    if (derivatives) {
+    if (order > 0) {
         tile->slopes = nnbi_at(tile->values, array, size);
         tile->deltas = nnbi_at(tile->slopes, array, size);
         tile->row_groups = nnbi_at(tile->deltas, array, size);
     }
+    if (order > 1)
+        tile->sweeps = nnbi_at(tile->row_groups, groups * buffer, size);
 }
 
 nnbi_tile nnbi_member_tile(const nnbi_tile *tile, size_t member) {
+    if (member == 0)
+        return *tile;
     nnbi_tile own = *tile;
     size_t size = tile->net->element_size;
-    void **arrays[] = {&own.values,         &own.slopes,         &own.deltas,
+    void **arrays[] = {&own.values,         &own.slopes,         &own.deltas,    &own.sweeps,
                        &own.row_buffers[0], &own.row_buffers[1], &own.row_groups};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
         if (*arrays[i])
@@ -77,9 +82,9 @@ static const nnbi_activation_kernels *activation_at(const nnbi_tile *tile, size_
 
 void nnbi_activate(const nnbi_tile *tile, size_t layer, bool slopes) {
     nnbi_units_tile units = outputs_of(tile, layer, slopes);
-    if (slopes && tile->bends)
+    if (slopes && tile->keeps_bends)
         tile->kernels->activate_with_bends(&units, tile->net->activations[layer],
-                                           nnbi_units(tile, tile->bends, layer + 1));
+                                           nnbi_sweep_units(tile, NNBI_BENDS, layer + 1));
     else
         activation_at(tile, layer)->apply(&units);
 }
@@ -145,7 +150,7 @@ void nnbi_tangent_from(const nnbi_tile *tile, size_t i) {
     nnbi_range nonzero = {i, 1};
     tile->kernels->fill(nnbi_unit_at(tile, tile->deltas, 0, i), 1, tile->lanes);
     for (size_t layer = 0; layer < tile->net->depth; layer++) {
-        nnbi_layer_tangent(tile, layer, nonzero);
+        nnbi_layer_tangent(tile, layer, nonzero, nnbi_units(tile, tile->deltas, layer + 1));
         chain(tile, layer, false);
         nonzero = (nnbi_range){0, tile->net->widths[layer + 1]};
     }

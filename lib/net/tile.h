@@ -7,6 +7,7 @@
 
 /* A few samples, one after the other, for the row kernel. */
 enum { NNBI_ROW_GROUP = 8 };
+enum { NNBI_LONGEST_TILE = 256 }; /* in samples, from nnbi_tile_capacity */
 
 /* `values`, `slopes` and `deltas` each hold all the layers' units: a, any stored g′(z), ∂/∂z. */
 typedef struct {
@@ -18,21 +19,22 @@ typedef struct {
     size_t row_inputs;     /* leading inputs that are not units; z starts with their part of Θ a */
     nnbi_operand input_rows; /* those inputs, a sample a row, scaled and in the model's precision */
     void *values, *slopes, *deltas;
-    void *bends;          /* or NULL; likewise g″(z), which is then kept with the slopes */
+    void *sweeps;         /* with second derivatives: NNBI_SWEEP_ARRAYS more like those */
     void *row_buffers[2]; /* NNBI_ROW_GROUP vectors each, nnbi_row_spacing apart */
     void *
         row_groups; /* with derivatives: as many again for each layer's values, slopes and deltas */
-    bool lock_free; /* see nnbi_product */
-    bool invariant; /* each sample gets the row kernel's bits */
+    bool keeps_bends; /* wherever it keeps slopes */
+    bool lock_free;   /* see nnbi_product */
+    bool invariant;   /* each sample gets the row kernel's bits */
 } nnbi_tile;
 
 /* The samples in a tile that suit this model and BLAS: whole cache lines. */
 size_t nnbi_tile_capacity(const nnb_model *net, bool lock_free);
 /* The threads that so many forward passes of one sample repay; `most` as for nnbi_team_size. */
 size_t nnbi_tile_threads(const nnb_model *net, int most, double passes);
-/* Allocates for `capacity` samples, with slopes and deltas if `derivatives`. */
+/* Allocates for `capacity` samples, and for derivatives up to that order: 0, 1 or 2. */
 void nnbi_tile_init(nnbi_tile *tile, nnbi_pool *pool, const nnb_model *net, size_t capacity,
-                    bool derivatives);
+                    int order);
 
 /* The tile of one member of an ensemble. The first's is the tile itself. */
 nnbi_tile nnbi_member_tile(const nnbi_tile *tile, size_t member);
@@ -68,6 +70,22 @@ static inline void *nnbi_unit_at(const nnbi_tile *tile, const void *array, size_
 
 static inline void *nnbi_units(const nnbi_tile *tile, const void *array, size_t layer) {
     return nnbi_unit_at(tile, array, layer, 0);
+}
+
+/* In the terms of net/slope_sweeps.h: g″, δ, g″ e, ȧ and g″ e ż. */
+typedef enum {
+    NNBI_BENDS,
+    NNBI_SWEPT,
+    NNBI_BENT,
+    NNBI_TANGENTS,
+    NNBI_SOURCES,
+    NNBI_SWEEP_ARRAYS
+} nnbi_sweep_array;
+
+static inline void *nnbi_sweep_units(const nnbi_tile *tile, nnbi_sweep_array array, size_t layer) {
+    const nnb_model *net = tile->net;
+    return nnbi_units(
+        tile, nnbi_at(tile->sweeps, array * net->units * tile->capacity, net->element_size), layer);
 }
 
 /* Units of a tile, as a view with a sample a row. */

@@ -11,7 +11,8 @@
 
 static void allocate_buffers(nnb_workspace *workspace, nnbi_pool *pool, const nnb_model *net,
                              nnbi_needs needs, size_t capacity) {
-    nnbi_tile_init(&workspace->tile, pool, net, capacity, needs >= NNBI_DERIVATIVES);
+    nnbi_tile_init(&workspace->tile, pool, net, capacity,
+                   (int)nnbi_min(needs, NNBI_SECOND_DERIVATIVES));
     if (needs < NNBI_ERROR_BARS)
         return;
     nnbi_std_scratch *std = &workspace->std;
@@ -92,8 +93,8 @@ static nnb_status check_views(const nnbi_query *q) {
 static size_t tile_rows(const nnbi_query *q, size_t capacity) {
     if (q->by_rows)
         return NNBI_ROW_GROUP;
-    if (q->by_jet)
-        return nnbi_max(capacity / 2, 1);
+    if (q->repeats_rows)
+        return nnbi_max(capacity / q->net->outputs, 1);
     return q->needs == NNBI_ERROR_BARS ? nnbi_min(capacity, NNBI_STD_LANES) : capacity;
 }
 
@@ -111,7 +112,7 @@ static void answer_rows(const nnbi_query *q, nnb_workspace *workspace, nnbi_rang
     workspace->tile.invariant = q->invariant;
     for (size_t first = all.first; first < end; first += step) {
         nnbi_rows rows = {NULL, first, nnbi_min(step, end - first)};
-        if (!q->by_rows && !q->by_jet)
+        if (!q->by_rows && !q->repeats_rows)
             nnbi_load_members(&workspace->tile, q->x, &rows, q->needs == NNBI_ERROR_BARS);
         q->answer(q, workspace, (nnbi_range){rows.first, rows.count});
     }
@@ -140,8 +141,10 @@ static nnb_status answer_with_own_memory(const nnbi_query *q, nnbi_float_mode ho
     const nnb_model *net = q->net;
     size_t rows = q->x->rows;
     size_t most = nnbi_tile_capacity(net, q->invariant);
-    size_t samples = nnbi_min(rows, most) * (q->by_jet ? net->inputs : 1);
-    size_t capacity = nnbi_min(most, (1 + q->by_jet) * nnbi_pad(samples, net->element_size));
+    size_t samples = nnbi_min(rows, most);
+    if (q->repeats_rows)
+        samples = nnbi_max(samples * net->outputs, net->inputs);
+    size_t capacity = nnbi_min(most, nnbi_pad(samples, net->element_size));
     size_t step = tile_rows(q, capacity), tiles = nnbi_divide_up(rows, step);
     size_t threads = nnbi_min(nnbi_tile_threads(net, 0, (double)rows * q->passes), tiles);
 

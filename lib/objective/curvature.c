@@ -30,7 +30,7 @@ void nnbi_add_curvature(nnbi_objective *objective, nnbi_pool *pool, int threads,
     c->determined = nnbi_allocate(pool, nnbi_group_count(net), sizeof(double));
     c->workers = nnbi_allocate(pool, c->threads, sizeof *c->workers);
     for (size_t t = 0; c->workers && t < c->threads; t++) {
-        nnbi_worker_init(&c->workers[t], pool, net, NNBI_CURVATURE_TILE);
+        nnbi_worker_init(&c->workers[t], pool, net, NNBI_CURVATURE_TILE, false);
         if (jets)
             c->workers[t].derivatives =
                 nnbi_new_derivative_work(pool, &objective->pass.function, NNBI_CURVATURE_TILE);

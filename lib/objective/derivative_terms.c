@@ -28,7 +28,7 @@ nnbi_derivative_work *nnbi_new_derivative_work(nnbi_pool *pool, const nnbi_loss_
         return NULL;
     size_t channels = nnbi_max(2, 1 + (size_t)function->own.order * net->inputs),
            lanes = channels * capacity;
-    nnbi_tile_init(&work->room, pool, net, lanes, true);
+    nnbi_tile_init(&work->room, pool, net, lanes, 1);
     work->transposed =
         nnbi_allocate_scratch(pool, nnbi_times(nnbi_row_spacing(net), lanes), net->element_size);
     work->residuals = nnbi_allocate(pool, net->inputs * capacity, sizeof(double));

@@ -4,7 +4,6 @@
 #define NNBI_DERIVATIVE_TERMS_H
 
 #include "net/jet.h"
-#include "net/slope_sweeps.h"
 #include "objective/worker.h"
 
 /* A worker's arrays for them. */
@@ -12,11 +11,10 @@ typedef struct nnbi_derivative_work {
     nnbi_tile room; /* for the jets */
     nnbi_jet jet;   /* of the caller's residuals, as they were last evaluated */
     void *transposed;
-    nnbi_slope_sweeps sweeps; /* for a pass over measured slopes */
-    double *residuals;        /* of one output's slopes: inputs × the worker's lanes */
-    double *factors;          /* likewise: each one's derivative by the network's slope */
-    double *probed;           /* the sum of the residuals on either side */
-    double *row_sums;         /* two for each lane */
+    double *residuals; /* of one output's slopes: inputs × the worker's lanes */
+    double *factors;   /* likewise: each one's derivative by the network's slope */
+    double *probed;    /* the sum of the residuals on either side */
+    double *row_sums;  /* two for each lane */
     nnb_residual_block block;
 } nnbi_derivative_work;
 

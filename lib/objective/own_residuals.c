@@ -132,7 +132,7 @@ void nnbi_add_own_residuals(nnbi_worker *worker, const nnbi_pass_input *input, n
     }
     if (!wanted.deltas)
         return;
-    nnbi_jet_backward(&work->jet, false);
+    nnbi_jet_backward(&work->jet);
     for (size_t l = 0; l < worker->tile.net->depth; l++)
         nnbi_layer_gradient(&work->jet.tile, l, worker->gradient, true, work->transposed);
 }
@@ -147,6 +147,6 @@ void nnbi_differentiate_own_residual(nnbi_worker *worker, const nnbi_pass_input 
     for (size_t t = 0; t < rows.count; t++)
         seed(work, t, t * input->samples->own.count + residual,
              sqrt(nnbi_row_weight(input->samples, nnbi_row_at(&rows, t)) * input->multiplicity));
-    nnbi_jet_backward(&work->jet, false);
+    nnbi_jet_backward(&work->jet);
     nnbi_jet_parameter_slopes(&work->jet, j, stride);
 }

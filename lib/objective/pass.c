@@ -45,11 +45,9 @@ void nnbi_pass_init(nnbi_pass *pass, nnbi_pool *pool, nnbi_loss_function functio
     bool jets = nnbi_has_derivative_terms(&function);
     size_t capacity = nnbi_min(nnbi_tile_capacity(net, false), lanes);
     for (nnbi_worker *w = pass->workers; w < pass->workers + pass->threads; w++) {
-        nnbi_worker_init(w, pool, net, capacity);
+        nnbi_worker_init(w, pool, net, capacity, function.has_slopes);
         if (jets)
             w->derivatives = nnbi_new_derivative_work(pool, &function, capacity);
-        if (function.has_slopes && w->derivatives)
-            nnbi_slope_sweeps_init(&w->derivatives->sweeps, pool, &w->tile);
     }
     if (gradients && !jets && nnbi_block_bytes(net) > LARGE_NETWORK)
         nnbi_allocate_for_weights(pass, pool, lanes);

@@ -1,5 +1,6 @@
 /* Measured slopes: their residuals and their loss. net/slope_sweeps.h has the gradient. */
 #include "base/assert.h"
+#include "net/slope_sweeps.h"
 #include "objective/derivative_terms.h"
 
 #include <string.h>
@@ -31,7 +32,7 @@ static void scale_slopes(const nnbi_worker *worker, const nnbi_samples *samples,
 static void find_residuals(const nnbi_worker *worker, const nnbi_tile *tile,
                            const nnbi_samples *samples, nnbi_rows rows, size_t k) {
     const nnbi_derivative_work *work = worker->derivatives;
-    const void *slopes = nnbi_sweep_back(&work->sweeps, tile, k);
+    const void *slopes = nnbi_sweep_back(tile, (nnbi_range){k, 1}, rows.count);
     size_t inputs = tile->net->inputs;
     nnb_type type = tile->net->type;
     nnb_matrix measured = nnbi_columns(&samples->slopes, (nnbi_range){k * inputs, inputs});
@@ -87,12 +88,13 @@ static double weigh_residuals(const nnbi_worker *worker, const nnbi_samples *sam
         weights[t] = nnbi_row_weight(samples, nnbi_row_at(&rows, t));
         squares[t] = 0;
     }
+    void *tangents = nnbi_sweep_units(&worker->tile, NNBI_TANGENTS, 0);
     if (rows.count < worker->tile.lanes)
-        worker->tile.kernels->fill(work->sweeps.tangents, 0, net->inputs * worker->tile.lanes);
+        worker->tile.kernels->fill(tangents, 0, net->inputs * worker->tile.lanes);
     for (size_t i = 0; i < net->inputs; i++) {
         const double *residuals = work->residuals + i * worker->tile.lanes,
                      *factors = work->factors + i * worker->tile.lanes;
-        void *direction = nnbi_unit_at(&worker->tile, work->sweeps.tangents, 0, i);
+        void *direction = nnbi_unit_at(&worker->tile, tangents, 0, i);
         for (size_t t = 0; t < rows.count; t++)
             squares[t] += residuals[t] * residuals[t];
         for (size_t t = 0; t < rows.count; t++)
@@ -105,7 +107,6 @@ static double weigh_residuals(const nnbi_worker *worker, const nnbi_samples *sam
 
 void nnbi_add_slopes(nnbi_worker *worker, const nnbi_pass_input *input, nnbi_rows rows,
                      nnbi_tile_results wanted) {
-    const nnbi_slope_sweeps *sweeps = &worker->derivatives->sweeps;
     const nnbi_tile *tile = &worker->tile;
     for (size_t k = 0; k < tile->net->outputs; k++) {
         if (input->probes)
@@ -116,11 +117,13 @@ void nnbi_add_slopes(nnbi_worker *worker, const nnbi_pass_input *input, nnbi_row
             weigh_residuals(worker, input->samples, rows, wanted.factor * output_weight(input, k));
         worker->loss += output_weight(input, k) * loss;
         worker->output_losses[k] += wanted.output_losses ? loss : 0;
-        if (wanted.deltas)
-            nnbi_sweep_tangent(sweeps, tile, k, worker->gradient, worker->scratch);
+        if (!wanted.deltas)
+            continue;
+        nnbi_sweep_tangent(tile, k > 0);
+        nnbi_add_tangent_gradient(tile, worker->gradient, worker->scratch);
     }
     if (wanted.deltas)
-        nnbi_backward_with_sources(sweeps, tile);
+        nnbi_backward_with_sources(tile);
 }
 
 /* One slope's derivatives are the gradient of a jet's tangent along its input. */
@@ -143,6 +146,6 @@ void nnbi_differentiate_slope(nnbi_worker *worker, const nnbi_pass_input *input,
     nnbi_jet_clear(&jet);
     tile->kernels->fill(nnbi_channel(&jet, jet.tile.deltas, tile->net->depth, k, 1), 1,
                         tile->lanes);
-    nnbi_jet_backward(&jet, false);
+    nnbi_jet_backward(&jet);
     nnbi_jet_parameter_slopes(&jet, j, stride);
 }

@@ -7,9 +7,11 @@
 
 #include <math.h>
 
-void nnbi_worker_init(nnbi_worker *worker, nnbi_pool *pool, const nnb_model *net, size_t capacity) {
+void nnbi_worker_init(nnbi_worker *worker, nnbi_pool *pool, const nnb_model *net, size_t capacity,
+                      bool sweeps) {
     size_t size = net->element_size;
-    nnbi_tile_init(&worker->tile, pool, net, capacity, true);
+    nnbi_tile_init(&worker->tile, pool, net, capacity, sweeps ? 2 : 1);
+    worker->tile.keeps_bends = sweeps;
     worker->targets = nnbi_allocate_scratch(pool, net->outputs * capacity, size);
     worker->sigma = nnbi_allocate_scratch(pool, net->outputs * capacity, size);
     worker->row_weights = nnbi_allocate_scratch(pool, capacity, size);

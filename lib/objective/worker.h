@@ -54,8 +54,10 @@ typedef struct {
     bool overflowed;
 } nnbi_worker;
 
-/* All but the last three arrays. Check the pool afterwards. */
-void nnbi_worker_init(nnbi_worker *worker, nnbi_pool *pool, const nnb_model *net, size_t capacity);
+/* All but the last three arrays; `sweeps` for passes over measured slopes. Check the pool
+ * afterwards. */
+void nnbi_worker_init(nnbi_worker *worker, nnbi_pool *pool, const nnb_model *net, size_t capacity,
+                      bool sweeps);
 /* Takes a tile of the input's rows to its outputs, with all that nnbi_residual_deltas needs. */
 void nnbi_worker_forward(nnbi_worker *worker, const nnbi_pass_input *input, nnbi_range part);
 /* The deltas become the derivatives of output k's residuals: a row of J in each lane. In double

@@ -12,6 +12,15 @@ void VARIANT(multiply)(void *to, size_t to_stride, const void *a, const void *b,
     }
 }
 
+void VARIANT(scale_units)(void *to, const void *from, const void *factors, size_t stride,
+                          size_t units, size_t lanes) {
+    NNBI_ASSERT(is_whole(to, lanes) && is_whole(from, lanes));
+    for (size_t t = 0; t < lanes; t += LANES)
+        for (size_t u = 0, at = t; u < units; u++, at += lanes)
+            store((real *)to + at,
+                  load((const real *)from + at) * ((const real *)factors)[u * stride]);
+}
+
 void VARIANT(fill)(void *to, double value, size_t count) {
     NNBI_ASSERT(is_whole(to, count));
     for (size_t i = 0; i < count; i += LANES)

@@ -157,6 +157,9 @@ typedef struct {
     /* The same for the units of jets, summed over the channels. */
     void (*multiply_channels)(void *to, size_t to_stride, const void *a, const void *b,
                               size_t units, nnbi_jet_shape shape);
+    /* to(u, t) = from(u, t) · factors[u · stride] */
+    void (*scale_units)(void *to, const void *from, const void *factors, size_t stride,
+                        size_t units, size_t lanes);
     /* values = g, slopes = g′ and bends = g″, for a g that does not couple units. */
     void (*activate_with_bends)(const nnbi_units_tile *tile, nnb_activation g, void *bends);
     void (*activate_jet)(const nnbi_jet_tile *jet);

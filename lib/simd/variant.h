@@ -16,7 +16,7 @@
     X(multiply) X(fill) X(leading_ones) X(one_hot) X(rows_to_tile) X(tile_to_rows)            \
     X(load_tile) X(store_tile) X(load_rows) X(store_row) X(transpose) X(summarise)            \
     X(update) X(add) X(copy_lines) X(sum_squares) X(multiply_tile) X(average) X(asinh) X(sinh)  \
-    X(activate_with_bends) X(activate_jet) X(chain_jet) X(multiply_channels)                  \
+    X(activate_with_bends) X(activate_jet) X(chain_jet) X(multiply_channels) X(scale_units)   \
     X(combine_lines) X(dot_lines) X(outer_products) X(unit_vector) X(row_chains) X(is_within)
 /* clang-format on */
 
