@@ -1,6 +1,7 @@
 /* nnblas train. */
 #include "commands.h"
 #include "dataset/dataset.h"
+#include "dataset/extras.h"
 #include "fail.h"
 #include "labels.h"
 #include "memory.h"
@@ -101,7 +102,7 @@ static dataset read_training_data(const arguments *a, const nnb_model *net) {
     text_set expected = net ? names_in_schema(&s) : names_in_choices(&a->columns);
     open_next_table(&source, &expected);
     if (net)
-        extend_schema(&s, source.table, &a->columns);
+        extend_schema(&s, &expected, source.table, &a->columns);
     else
         s = schema_of_table(source.table, &a->columns);
     dataset d = read_dataset(&source, s);

@@ -57,10 +57,10 @@ static nnb_matrix jacobians_differences(const nnb_model *net, nnb_matrix x, doub
         for (size_t i = 0; i < n; i++)
             put(moved, t, i, element(x, 0, i) + (i == t / 2) * (t % 2 ? step : -step));
     OK(nnb_jacobian(net, moved, NNB_NONE, jacobians, NULL));
-    for (size_t at = 0; at < count * n; at++)
-        put(differences, 0, at,
-            (element(jacobians, at % n * 2 + 1, at / n) - element(jacobians, at % n * 2, at / n)) /
-                (2 * step));
+    for (size_t c = 0; c < count; c++)
+        for (size_t j = 0; j < n; j++)
+            put(differences, 0, c * n + j,
+                (element(jacobians, 2 * j + 1, c) - element(jacobians, 2 * j, c)) / (2 * step));
     return differences;
 }
 

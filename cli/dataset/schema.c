@@ -1,162 +1,14 @@
 /* Choosing a training table's columns. */
 #include "dataset/schema.h"
 
+#include "dataset/extras.h"
+#include "dataset/references.h"
 #include "fail.h"
 #include "memory.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-
-static bool is_column_number(const char *text) {
-    return *text && text[strspn(text, "0123456789")] == '\0';
-}
-
-static size_t column_named(const table *t, const char *name) {
-    size_t found = NOT_FOUND, exact = 0;
-    for (size_t j = 0; t->names && j < t->width; j++)
-        if (strcmp(t->names[j], name) == 0 && exact++ == 0)
-            found = j;
-    if (exact == 1) /* as t is beside T */
-        return found;
-    char *wanted = fold(name);
-    found = NOT_FOUND;
-    for (size_t j = 0; t->names && j < t->width; j++) {
-        char *folded = fold(t->names[j]);
-        if (strcmp(folded, wanted) == 0 && found != NOT_FOUND)
-            FAIL("%s: columns %zu and %zu are both named \"%s\"; give the number", t->name,
-                 found + 1, j + 1, name);
-        found = strcmp(folded, wanted) == 0 ? j : found;
-        release(folded);
-    }
-    return found;
-}
-
-static size_t find_column(const table *t, const char *reference, const char *flag) {
-    size_t named = column_named(t, reference);
-    size_t numbered = is_column_number(reference) ? strtoul(reference, NULL, 10) - 1 : NOT_FOUND;
-    if (numbered < t->width)
-        return numbered;
-    if (named != NOT_FOUND)
-        return named;
-    char *known = t->names ? copy_text(t->names[0]) : "no header";
-    for (size_t j = 1; t->names && j < t->width && j <= 30; j++)
-        known = format_text("%s, %s", known, j < 30 ? t->names[j] : "...");
-    FAIL("%s %s: %s has no such column among its 1 to %zu (%s)", flag, reference, t->name, t->width,
-         known);
-}
-
-/* An item is a column, whose name may hold commas, or a list of them. Ends with NOT_FOUND. */
-static size_t *find_columns(const table *t, char *const *items, const char *flag) {
-    size_t count = 0, capacity = 0, *columns = reserve(NULL, &capacity, 1, sizeof *columns);
-    for (; items && *items; items++) {
-        char *whole[] = {*items, NULL};
-        for (char **part = column_named(t, *items) != NOT_FOUND ? whole : split_list(*items); *part;
-             part++) {
-            columns = reserve(columns, &capacity, count + 2, sizeof *columns);
-            columns[count++] = find_column(t, *part, flag);
-        }
-    }
-    columns[count] = NOT_FOUND;
-    return columns;
-}
-
-static void mark_columns(char *marks, char mark, const table *t, char *const *items,
-                         const char *flag) {
-    for (size_t *j = find_columns(t, items, flag); *j != NOT_FOUND; j++) {
-        if (marks[*j] != 'i' && marks[*j] != mark)
-            MISUSE("%s has column %zu, which another flag has too", flag, *j + 1);
-        marks[*j] = mark;
-    }
-}
-
-static char *name_of(const table *t, size_t j) {
-    return t->names ? t->names[j] : format_text("column %zu", j + 1);
-}
-
-/* The extras: their flags, and their letters in a layout. */
-static const char *const EXTRA_FLAGS[] = {"--slopes", "--sigma", "--weights"};
-static const char EXTRA_LETTERS[] = "sew";
-
-static char *const *extra_columns(const column_choices *choices, size_t kind) {
-    return (char *const *[]){choices->slopes, choices->sigmas, choices->weights}[kind];
-}
-
-static size_t target_named(const schema *s, const char *name) {
-    size_t alike = NOT_FOUND;
-    for (size_t k = 0; k < s->targets; k++) {
-        if (strcmp(s->fields[s->inputs + k].name, name) == 0)
-            return k;
-        if (strcasecmp(s->fields[s->inputs + k].name, name) == 0)
-            alike = k;
-    }
-    return alike;
-}
-
-/* The model's targets are in the file's order, but groups of extras come in that of --target. */
-static void follow_targets(schema *s, const table *t, const column_choices *choices) {
-    const size_t *named = find_columns(t, choices->targets, "--target");
-    if (*named == NOT_FOUND && (s->targets == 1 || s->slopes + s->sigmas == 0))
-        return;
-    size_t count = s->slopes + s->sigmas, each = s->slopes / s->targets, place = 0;
-    field *extras = s->fields + s->inputs + s->targets;
-    const field *given = memcpy(resize(NULL, count, sizeof *given), extras, count * sizeof *given);
-    bool *taken = zeroed(s->targets, sizeof *taken);
-    for (size_t k; *named != NOT_FOUND; named++) {
-        if ((k = target_named(s, name_of(t, *named))) == NOT_FOUND)
-            MISUSE("--target has column %zu, which the model does not predict", *named + 1);
-        if (taken[k])
-            continue;
-        taken[k] = true;
-        memcpy(extras + k * each, given + place * each, each * sizeof *given);
-        if (s->sigmas > 0) {
-            size_t of_slopes = s->slopes + s->targets;
-            extras[s->slopes + k] = given[s->slopes + place];
-            memcpy(extras + of_slopes + k * each, given + of_slopes + place * each,
-                   each * sizeof *given);
-        }
-        place++;
-    }
-    if (place < s->targets)
-        MISUSE("--target must list the model's %zu targets, in the order of --slopes and --sigma",
-               s->targets);
-}
-
-static void add_extras(schema *s, const table *t, const column_choices *choices) {
-    size_t *counts[] = {&s->slopes, &s->sigmas, &s->weights};
-    for (size_t kind = 0; kind < 3; kind++)
-        for (size_t *j = find_columns(t, extra_columns(choices, kind), EXTRA_FLAGS[kind]);
-             *j != NOT_FOUND; j++) {
-            s->fields = resize(s->fields, field_count(s) + 1, sizeof *s->fields);
-            s->fields[field_count(s)] = (field){name_of(t, *j), .column = *j};
-            ++*counts[kind];
-        }
-    if (s->weights > 1)
-        MISUSE("--weights takes one column");
-    if (s->slopes + s->sigmas > 0 && (classifies(s) || s->fields[s->inputs].yes_no))
-        MISUSE("--slopes and --sigma are for values, not classes");
-    if (s->sigmas > 0 && s->sigmas != s->targets + s->slopes)
-        MISUSE("--sigma has %zu columns; it takes one for each target (%zu), and then for each "
-               "slope (%zu)",
-               s->sigmas, s->targets, s->slopes);
-    follow_targets(s, t, choices);
-}
-
-void extend_schema(schema *s, const table *t, const column_choices *choices) {
-    const size_t *ignored = find_columns(t, choices->ignored, "--ignore");
-    text_set used = names_in_schema(s);
-    for (const size_t *j = ignored; *j != NOT_FOUND; j++)
-        if (s->named && t->names ? find_text(&used, fold(t->names[*j])) != NOT_FOUND
-                                 : *j < strlen(s->layout) && strchr("it", s->layout[*j]))
-            MISUSE("--ignore has column %zu, which the model needs", *j + 1);
-    for (size_t kind = 0; kind < 3 && *ignored == NOT_FOUND && t->width > s->inputs + s->targets;
-         kind++)
-        if (strchr(s->layout, EXTRA_LETTERS[kind]) && !extra_columns(choices, kind))
-            MISUSE("the model was trained with %s; give that again, or --ignore its columns",
-                   EXTRA_FLAGS[kind]);
-    add_extras(s, t, choices);
-}
 
 static field field_of(const table *t, size_t j, bool verbatim, text_set *names) {
     field f = {
@@ -181,9 +33,7 @@ schema schema_of_table(const table *t, const column_choices *choices) {
     mark_columns(s.layout, 't', t, choices->targets, "--target");
     mark_columns(verbatim, 'v', t, choices->text, "--text");
     mark_columns(kept, 'k', t, choices->kept, "--keep");
-    for (size_t kind = 0; kind < 3; kind++)
-        mark_columns(s.layout, EXTRA_LETTERS[kind], t, extra_columns(choices, kind),
-                     EXTRA_FLAGS[kind]);
+    mark_extras(s.layout, t, choices);
     char *last = strrchr(s.layout, 'i');
     if (last && !strchr(s.layout, 't'))
         *last = 't';

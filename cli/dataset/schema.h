@@ -47,8 +47,6 @@ typedef struct {
 
 /* From the first training file. */
 schema schema_of_table(const table *t, const column_choices *choices);
-/* For more training of a model: adds the slopes, errors and weights to its schema. */
-void extend_schema(schema *s, const table *t, const column_choices *choices);
 /* The folded names that would mark a header. */
 text_set names_in_choices(const column_choices *choices);
 text_set names_in_schema(const schema *s);

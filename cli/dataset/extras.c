@@ -1,0 +1,97 @@
+#include "dataset/extras.h"
+
+#include "dataset/references.h"
+#include "fail.h"
+#include "memory.h"
+
+#include <string.h>
+#include <strings.h>
+
+/* Their flags, and their letters in a layout. */
+static const char *const EXTRA_FLAGS[] = {"--slopes", "--sigma", "--weights"};
+static const char EXTRA_LETTERS[] = "sew";
+
+static char *const *extra_columns(const column_choices *choices, size_t kind) {
+    return (char *const *[]){choices->slopes, choices->sigmas, choices->weights}[kind];
+}
+
+void mark_extras(char *layout, const table *t, const column_choices *choices) {
+    for (size_t kind = 0; kind < 3; kind++)
+        mark_columns(layout, EXTRA_LETTERS[kind], t, extra_columns(choices, kind),
+                     EXTRA_FLAGS[kind]);
+}
+
+static size_t target_named(const schema *s, const char *name) {
+    size_t alike = NOT_FOUND;
+    for (size_t k = 0; k < s->targets; k++) {
+        if (strcmp(s->fields[s->inputs + k].name, name) == 0)
+            return k;
+        if (strcasecmp(s->fields[s->inputs + k].name, name) == 0)
+            alike = k;
+    }
+    return alike;
+}
+
+/* The model's targets are in the file's order, but groups of extras come in that of --target. */
+static void follow_targets(schema *s, const table *t, const column_choices *choices) {
+    const size_t *named = find_columns(t, choices->targets, "--target");
+    if (*named == NOT_FOUND && (s->targets == 1 || s->slopes + s->sigmas == 0))
+        return;
+    size_t count = s->slopes + s->sigmas, each = s->slopes / (s->targets ? s->targets : 1),
+           place = 0;
+    field *extras = s->fields + s->inputs + s->targets;
+    const field *given = memcpy(resize(NULL, count, sizeof *given), extras, count * sizeof *given);
+    bool *taken = zeroed(s->targets, sizeof *taken);
+    for (size_t k; *named != NOT_FOUND; named++) {
+        if ((k = target_named(s, name_of(t, *named))) == NOT_FOUND)
+            MISUSE("--target has column %zu, which the model does not predict", *named + 1);
+        if (taken[k])
+            continue;
+        taken[k] = true;
+        memcpy(extras + k * each, given + place * each, each * sizeof *given);
+        if (s->sigmas > 0) {
+            size_t of_slopes = s->slopes + s->targets;
+            extras[s->slopes + k] = given[s->slopes + place];
+            memcpy(extras + of_slopes + k * each, given + of_slopes + place * each,
+                   each * sizeof *given);
+        }
+        place++;
+    }
+    if (place < s->targets)
+        MISUSE("--target must list the model's %zu targets, in the order of --slopes and --sigma",
+               s->targets);
+}
+
+void add_extras(schema *s, const table *t, const column_choices *choices) {
+    size_t *counts[] = {&s->slopes, &s->sigmas, &s->weights};
+    for (size_t kind = 0; kind < 3; kind++)
+        for (size_t *j = find_columns(t, extra_columns(choices, kind), EXTRA_FLAGS[kind]);
+             *j != NOT_FOUND; j++) {
+            s->fields = resize(s->fields, field_count(s) + 1, sizeof *s->fields);
+            s->fields[field_count(s)] = (field){name_of(t, *j), .column = *j};
+            ++*counts[kind];
+        }
+    if (s->weights > 1)
+        MISUSE("--weights takes one column");
+    if (s->slopes + s->sigmas > 0 && (classifies(s) || s->fields[s->inputs].yes_no))
+        MISUSE("--slopes and --sigma are for values, not classes");
+    if (s->sigmas > 0 && s->sigmas != s->targets + s->slopes)
+        MISUSE("--sigma has %zu columns; it takes one for each target (%zu), and then for each "
+               "slope (%zu)",
+               s->sigmas, s->targets, s->slopes);
+    follow_targets(s, t, choices);
+}
+
+void extend_schema(schema *s, const text_set *used, const table *t, const column_choices *choices) {
+    const size_t *ignored = find_columns(t, choices->ignored, "--ignore");
+    for (const size_t *j = ignored; *j != NOT_FOUND; j++)
+        if (s->named && t->names ? find_text(used, fold(t->names[*j])) != NOT_FOUND
+                                 : *j < strlen(s->layout) && strchr("it", s->layout[*j]))
+            MISUSE("--ignore has column %zu, which the model needs", *j + 1);
+    for (size_t kind = 0; kind < 3 && *ignored == NOT_FOUND && t->width > s->inputs + s->targets;
+         kind++)
+        if (strchr(s->layout, EXTRA_LETTERS[kind]) && !extra_columns(choices, kind))
+            MISUSE("the model was trained with %s; give that again, or --ignore its columns",
+                   EXTRA_FLAGS[kind]);
+    add_extras(s, t, choices);
+}
