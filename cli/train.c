@@ -32,7 +32,7 @@ static nnb_spec architecture(const arguments *a, size_t classes, bool yes_no) {
     if (yes_no && spec.output != NNB_SIGMOID)
         MISUSE("several targets of yes or no need sigmoid outputs (see --output-activation)");
     if (classes && a->fit.loss && a->fit.loss != NNB_CROSS_ENTROPY)
-        MISUSE("classes take no --loss but cross_entropy");
+        MISUSE("classes take no --loss but cross-entropy");
     if (a->activation)
         set_hidden_activations(&spec, a->activation);
     return spec;

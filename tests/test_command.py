@@ -150,7 +150,7 @@ class Results(Command):
         path = self.write(table([[x, "abc"[x // 4], x % 2, x // 6] for x in range(12)], "xcpq"))
         classes = ["train", path, "-o", "model", "--target", "c", "--ignore", "p,q"]
         self.refused([*classes, "--holdout-last", "0.4"], 'class "c"')
-        self.refused([*classes, "--loss", "squared"], "cross_entropy", code=2)
+        self.refused([*classes, "--loss", "squared"], "cross-entropy", code=2)
         answers = ["train", path, "-o", "model", "--target", "p,q", "--classify", "--ignore", "c"]
         self.refused([*answers, "--output-activation", "softmax"], "sigmoid", code=2)
         self.assertFalse(Path("model").exists())
@@ -163,6 +163,11 @@ class Results(Command):
             self.ok("train", self.write(content), "-o", "model", *arguments)
             u, u_std, v, _ = map(float, self.predicted("x\n7\n", "--error-bars")[1])
             self.assertEqual((round(u, 2), round(v, 1), round(u_std, 2)), (14, 35, 0.01))
+        unnamed = ["--from", "model", "--slopes", "5,4", "--sigma", "7,6,7,6", "--target", "3,2"]
+        self.ok(
+            "train", self.write(content.partition("\n")[2]), "-o", "model", *unnamed, "--no-header"
+        )
+        self.assertAlmostEqual(float(self.predicted("x\n7\n")[1][0]), 14, 2)
         for more in ([], ["--target", "v"], ["--target", "v,x"]):
             self.refused(
                 ["train", self.write(content), "-o", "m", *again, *more], "--target", code=2

@@ -114,6 +114,10 @@ class Programs(Command):
         self.train(clock, "--precision", "float")
         for name in ("f.c", "f.f90", "f.onnx"):
             self.refused(["export", "model", "-o", name], '"t"', "--precision double")
+        self.train(
+            table([[101325, i % 5, i % 7] for i in range(40)], "pxy"), "--precision", "float"
+        )
+        self.ok("export", "model", "-o", "f.c")
         self.train(clock)
         self.ok("export", "model", "-o", "f.c")
         self.assertIn("1700000000 to 1700002340", Path("f.c").read_text())

@@ -431,6 +431,10 @@ class Instruments(Command):
         for heading in ("# z[m] x[m]", "# 1:z 2:x", "# z x\n# run 3 of today"):
             path = self.write(heading + "\n0.5,0.25\n0.1,0.75\n")
             self.refused(["predict", "model", path], '"z" before "x"')
+        prose = "# Scan along z at fixed x\n# on the second day\n"
+        self.assertEqual(self.predicted(prose + "0.5,0.25\n"), self.predicted("0.5,0.25\n"))
+        bare = table(XZY, None)
+        self.assertEqual(self.learnt("# run 3, T set = 300, P set=2\n" + bare), self.learnt(bare))
         self.train("% x,z,T (K) @ t=0.1\n" + table(XZY, None))
         self.assertEqual(
             self.predicted("% z,x,T (K) @ t=0.1\n0.5,0.25,1\n"), self.predicted("0.25,0.5\n")
@@ -446,6 +450,14 @@ class Instruments(Command):
         self.train(table([[*row, 0.5] for row in XZY], None), "--ignore", "4")
         self.assertEqual(self.predicted("0.25,0.75,0.5\n")[1], expected[1])
 
+    def test_categories_that_may_be_numbers_rule_out_no_layout(self):
+        rows = [[i + 0.5, row[0], ["0", "1", "3+"][i % 3], row[2]] for i, row in enumerate(XZY)]
+        self.train(table(rows, "ixcy"), "--ignore", "i", "--text", "c")
+        self.refused(["predict", "model", self.write("7,0.5,3+\n")], "--no-targets")
+        self.assertEqual(
+            self.predicted("7,0.5,3+\n", "--no-targets"), self.predicted("x,c\n0.5,3+\n")
+        )
+
     def test_a_fill_value_is_found_beside_wide_and_constant_columns(self):
         for usual, fill in (
             ([9 + 270 * i for i in range(12)], -999),
@@ -456,6 +468,7 @@ class Instruments(Command):
             rows = [[r[0], v] for r, v in zip(XZY, usual, strict=True)]
             filled = table([*rows, [0.5, fill]], "xy")
             self.assertEqual(self.follow(filled, 0), self.follow(table(rows, "xy")))
+        self.train(table([[r[0], (9, 19, 29, 99)[i % 4]] for i, r in enumerate(XZY)], "xy"))
         self.write(table([[x / 4, math.exp(x / 5)] for x in range(60)], "xy"))
         self.ok("train", "data.csv", "-o", "model", "--hidden", "0")
         self.refused(["eval", "model", self.write("x,y\n1,-9999\n")], "--fill-values")
@@ -468,6 +481,9 @@ class Instruments(Command):
             )
             self.assertIn("data.csv:7", done.stderr)
             self.assertNotIn("--last-line", done.stderr)
+        path = self.write(table([["12a", 1, 2], *XZY], NAMES))
+        done = subprocess.run([PROGRAM, "train", path, "-o", "m"], capture_output=True, text=True)
+        self.assertTrue(done.stderr.endswith('"12a" is not a number\n'), done.stderr)
 
     def test_a_fill_value_is_named_in_training_and_in_prediction(self):
         filled = changed(7, 0, "-9999")

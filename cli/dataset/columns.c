@@ -44,17 +44,20 @@ static const field *match_by_name(row_source *source) {
     return NULL;
 }
 
-/* A line that could not be read as names may still show that the columns are in another order. */
-static void check_caption(const row_source *source, const char *caption) {
+/* A line that could not be read as names may still show that the columns are in another order.
+ * Above the last, other words make it prose. */
+static void check_caption(const row_source *source, size_t line) {
     const schema *s = source->schema;
     text_set inputs = {0};
     for (size_t i = 0; i < s->inputs; i++)
         add_text(&inputs, fold(s->fields[i].name));
-    char *rest, *words = fold(caption);
+    char *rest, *words = fold(source->table->sample[line].text);
     const char *earlier = "";
     size_t last = 0;
     for (char *word; (word = strtok_r(words, " ,;|\"#%:[(", &rest)); words = NULL) {
         size_t i = find_text(&inputs, word);
+        if (i == NOT_FOUND && line + 1 < source->table->next_sample)
+            return;
         if (i != NOT_FOUND && i < last)
             FAIL("%s has \"%s\" before \"%s\" in its heading, unlike the model, but no name for "
                  "each column; mend the header, or --skip it if the columns are in the model's "
@@ -85,14 +88,18 @@ static bool match_by_position(row_source *source, const char *absent) {
     return column == source->table->width;
 }
 
-/* Whether the columns fit that layout, with numbers where the model takes them and only there. */
+static bool takes_column(const field *f, bool numeric) {
+    for (size_t c = 0; c < f->categories.count; c++)
+        if (is_number(f->categories.texts[c]) || is_missing(f->categories.texts[c]))
+            return true;
+    return numeric != f->categorical;
+}
+
+/* Whether the columns fit that layout, with numbers and text where the model takes them. */
 static bool fits_types(row_source *source, const char *absent) {
     bool fits = match_by_position(source, absent);
-    for (size_t i = 0; fits && i < source->schema->inputs; i++) {
-        const field *f = &source->schema->fields[i];
-        fits = source->table->numeric[source->columns[i]] ==
-               (!f->categorical || is_number(f->categories.texts[0]));
-    }
+    for (size_t i = 0; fits && i < source->schema->inputs; i++)
+        fits = takes_column(&source->schema->fields[i], source->table->numeric[source->columns[i]]);
     return fits;
 }
 
@@ -135,7 +142,7 @@ void match_columns(row_source *source) {
                  t->name, lacking->name);
     }
     for (size_t i = 0; s->named && (!t->names || t->names_in_doubt) && i < t->next_sample; i++)
-        check_caption(source, t->sample[i].text);
+        check_caption(source, i);
     if (s->learning && !s->named && t->names && !t->names_in_doubt)
         FAIL("%s has a header, but the first file has none; put it first", t->name);
     if (t->separator == ',' && t->width == 2 && !t->names && !t->decimal && t->numeric[0] &&

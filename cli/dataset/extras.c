@@ -21,7 +21,15 @@ void mark_extras(char *layout, const table *t, const column_choices *choices) {
                      EXTRA_FLAGS[kind]);
 }
 
-static size_t target_named(const schema *s, const char *name) {
+/* The target in that column, or NOT_FOUND. */
+static size_t target_at(const schema *s, const table *t, size_t column) {
+    if (s->learning || !s->named || !t->names) {
+        size_t before = 0;
+        for (size_t j = 0; j < column && s->layout[j]; j++)
+            before += s->layout[j] == 't';
+        return column < strlen(s->layout) && s->layout[column] == 't' ? before : NOT_FOUND;
+    }
+    const char *name = t->names[column];
     size_t alike = NOT_FOUND;
     for (size_t k = 0; k < s->targets; k++) {
         if (strcmp(s->fields[s->inputs + k].name, name) == 0)
@@ -43,7 +51,7 @@ static void follow_targets(schema *s, const table *t, const column_choices *choi
     const field *given = memcpy(resize(NULL, count, sizeof *given), extras, count * sizeof *given);
     bool *taken = zeroed(s->targets, sizeof *taken);
     for (size_t k; *named != NOT_FOUND; named++) {
-        if ((k = target_named(s, name_of(t, *named))) == NOT_FOUND)
+        if ((k = target_at(s, t, *named)) == NOT_FOUND)
             MISUSE("--target has column %zu, which the model does not predict", *named + 1);
         if (taken[k])
             continue;

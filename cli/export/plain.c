@@ -13,9 +13,11 @@ const char *const PART_NAMES[] = {"centre", "knee", "offset", "scale"};
 static void check_float_resolves(const nnb_model *net) {
     const double coarsest = 1e-3; /* rounding, beside the input's scale */
     const nnb_transform *t = transforms_of(net, NNB_INPUTS);
+    const double *range = input_range_of(net);
     for (size_t i = 0, inputs = width_of(net, NNB_INPUTS); i < inputs; i++, t++) {
         double size = t->knee > 0 ? t->centre : t->offset, scale = t->knee > 0 ? t->knee : t->scale;
-        if (fabs(size) * FLT_EPSILON / 2 > coarsest * scale)
+        bool constant = range && range[i] == range[inputs + i];
+        if (!constant && fabs(size) * FLT_EPSILON / 2 > coarsest * scale)
             FAIL("the model is in float, which cannot resolve input %zu%s: it lies near %g, and "
                  "varies by %g; "
                  "train or import it with --precision double",

@@ -252,7 +252,7 @@ bool is_fill(double value, double lowest, double highest) {
     if (value >= lowest && value <= highest)
         return false;
     double beyond = fmax(lowest - value, value - highest), range = highest - lowest;
-    bool outsized = value < 3 * fmin(lowest, 0) || value > 3 * fmax(highest, 0),
+    bool outsized = value < 3 * fmin(lowest, 0) || (value > 3 * fmax(highest, 0) && value > 100),
          spans_decades = fmax(highest, -lowest) > 1e15;
     bool far = range > 0 ? outsized || beyond > 5 * range
                          : range == 0 && outsized && fabs(value) < HUGE_FILL;

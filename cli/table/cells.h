@@ -48,7 +48,8 @@ bool is_number(const char *cell);
 /* What instruments and file formats write where there is no value: nines, the ends of 16 bits, or
  * something huge. */
 bool is_customary_fill(double value);
-/* Such a value, far from the range of the others, or several times any of its own sign. */
+/* Such a value, far from the range of the others, or several times any of its own sign; 99 is too
+ * common for the latter. */
 bool is_fill(double value, double lowest, double highest);
 
 #endif

@@ -171,13 +171,11 @@ static bool allows_settings(const table *t, size_t i) {
     return isblank((unsigned char)t->separator) || is_comment(t->sample[i].text);
 }
 
-/* After the first cell, one of several words, such as T (K) @ t=1, is a name. */
+/* A quantity at a condition, as in T @ t=1, is a name. */
 static bool has_settings(const table *t, size_t i, const row *cells) {
-    for (size_t j = 0; j < cells->filled; j++) {
-        const char *cell = cells->cells[j], *sign = strchr(cell, '=');
-        if (sign && (j == 0 || cell + strcspn(cell, " ") + 1 >= sign))
+    for (size_t j = 0; j < cells->filled; j++)
+        if (strchr(cells->cells[j], '=') && !strstr(cells->cells[j], " @ "))
             return allows_settings(t, i);
-    }
     return false;
 }
 
@@ -239,15 +237,20 @@ bool has_row_names(const table *t, const reading *r, size_t first, const table_o
            (first + 1 == t->sample_count || signs_of(t, r, first).words == 0);
 }
 
-static bool is_sound_row(const table *t, const reading *r, size_t i) {
-    return is_data(t, r, i) && signs_of(t, r, i).words == 0;
+/* A mistyped number still has a digit. */
+static bool resembles_row(const table *t, const reading *r, size_t i) {
+    bool resembles = is_data(t, r, i);
+    for (size_t j = 0; resembles && j < t->width; j++)
+        resembles = !t->numeric[j] || strpbrk(r->rows[i].cells[j], "0123456789") ||
+                    is_missing(r->rows[i].cells[j]);
+    return resembles;
 }
 
 /* For advice: rows follow it, and most of its own lines are none. */
 static void measure_heading(table *t, const reading *r) {
     size_t others = 0, last = NOT_FOUND;
     for (size_t i = 0; i + 2 < t->sample_count; i++)
-        if (!is_sound_row(t, r, i) && 2 * ++others > i + 1 && is_sound_row(t, r, i + 1))
+        if (!resembles_row(t, r, i) && 2 * ++others > i + 1 && resembles_row(t, r, i + 1))
             last = i;
     if (last == NOT_FOUND)
         return;
