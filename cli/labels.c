@@ -71,11 +71,13 @@ static void estimate_ranges(field *targets, const nnb_model *net, size_t count) 
     const nnb_transform *t = transforms_of(net, NNB_OUTPUTS);
     bool scaled = input_range_of(net) && nnb_get_spec(net).output == NNB_LINEAR;
     for (size_t k = 0; scaled && k < count; k++) {
+        if (t[k].scale == 1)
+            continue;
         double ends[] = {t[k].offset - 3 * t[k].scale, t[k].offset + 3 * t[k].scale};
         for (size_t i = 0; t[k].knee > 0 && i < 2; i++)
             ends[i] = t[k].centre + t[k].knee * sinh(ends[i]);
         targets[k].lowest = ends[0];
-        targets[k].highest = t[k].scale != 1 ? ends[1] : ends[0];
+        targets[k].highest = ends[1];
     }
 }
 

@@ -46,16 +46,12 @@ static const field *match_by_name(row_source *source) {
 
 /* A line that could not be read as names may still show that the columns are in another order.
  * Above the last, other words make it prose. */
-static void check_caption(const row_source *source, size_t line) {
-    const schema *s = source->schema;
-    text_set inputs = {0};
-    for (size_t i = 0; i < s->inputs; i++)
-        add_text(&inputs, fold(s->fields[i].name));
+static void check_caption(const row_source *source, const text_set *inputs, size_t line) {
     char *rest, *words = fold(source->table->sample[line].text);
     const char *earlier = "";
     size_t last = 0;
     for (char *word; (word = strtok_r(words, " ,;|\"#%:[(", &rest)); words = NULL) {
-        size_t i = find_text(&inputs, word);
+        size_t i = find_text(inputs, word);
         if (i == NOT_FOUND && line + 1 < source->table->next_sample)
             return;
         if (i != NOT_FOUND && i < last)
@@ -68,6 +64,14 @@ static void check_caption(const row_source *source, size_t line) {
             earlier = word;
         }
     }
+}
+
+static void check_captions(const row_source *source) {
+    text_set inputs = {0};
+    for (size_t i = 0; i < source->schema->inputs; i++)
+        add_text(&inputs, fold(source->schema->fields[i].name));
+    for (size_t line = 0; line < source->table->next_sample; line++)
+        check_caption(source, &inputs, line);
 }
 
 /* The columns lie as they did in training, less those whose letter is `absent`. */
@@ -103,8 +107,7 @@ static bool fits_types(row_source *source, const char *absent) {
     return fits;
 }
 
-/* A table to predict may lack the targets, or as many columns that were neither those nor inputs.
- */
+/* A table to predict may lack the targets, or as many of the columns that it does not need. */
 static bool has_targets(row_source *source) {
     if (source->with_targets || source->options->targets)
         return source->options->targets != ABSENT;
@@ -141,8 +144,8 @@ void match_columns(row_source *source) {
                  "its header",
                  t->name, lacking->name);
     }
-    for (size_t i = 0; s->named && (!t->names || t->names_in_doubt) && i < t->next_sample; i++)
-        check_caption(source, i);
+    if (s->named && t->next_sample > 0 && (!t->names || t->names_in_doubt))
+        check_captions(source);
     if (s->learning && !s->named && t->names && !t->names_in_doubt)
         FAIL("%s has a header, but the first file has none; put it first", t->name);
     if (t->separator == ',' && t->width == 2 && !t->names && !t->decimal && t->numeric[0] &&

@@ -40,34 +40,45 @@ static size_t target_at(const schema *s, const table *t, size_t column) {
     return alike;
 }
 
+/* The targets in the order that `named` lists their columns, which must be all of them. */
+static size_t *order_of_targets(const schema *s, const table *t, const size_t *named) {
+    size_t *order = resize(NULL, s->targets, sizeof *order), count = 0;
+    bool *taken = zeroed(s->targets, sizeof *taken);
+    for (; *named != NOT_FOUND; named++) {
+        size_t k = target_at(s, t, *named);
+        if (k == NOT_FOUND)
+            MISUSE("--target has column %zu, which the model does not predict", *named + 1);
+        if (!taken[k])
+            order[count++] = k;
+        taken[k] = true;
+    }
+    if (count < s->targets)
+        MISUSE("--target must list the model's %zu targets, in the order of --slopes and --sigma",
+               s->targets);
+    return order;
+}
+
+/* `count` extras, in equal groups for the targets in that order, go into the model's. */
+static void regroup(const schema *s, field *extras, size_t count, const size_t *order) {
+    const field *given = memcpy(resize(NULL, count, sizeof *given), extras, count * sizeof *given);
+    for (size_t place = 0; place < s->targets; place++) {
+        size_t each = count / s->targets;
+        memcpy(extras + order[place] * each, given + place * each, each * sizeof *given);
+    }
+}
+
 /* The model's targets are in the file's order, but groups of extras come in that of --target. */
-static void follow_targets(schema *s, const table *t, const column_choices *choices) {
+static void follow_targets(const schema *s, const table *t, const column_choices *choices) {
     const size_t *named = find_columns(t, choices->targets, "--target");
     if (*named == NOT_FOUND && (s->targets == 1 || s->slopes + s->sigmas == 0))
         return;
-    size_t count = s->slopes + s->sigmas, each = s->slopes / (s->targets ? s->targets : 1),
-           place = 0;
-    field *extras = s->fields + s->inputs + s->targets;
-    const field *given = memcpy(resize(NULL, count, sizeof *given), extras, count * sizeof *given);
-    bool *taken = zeroed(s->targets, sizeof *taken);
-    for (size_t k; *named != NOT_FOUND; named++) {
-        if ((k = target_at(s, t, *named)) == NOT_FOUND)
-            MISUSE("--target has column %zu, which the model does not predict", *named + 1);
-        if (taken[k])
-            continue;
-        taken[k] = true;
-        memcpy(extras + k * each, given + place * each, each * sizeof *given);
-        if (s->sigmas > 0) {
-            size_t of_slopes = s->slopes + s->targets;
-            extras[s->slopes + k] = given[s->slopes + place];
-            memcpy(extras + of_slopes + k * each, given + of_slopes + place * each,
-                   each * sizeof *given);
-        }
-        place++;
+    const size_t *order = order_of_targets(s, t, named);
+    field *slopes = s->fields + s->inputs + s->targets, *sigmas = slopes + s->slopes;
+    regroup(s, slopes, s->slopes, order);
+    if (s->sigmas > 0) {
+        regroup(s, sigmas, s->targets, order);
+        regroup(s, sigmas + s->targets, s->slopes, order);
     }
-    if (place < s->targets)
-        MISUSE("--target must list the model's %zu targets, in the order of --slopes and --sigma",
-               s->targets);
 }
 
 void add_extras(schema *s, const table *t, const column_choices *choices) {

@@ -44,9 +44,8 @@ void check_c_name(const char *name) {
         "sizeof static std struct switch template this throw true try typedef typeid typename "
         "typeof union unsigned using virtual void volatile while xor isfinite isnormal fpclassify "
         "signbit linux unix NAN INFINITY NULL and_eq bitand bitor co_await co_return co_yield "
-        "compl "
-        "const_cast consteval constinit dynamic_cast not_eq or_eq reinterpret_cast static_assert "
-        "static_cast thread_local xor_eq ";
+        "compl const_cast consteval constinit dynamic_cast not_eq or_eq reinterpret_cast "
+        "static_assert static_cast thread_local xor_eq ";
     void *libraries = dlopen(NULL, RTLD_LAZY);
     size_t length = strlen(name);
     bool reserved =

@@ -19,8 +19,7 @@ static void check_float_resolves(const nnb_model *net) {
         bool constant = range && range[i] == range[inputs + i];
         if (!constant && fabs(size) * FLT_EPSILON / 2 > coarsest * scale)
             FAIL("the model is in float, which cannot resolve input %zu%s: it lies near %g, and "
-                 "varies by %g; "
-                 "train or import it with --precision double",
+                 "varies by %g; train or import it with --precision double",
                  i + 1, describe_unit(net, NNB_INPUTS, i), size, scale);
     }
 }

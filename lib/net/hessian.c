@@ -56,7 +56,8 @@ static void find_tangents(const hessian_task *h, input_block *b) {
             void *z = nnbi_sweep_units(&along, b->tangents, layer),
                  *a = nnbi_units(&along, along.deltas, layer);
             scale_units(h, a, z, nnbi_units(&member, member.slopes, layer), units);
-            void *bias_unit = nnbi_at(z, units * along.lanes, net->element_size);
+            void *bias_unit =
+                nnbi_unit_at(&along, nnbi_sweep_units(&along, b->tangents, 0), layer, units);
             along.kernels->fill(bias_unit, 0, along.lanes);
             nnbi_layer_tangent(&along, layer, (nnbi_range){0, units},
                                nnbi_sweep_units(&along, b->tangents, layer + 1));
@@ -129,7 +130,7 @@ static void store_part(const hessian_task *h, const input_block *lines, const in
             q->outputs[2].view,
             (nnbi_range){(k * net->inputs + i) * net->inputs + columns->inputs.first, count});
         in_double->store_row(&to, h->row, line, (nnbi_affine){NULL, columns->first});
-        if (q->outputs[1].view)
+        if (lines == columns && q->outputs[1].view)
             nnbi_set(q->outputs[1].view, h->row, k * net->inputs + i,
                      y.first * h_i * lines->first[a]);
     }
@@ -217,8 +218,7 @@ nnb_status nnb_hessian(const nnb_model *net, nnb_matrix x, nnb_matrix y, nnb_mat
             .outputs = {{nnbi_optional(&y), "y", net->outputs, NNBI_WRITE_REAL},
                         {nnbi_optional(&jacobian), "jacobian", slopes, NNBI_WRITE_REAL},
                         {&hessian, "hessian", nnbi_times(slopes, net->inputs), NNBI_WRITE_REAL}},
-            .needs = NNBI_SECOND_DERIVATIVES,
-            .repeats_rows = true,
+            .needs = NNBI_HESSIANS,
             .passes = (double)(net->inputs + slopes),
             .answer = answer_hessians},
         workspace);

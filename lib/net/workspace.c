@@ -9,13 +9,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-static void allocate_buffers(nnb_workspace *workspace, nnbi_pool *pool, const nnb_model *net,
-                             nnbi_needs needs, size_t capacity) {
-    nnbi_tile_init(&workspace->tile, pool, net, capacity,
-                   (int)nnbi_min(needs, NNBI_SECOND_DERIVATIVES));
-    if (needs < NNBI_ERROR_BARS)
-        return;
-    nnbi_std_scratch *std = &workspace->std;
+static void allocate_std(nnbi_std_scratch *std, nnbi_pool *pool, const nnb_model *net) {
     bool dense = net->parameters <= NNBI_DENSE_LIMIT;
     size_t features = dense ? net->parameters : NNBI_MOST_FEATURES, units = dense ? net->units : 0;
     std->values = nnbi_allocate_scratch(pool, units * NNBI_STD_LANES, sizeof(double));
@@ -34,7 +28,8 @@ nnb_status nnb_workspace_create(nnb_workspace **workspace, const nnb_model *net)
     if (!made)
         return NNB_NO_MEMORY;
     size_t *widths = nnbi_allocate(&made->pool, net->depth + 1, sizeof *widths);
-    allocate_buffers(made, &made->pool, net, NNBI_ERROR_BARS, nnbi_tile_capacity(net, true));
+    nnbi_tile_init(&made->tile, &made->pool, net, nnbi_tile_capacity(net, true), 2);
+    allocate_std(&made->std, &made->pool, net);
     nnb_status status = made->pool.status;
     if (status != NNB_OK) {
         nnbi_delete(made);
@@ -93,7 +88,7 @@ static nnb_status check_views(const nnbi_query *q) {
 static size_t tile_rows(const nnbi_query *q, size_t capacity) {
     if (q->by_rows)
         return NNBI_ROW_GROUP;
-    if (q->repeats_rows)
+    if (q->needs == NNBI_HESSIANS)
         return nnbi_max(capacity / q->net->outputs, 1);
     return q->needs == NNBI_ERROR_BARS ? nnbi_min(capacity, NNBI_STD_LANES) : capacity;
 }
@@ -112,7 +107,7 @@ static void answer_rows(const nnbi_query *q, nnb_workspace *workspace, nnbi_rang
     workspace->tile.invariant = q->invariant;
     for (size_t first = all.first; first < end; first += step) {
         nnbi_rows rows = {NULL, first, nnbi_min(step, end - first)};
-        if (!q->by_rows && !q->repeats_rows)
+        if (!q->by_rows && q->needs != NNBI_HESSIANS)
             nnbi_load_members(&workspace->tile, q->x, &rows, q->needs == NNBI_ERROR_BARS);
         q->answer(q, workspace, (nnbi_range){rows.first, rows.count});
     }
@@ -138,11 +133,13 @@ static void answer_portions(void *context, size_t thread, size_t threads) {
 
 static nnb_status answer_with_own_memory(const nnbi_query *q, nnbi_float_mode host) {
     enum { PORTIONS_A_THREAD = 16 };
+    static const int orders[] = {
+        [NNBI_DERIVATIVES] = 1, [NNBI_HESSIANS] = 2, [NNBI_ERROR_BARS] = 1};
     const nnb_model *net = q->net;
     size_t rows = q->x->rows;
     size_t most = nnbi_tile_capacity(net, q->invariant);
     size_t samples = nnbi_min(rows, most);
-    if (q->repeats_rows)
+    if (q->needs == NNBI_HESSIANS)
         samples = nnbi_max(samples * net->outputs, net->inputs);
     size_t capacity = nnbi_min(most, nnbi_pad(samples, net->element_size));
     size_t step = tile_rows(q, capacity), tiles = nnbi_divide_up(rows, step);
@@ -153,9 +150,12 @@ static nnb_status answer_with_own_memory(const nnbi_query *q, nnbi_float_mode ho
     shared_query shared = {
         q, threads == 1 ? &only : nnbi_allocate(&pool, threads, sizeof only),
         threads == 1 ? rows : step * nnbi_divide_up(tiles, PORTIONS_A_THREAD * threads), 0};
-    for (size_t t = 0; t < threads && pool.status == NNB_OK; t++)
-        allocate_buffers(&shared.workspaces[t], &pool, net, q->needs,
-                         q->by_rows && q->needs < NNBI_ERROR_BARS ? 0 : capacity);
+    for (size_t t = 0; t < threads && pool.status == NNB_OK; t++) {
+        nnbi_tile_init(&shared.workspaces[t].tile, &pool, net,
+                       q->by_rows && q->needs != NNBI_ERROR_BARS ? 0 : capacity, orders[q->needs]);
+        if (q->needs == NNBI_ERROR_BARS)
+            allocate_std(&shared.workspaces[t].std, &pool, net);
+    }
     nnb_status status = pool.status;
     if (status == NNB_OK)
         nnbi_team_run(threads, host, answer_portions, &shared);

@@ -27,8 +27,8 @@ struct nnb_workspace {
     nnbi_std_scratch std;
 };
 
-/* In order: each needs the memory of those before it. */
-typedef enum { NNBI_VALUES, NNBI_DERIVATIVES, NNBI_SECOND_DERIVATIVES, NNBI_ERROR_BARS } nnbi_needs;
+/* For Hessians, the lanes take each row once for each output, and then the inputs. */
+typedef enum { NNBI_VALUES, NNBI_DERIVATIVES, NNBI_HESSIANS, NNBI_ERROR_BARS } nnbi_needs;
 
 typedef struct nnbi_query nnbi_query;
 
@@ -45,11 +45,10 @@ struct nnbi_query {
     const nnb_matrix *v; /* a second input, rows × outputs; or NULL */
     size_t argument;     /* a layer or a kind */
     nnbi_needs needs;
-    bool by_rows;      /* through net/rows.h, and not a tile */
-    bool repeats_rows; /* once for each output; and the lanes also take the inputs */
-    bool invariant;    /* see nnbi_tile */
-    double passes;     /* the work of a row, in forward passes */
-    /* Answers at most a tile of rows. Unless `by_rows` or `repeats_rows`, they are loaded. */
+    bool by_rows;   /* through net/rows.h, and not a tile */
+    bool invariant; /* see nnbi_tile */
+    double passes;  /* the work of a row, in forward passes */
+    /* Answers at most a tile of rows. Unless `by_rows` or for Hessians, they are loaded. */
     void (*answer)(const nnbi_query *query, nnb_workspace *workspace, nnbi_range rows);
 };
 

@@ -29,14 +29,15 @@ nnbi_derivative_work *nnbi_new_derivative_work(nnbi_pool *pool, const nnbi_loss_
     size_t channels = nnbi_max(2, 1 + (size_t)function->own.order * net->inputs),
            lanes = channels * capacity;
     nnbi_tile_init(&work->room, pool, net, lanes, 1);
-    work->transposed =
-        nnbi_allocate_scratch(pool, nnbi_times(nnbi_row_spacing(net), lanes), net->element_size);
     work->residuals = nnbi_allocate(pool, net->inputs * capacity, sizeof(double));
     work->factors = nnbi_allocate(pool, net->inputs * capacity, sizeof(double));
     work->row_sums = nnbi_allocate(pool, 2 * capacity, sizeof(double));
     work->probed = nnbi_allocate(
         pool, nnbi_times(nnbi_max(net->inputs, function->own.count), capacity), sizeof(double));
-    if (function->own.function)
+    if (function->own.function) {
+        work->transposed = nnbi_allocate_scratch(pool, nnbi_times(nnbi_row_spacing(net), lanes),
+                                                 net->element_size);
         allocate_block(&work->block, pool, function, capacity);
+    }
     return work;
 }

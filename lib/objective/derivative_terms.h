@@ -8,9 +8,9 @@
 
 /* A worker's arrays for them. */
 typedef struct nnbi_derivative_work {
-    nnbi_tile room; /* for the jets */
-    nnbi_jet jet;   /* of the caller's residuals, as they were last evaluated */
-    void *transposed;
+    nnbi_tile room;    /* for the jets */
+    nnbi_jet jet;      /* of the caller's residuals, as they were last evaluated */
+    void *transposed;  /* for that jet's gradient */
     double *residuals; /* of one output's slopes: inputs × the worker's lanes */
     double *factors;   /* likewise: each one's derivative by the network's slope */
     double *probed;    /* the sum of the residuals on either side */
