@@ -173,6 +173,12 @@ class Results(Command):
                 ["train", self.write(content), "-o", "m", *again, *more], "--target", code=2
             )
 
+    def test_a_saved_models_targets_are_named_in_any_letter_case(self):
+        rows = [[x / 2, 2 * x, 5 * x] for x in range(9)]
+        self.train(table(rows, "xÉv"), "--target", "É,v")
+        again = ["train", self.write(table(rows, "xév")), "-o", "model", "--from", "model"]
+        self.assertIn("É: RMSE", self.ok(*again, "--target", "v,é", *QUICK[2:]))
+
     def test_training_goes_on_from_a_saved_model(self):
         def error():
             return json.loads(self.ok("eval", "model", "data.csv", "--json"))["rmse"]

@@ -5,7 +5,6 @@
 #include "memory.h"
 
 #include <string.h>
-#include <strings.h>
 
 /* Their flags, and their letters in a layout. */
 static const char *const EXTRA_FLAGS[] = {"--slopes", "--sigma", "--weights"};
@@ -29,13 +28,16 @@ static size_t target_at(const schema *s, const table *t, size_t column) {
             before += s->layout[j] == 't';
         return column < strlen(s->layout) && s->layout[column] == 't' ? before : NOT_FOUND;
     }
-    const char *name = t->names[column];
+    const field *targets = s->fields + s->inputs;
+    for (size_t k = 0; k < s->targets; k++)
+        if (strcmp(targets[k].name, t->names[column]) == 0)
+            return k;
+    const char *wanted = fold(t->names[column]);
     size_t alike = NOT_FOUND;
     for (size_t k = 0; k < s->targets; k++) {
-        if (strcmp(s->fields[s->inputs + k].name, name) == 0)
-            return k;
-        if (strcasecmp(s->fields[s->inputs + k].name, name) == 0)
-            alike = k;
+        char *folded = fold(targets[k].name);
+        alike = strcmp(folded, wanted) == 0 ? k : alike;
+        release(folded);
     }
     return alike;
 }
