@@ -51,6 +51,8 @@ static int run_from(nnb_type first, const struct CMUnitTest *tests, size_t count
 #ifdef M_PERTURB
     mallopt(M_PERTURB, 0x100); /* memory that was never written reads as NaN */
 #endif
+    if (getenv("NNBLAS_TEST"))
+        cmocka_set_test_filter(getenv("NNBLAS_TEST"));
     for (type = first; type <= NNB_F64; type++) {
         epsilon = type == NNB_F32 ? FLT_EPSILON : DBL_EPSILON;
         random_state = 1;
@@ -64,8 +66,21 @@ int run_precisions(const struct CMUnitTest *tests, size_t count) {
     return run_from(NNB_F32, tests, count);
 }
 
+static int reseed(void **state) {
+    (void)state;
+    random_state = 1;
+    return 0;
+}
+
 int run_in_double(const struct CMUnitTest *tests, size_t count) {
-    return run_from(NNB_F64, tests, count);
+    struct CMUnitTest *seeded = allocate(count, sizeof *seeded);
+    for (size_t i = 0; i < count; i++) {
+        seeded[i] = tests[i];
+        seeded[i].setup_func = reseed;
+    }
+    int failed = run_from(NNB_F64, seeded, count);
+    free(seeded);
+    return failed;
 }
 
 int run_variants(const struct CMUnitTest *tests, size_t count) {

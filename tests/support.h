@@ -25,6 +25,7 @@ extern double epsilon;
 int run_variants(const struct CMUnitTest *tests, size_t count);
 /* Both precisions, on the best instruction set. */
 int run_precisions(const struct CMUnitTest *tests, size_t count);
+/* Each test draws the same numbers when it runs alone, as NNBLAS_TEST=PATTERN makes it. */
 int run_in_double(const struct CMUnitTest *tests, size_t count);
 
 #define OK(call) expect_status(call, NNB_OK, "", __FILE__, __LINE__)
