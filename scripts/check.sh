@@ -73,6 +73,10 @@ check_blas() {
         "$BUILD/cli/nnblas" --version | grep -i "($threading)"
         run_tests -R 'forward|training|solvers|guest|allocation|threads'
     ); done
+    if command -v micromamba >/dev/null; then # this one can stop following OpenMP's settings
+        require_environment "$CACHE/openblas-openmp" 'openblas>=0.3.34=openmp*'
+        LD_PRELOAD=$CACHE/openblas-openmp/lib/libopenblas.so.0 NNBLAS_TEST='the_host_*' "$BUILD/tests/test_threads"
+    fi
     build_variant clang -DCMAKE_C_COMPILER=clang -DNNBLAS_BLAS=blis
     run_tests -L library -E "$LONG_FITS|allocation"
 }

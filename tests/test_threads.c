@@ -222,6 +222,28 @@ TEST(after_a_fork_the_hosts_products_keep_their_subnormals) {
         assert_true(element(product, i / N, i % N) > 0);
 }
 
+/* Whether a fit and a prediction end, and leave the host's setting of two threads. */
+static bool works_beside_two_blas_threads(void) {
+    void (*set)(int);
+    int (*get)(void);
+    *(void **)&set = openblas_function("openblas_set_num_threads");
+    *(void **)&get = openblas_function("openblas_get_num_threads");
+    set(2);
+    int before = get();
+    omp_set_num_threads(2);
+    nnb_matrix x = dense(4000, 200, -1, 1), y = smooth_targets(x, 2, 0.1);
+    nnb_model *net = double_network(200, 200);
+    nnb_fit_options options = plain_descent(NNB_ADAM, 1, 2000, 0.01);
+    return nnb_fit(net, x, y, &options, NULL) == NNB_OK && nnb_predict(net, x, y, NULL) == NNB_OK &&
+           get() == before;
+}
+
+TEST(the_host_may_set_the_threads_of_openblas) {
+    if (!openblas_function("openblas_set_num_threads"))
+        skip();
+    assert_int_equal(play("beside", ""), 0);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(after_a_fork_the_hosts_products_keep_their_subnormals),
@@ -230,11 +252,14 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_serial_openblas_takes_threads_only_if_it_locks),
         cmocka_unit_test(a_limit_on_address_space_ends_in_a_status),
         cmocka_unit_test(three_hundred_threads_stay_within_what_blas_can_take),
+        cmocka_unit_test(the_host_may_set_the_threads_of_openblas),
     };
     program = argv[0];
     main_thread = pthread_self();
     if (argc == 3 && strcmp(argv[1], "room") == 0)
         _exit(fit_with_room(argv[2]));
+    if (argc == 3 && strcmp(argv[1], "beside") == 0)
+        _exit(!works_beside_two_blas_threads());
     if (argc == 3) {
         pretended_config = argv[2];
         _exit(threads_of_an_lm_fit());

@@ -26,6 +26,7 @@ enum {
 /* Exported by OpenBLAS, though not declared in its headers. */
 __attribute__((weak)) void *blas_memory_alloc(int position);
 __attribute__((weak)) void blas_memory_free(void *buffer);
+__attribute__((weak)) extern int blas_is_num_threads_set_explicitly;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* guards all that follows */
 static pthread_cond_t turn_ended = PTHREAD_COND_INITIALIZER;
@@ -87,7 +88,7 @@ nnb_status nnbi_blas_reserve(void) {
     return NNB_OK;
 }
 
-/* The OpenMP build follows a setting of the calling thread. */
+/* The OpenMP build usually follows a setting of the calling thread. */
 int nnbi_begin_call(void) {
     size_t most = nnbi_blas()->most_callers;
     pthread_mutex_lock(&mutex);
@@ -118,22 +119,30 @@ void nnbi_end_call(int setting) {
     pthread_mutex_unlock(&mutex);
 }
 
-/* The pthread build has one setting for the process. */
+/* The pthread build has one thread count for the process. From 0.3.34 the OpenMP build has too,
+ * once the host has called openblas_set_num_threads; until then we must not be the first to. */
+static bool has_shared_thread_count(void) {
+    if (openblas_get_parallel() == OPENBLAS_THREAD)
+        return true;
+    return &blas_is_num_threads_set_explicitly && blas_is_num_threads_set_explicitly;
+}
+
 void nnbi_blas_enter(void) {
-    if (openblas_get_parallel() != OPENBLAS_THREAD)
-        return;
     pthread_mutex_lock(&mutex);
-    if (guests++ == 0 && (host_threads = openblas_get_num_threads()) > 1)
+    guests++;
+    if (has_shared_thread_count() && openblas_get_num_threads() > 1) {
+        host_threads = openblas_get_num_threads();
         openblas_set_num_threads(1);
+    }
     pthread_mutex_unlock(&mutex);
 }
 
 void nnbi_blas_leave(void) {
-    if (openblas_get_parallel() != OPENBLAS_THREAD)
-        return;
     pthread_mutex_lock(&mutex);
-    if (--guests == 0 && host_threads > 1)
+    if (--guests == 0 && host_threads > 1) {
         openblas_set_num_threads(host_threads);
+        host_threads = 0;
+    }
     pthread_mutex_unlock(&mutex);
 }
 
