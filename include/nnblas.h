@@ -305,7 +305,7 @@ typedef int (*nnb_progress_callback)(const nnb_progress *progress, void *user);
 
 /* Data-parallel training: see nnblas_mpi.h. Every rank makes the same call with its own rows. */
 typedef struct nnb_ranks {
-    /* Replaces values by their sums over all ranks, the same bits on each. Returns 0 on success. */
+    /* Replaces values by their sums over all ranks, added in any order. Returns 0 on success. */
     int (*sum)(double *values, size_t count, void *context);
     void *context;
     int rank, size;
@@ -424,8 +424,8 @@ typedef struct nnb_fit_report {
 NNB_API nnb_status nnb_fit(nnb_model *net, nnb_matrix x, nnb_matrix y,
                            const nnb_fit_options *options, nnb_fit_report *report);
 /* Makes a model, which the caller frees, by choosing its architecture too. One column of an integer
- * type in y is classes; for counts, set loss = NNB_SQUARED, or the output activation. *net is NULL
- * on failure. */
+ * type in y is classes, and is refused if most of them are empty; setting the loss or the output
+ * activation says which it is. *net is NULL on failure. */
 NNB_API nnb_status nnb_learn(nnb_model **net, nnb_matrix x, nnb_matrix y,
                              const nnb_fit_options *options, nnb_fit_report *report);
 /* J over all rows and, unless it is NULL, its gradient in unrolled order. Of the options, which may

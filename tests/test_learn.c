@@ -208,6 +208,76 @@ TEST(exact_values_are_not_drowned_by_a_close_fit_of_the_large_ones) {
     NEAR(element(predictions(net, dense(1, 1, 410, 410)), 0, 0) / exp(-14000 / 410.0), 1, 0.01);
 }
 
+TEST(a_refit_that_is_stopped_keeps_the_model_until_it_is_beaten) {
+    sample s = sample_of(wave, 100, 1, -1, 1, 0.005), other = sample_of(skewed, 100, 1, -1, 0, 0);
+    const nnb_model *first = fitted("1-8-1", s, NULL, NULL);
+    nnb_fit_options options = NNB_FIT_DEFAULTS;
+    options.progress = count_down;
+    for (int limit = 1; limit < 3000; limit *= 3) {
+        nnb_model *net = clone_of(first);
+        options.user = &(int){limit};
+        OK(nnb_fit(net, s.x, s.y, &options, NULL));
+        NEAR(error_on(net, s), 0, 1.1 * error_on(first, s));
+        assert_true(limit > 30 || identical(net, first));
+    }
+    nnb_model *net = clone_of(first);
+    options.user = &(int){300};
+    OK(nnb_fit(net, other.x, other.y, &options, NULL));
+    NEAR(error_on(net, other), 0, 0.2);
+}
+
+TEST(row_weights_act_as_repeats_whatever_their_size) {
+    sample s = sample_of(wave, 40, 2, -1, 1, 0.3), fresh = sample_of(wave, 500, 2, -1, 1, 0);
+    nnb_fit_options options = NNB_FIT_DEFAULTS;
+    const nnb_model *start = network("2-8-1", NNB_TANH, NNB_LINEAR);
+    for (int single_run = 0; single_run < 2; single_run++) {
+        options.solver = single_run ? NNB_LM : NNB_AUTO;
+        double errors[3], bars[3];
+        for (size_t i = 0; i < 3; i++) {
+            double weight = (double[]){1, 10, 5000}[i];
+            options.weights = dense(40, 1, weight, weight);
+            nnb_model *net = clone_of(start);
+            OK(nnb_fit(net, s.x, s.y, &options, NULL));
+            errors[i] = error_on(net, fresh);
+            OK(nnb_predict_std(net, dense(1, 2, 0, 0), NNB_NONE, nnb_rows(bars + i, 1, 1),
+                               NNB_CURVE, NULL));
+            NEAR(errors[i] / errors[0], 1, 0.01);
+            NEAR(bars[i] / bars[0], 1, 0.1);
+        }
+    }
+}
+
+TEST(whole_numbers_that_leave_most_classes_empty_are_not_taken_for_classes) {
+    const double x[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9};
+    int y[] = {0, 1, 4, 9, 16, 25, 36, 49, 64, 81};
+    sample s = {nnb_rows(x, 10, 1), nnb_rows(y, 10, 1)};
+    nnb_model *net;
+    REFUSED(nnb_learn(&net, s.x, s.y, NULL, NULL), NNB_BAD_DATA, "only 10 of the 82");
+    nnb_fit_options options = NNB_FIT_DEFAULTS;
+    options.loss = NNB_SQUARED;
+    NEAR(error_on(learnt(s, &options, NULL), s), 0, 0.1);
+    options.loss = NNB_CROSS_ENTROPY;
+    options.architecture = &(nnb_spec){.n_layers = 2};
+    assert_int_equal(outputs_of(learnt(s, &options, NULL)), 82);
+    y[0] = -1;
+    REFUSED(nnb_learn(&net, s.x, s.y, NULL, NULL), NNB_BAD_DATA, "NNB_SQUARED");
+}
+
+TEST(a_compressed_input_keeps_zero_near_its_data) {
+    sample s = sample_of(wave, 150, 1, -2, 2, 0);
+    for (size_t i = 0; i < 150; i++) {
+        double x = pow(10, element(s.x, i, 0));
+        put(s.x, i, 0, x);
+        put(s.y, i, 0, 1.5 + 20 * x / (1 + x) + log1p(x));
+    }
+    nnb_model *net = fitted("1-8-1", s, NULL, NULL);
+    nnb_transform t;
+    OK(nnb_get_transforms(net, NNB_INPUTS, &t));
+    assert_true(t.knee > 0);
+    NEAR(t.offset / t.scale, 0, 2.3); /* the data reaches 1.7 standard deviations */
+    NEAR(element(predictions(net, dense(1, 1, 0, 0)), 0, 0), 1.5, 0.15);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_few_nearly_linear_rows_get_a_line),
@@ -225,6 +295,10 @@ int main(void) {
         cmocka_unit_test(a_search_that_is_stopped_gives_its_best_so_far),
         cmocka_unit_test(members_that_no_trial_began_are_trained_as_long_as_the_others),
         cmocka_unit_test(exact_values_are_not_drowned_by_a_close_fit_of_the_large_ones),
+        cmocka_unit_test(a_refit_that_is_stopped_keeps_the_model_until_it_is_beaten),
+        cmocka_unit_test(row_weights_act_as_repeats_whatever_their_size),
+        cmocka_unit_test(whole_numbers_that_leave_most_classes_empty_are_not_taken_for_classes),
+        cmocka_unit_test(a_compressed_input_keeps_zero_near_its_data),
     };
     return run_in_double(tests, COUNT(tests));
 }

@@ -21,9 +21,8 @@ static nnb_fit_options sharded(nnb_fit_options options) {
     options.ranks = ranks;
     options.weights = shard(options.weights);
     options.sigma = shard(options.sigma);
-    if (options.slopes.data)
-        options.slopes =
-            shard(options.slopes).data ? shard(options.slopes) : rows_of(options.slopes, 0, 0);
+    options.slopes = shard(options.slopes);
+    options.slope_sigma = shard(options.slope_sigma);
     options.validation_x = shard(options.validation_x);
     options.validation_y = shard(options.validation_y);
     return options;
@@ -192,6 +191,53 @@ TEST(ranks_learn_one_model_together) {
                 nnb_has_error_bars(net));
 }
 
+TEST(a_rank_without_rows_passes_no_views) {
+    nnb_matrix x = dense(60, 2, -1, 1), y = smooth_targets(x, 1, 0.1);
+    nnb_fit_options options = NNB_FIT_DEFAULTS;
+    options.validation_x = dense(20, 2, -1, 1); /* which alone makes it a single run */
+    options.validation_y = smooth_targets(options.validation_x, 1, 0.1);
+    matches_one_process(network("2-2-1", NNB_TANH, NNB_LINEAR), x, y, options, 1e-3);
+    options = (nnb_fit_options)NNB_FIT_DEFAULTS;
+    options.sigma = dense(60, 1, 1, 2);
+    options.slopes = dense(60, 2, -1, 1);
+    options.slope_sigma = dense(60, 2, 1, 2);
+    nnb_fit_options shared = sharded(options);
+    nnb_model *net = network("2-2-1", NNB_TANH, NNB_LINEAR);
+    NEAR(cost_of(net, shard(x), shard(y), &shared), cost_of(net, x, y, &options), 100 * epsilon);
+    matches_one_process(net, x, y, options, 1e-2);
+}
+
+/* Each rank adds the terms in an order of its own, as some algorithms of MPI_Allreduce do. */
+static int sum_from_own_term(double *values, size_t count, void *context) {
+    (void)context;
+    size_t size = (size_t)ranks.size;
+    double *terms = allocate(count * size, sizeof *terms);
+    MPI_Allgather(values, (int)count, MPI_DOUBLE, terms, (int)count, MPI_DOUBLE, MPI_COMM_WORLD);
+    for (size_t other = 1; other < size; other++)
+        for (size_t i = 0; i < count; i++)
+            values[i] += terms[((size_t)ranks.rank + other) % size * count + i];
+    free(terms);
+    return 0;
+}
+
+TEST(ranks_end_with_one_model_though_their_sums_round_differently) {
+    nnb_matrix all = dense(90, 3, -1, 1), x = rows_of(all, 30 * (size_t)ranks.rank, 30);
+    for (nnb_solver solver = NNB_SGD; solver <= NNB_SOAP; solver++) {
+        nnb_model *net = network(solver == NNB_ADAM ? "3-70-70-1" : "3-5-1", NNB_TANH, NNB_LINEAR);
+        nnb_fit_options options = NNB_FIT_DEFAULTS;
+        options.solver = solver;
+        options.epochs = 10;
+        options.ranks = ranks;
+        options.ranks.sum = sum_from_own_term;
+        OK(nnb_fit(net, x, columns(x, 0, 1), &options, NULL));
+        nnb_model *first = ranks.rank == 0 ? net : NULL;
+        OK(nnb_mpi_broadcast(&first, 0, MPI_COMM_WORLD));
+        int differs = ranks.rank > 0 && !identical(kept(first), net);
+        MPI_Allreduce(MPI_IN_PLACE, &differs, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+        assert_false(differs);
+    }
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(full_batch_fits_match_one_process),
@@ -200,8 +246,9 @@ int main(int argc, char **argv) {
         cmocka_unit_test(soap_and_lm_on_few_rows_match_one_process),
         cmocka_unit_test(a_broadcast_fresh_model_gets_global_automatic_choices),
         cmocka_unit_test(minibatches_costs_and_trainers_span_the_ranks),
-        cmocka_unit_test(bad_input_on_one_rank_fails_on_all),
-
+        cmocka_unit_test(ranks_end_with_one_model_though_their_sums_round_differently),
+        cmocka_unit_test(a_rank_without_rows_passes_no_views),
+        cmocka_unit_test(bad_input_on_one_rank_fails_on_all), /* last: the ranks' draws part */
     };
     MPI_Init(&argc, &argv);
     ranks = nnb_mpi_ranks(MPI_COMM_WORLD);

@@ -66,7 +66,8 @@ TEST(exact_data_is_fitted_to_many_digits) {
     NEAR(rms_difference(predictions(net, test), smooth_targets(test, 2, 0)), 0, 2e-5);
 }
 
-/* For a line, var(x) = s² (1/S + (x - mean)² / Sxx), by weighted least squares. */
+/* For a line, var(x) = s² (1/S + (x - mean)² / Sxx), by weighted least squares. Weights and
+ * repeats tell no more than the different rows do. */
 TEST(error_bars_of_a_line_are_the_textbook_ones) {
     enum { ROWS = 40 };
     nnb_matrix x = dense(ROWS, 1, 10, 20), y = smooth_targets(x, 1, 0.3), at = dense(37, 1, 0, 30);
@@ -89,7 +90,8 @@ TEST(error_bars_of_a_line_are_the_textbook_ones) {
             squares += w * pow(element(h, i, 0) - element(y, i, 0), 2);
             mean_sigma2 += 1 / w / ROWS;
         }
-        double unit = trial == 1 ? 1 : squares / (s - 2), noise = trial == 1 ? mean_sigma2 : unit;
+        double unit = trial == 1 ? 1 : squares / (ROWS - 2);
+        double noise = trial == 1 ? mean_sigma2 : unit * ROWS / s;
         nnb_matrix curve = std_of(net, at, NNB_CURVE),
                    observation = std_of(net, at, NNB_OBSERVATION);
         for (size_t i = 0; i < at.rows; i++) {

@@ -21,6 +21,7 @@ static inline bool nnbi_distributed(const nnbi_host *host) {
 
 /* The status and message of a sum that failed. */
 nnb_status nnbi_sum_failure(void);
+/* Every rank gets the same bits, whatever order the host adds in. */
 void nnbi_sum_ranks(nnbi_host *host, double *values, size_t count);
 double nnbi_total(nnbi_host *host, double value);
 /* Each value becomes the greatest over the ranks, or the least if `sign` is -1. */

@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 static inline uint64_t nnbi_random(uint64_t *state) {
     uint64_t z = *state += 0x9e3779b97f4a7c15U;
@@ -16,6 +17,13 @@ static inline uint64_t nnbi_random(uint64_t *state) {
 static inline uint64_t nnbi_stream(uint64_t seed, uint64_t key) {
     uint64_t state = nnbi_random(&seed) ^ key;
     return nnbi_random(&state);
+}
+
+/* A value as a key. */
+static inline uint64_t nnbi_bits_of(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
 }
 
 /* In [-1, 1). */

@@ -11,7 +11,7 @@ enum {
     ENOUGH_HELD_OUT = 300,
     MOST_HELD_OUT = 10000,
     STARTS = 4,
-    /* With so many copies of each, the rows are a list of cases that new rows will repeat. */
+    /* With so many copies of each, rows of flags are a list of cases that new rows will repeat. */
     COPIES_IN_A_LIST = 20
 };
 
@@ -52,8 +52,19 @@ static size_t parts_for(double groups) {
     return groups <= MOST_HELD_OUT ? 5 : (size_t)fmax(10, groups / MOST_HELD_OUT);
 }
 
+/* Whether every input takes just two values. */
+static bool has_only_flags(const nnbi_samples *all, const nnbi_summary *inputs, nnbi_host *host) {
+    double others = 0;
+    for (size_t i = 0; i < all->rows.count && others == 0; i++)
+        for (size_t j = 0; j < all->x.cols; j++) {
+            double value = nnbi_get(&all->x, nnbi_row_at(&all->rows, i), j);
+            others += value != inputs->lowest[j] && value != inputs->highest[j];
+        }
+    return nnbi_total(host, others) == 0;
+}
+
 nnb_status nnbi_make_folds(nnbi_folds *folds, nnbi_pool *pool, const nnbi_samples *all,
-                           nnbi_host *host, uint64_t seed) {
+                           const nnbi_summary *inputs, nnbi_host *host, uint64_t seed) {
     dealer d = {.all = all, .seed = nnbi_stream(seed, UINT64_MAX)};
     if (all->all_rows <= DEALT_ROWS)
         d.keys = nnbi_allocate(pool, (size_t)all->all_rows, sizeof *d.keys);
@@ -61,7 +72,7 @@ nnb_status nnbi_make_folds(nnbi_folds *folds, nnbi_pool *pool, const nnbi_sample
     NNBI_TRY(nnbi_agree(host, pool->status));
     if (d.keys)
         list_keys(&d, host);
-    double groups = d.keys ? (double)d.key_count : all->all_rows / all->copies;
+    double groups = d.keys ? (double)d.key_count : all->all_rows / all->row_copies;
     d.parts = parts_for(groups);
     *folds = (nnbi_folds){
         .count = nnbi_min(d.parts, (size_t)ceil(ENOUGH_HELD_OUT * (double)d.parts / groups))};
@@ -75,8 +86,9 @@ nnb_status nnbi_make_folds(nnbi_folds *folds, nnbi_pool *pool, const nnbi_sample
     }
     folds->all_rows = nnbi_total(host, (double)folds->own_rows);
     double first_fold = nnbi_total(host, (double)folds->rows[0].count);
-    folds->held_out = nnbi_can_judge(all, groups) && all->copies < COPIES_IN_A_LIST &&
-                      first_fold > 0 && first_fold < all->all_rows;
+    bool is_list = all->copies >= COPIES_IN_A_LIST && has_only_flags(all, inputs, host);
+    folds->held_out =
+        nnbi_can_judge(all, groups) && !is_list && first_fold > 0 && first_fold < all->all_rows;
     if (folds->held_out)
         return NNB_OK;
     folds->count = all->all_rows <= ENOUGH_HELD_OUT ? STARTS : 1;

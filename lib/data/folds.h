@@ -19,7 +19,7 @@ typedef struct {
 
 /* Collective. */
 nnb_status nnbi_make_folds(nnbi_folds *folds, nnbi_pool *pool, const nnbi_samples *all,
-                           nnbi_host *host, uint64_t seed);
+                           const nnbi_summary *inputs, nnbi_host *host, uint64_t seed);
 /* Whether so many different rows can tell noise from signal. A class tells less than a value. */
 static inline bool nnbi_can_judge(const nnbi_samples *samples, double distinct_rows) {
     return distinct_rows > (samples->probabilities && samples->entropy == 0 ? 29.5 : 5.5);

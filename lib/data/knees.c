@@ -36,9 +36,12 @@ static bool keeps_its_sign(const column *c) {
     return c->values[0] > 0 || c->values[c->count - 1] < 0;
 }
 
-/* A logarithm to many digits; or, where values pass through 0, as near to one as the data goes. */
-static double lowest_knee(const column *c) {
-    double knee = keeps_its_sign(c) ? c->sizes[0] / 1000 : c->sizes[c->nonzero / 20];
+/* As near to a logarithm as the data goes. A target of one sign gets one to many digits. An input
+ * does not: a knee far below its values would put 0, which is near them, far outside the data. */
+static double lowest_knee(const column *c, nnb_side side) {
+    double knee = c->sizes[c->nonzero / 20];
+    if (keeps_its_sign(c))
+        knee = side == NNB_INPUTS ? c->sizes[0] : c->sizes[0] / 1000;
     return fmax(knee, fmax(c->sizes[c->nonzero - 1] * 0x1p-960, DBL_MIN));
 }
 
@@ -46,11 +49,11 @@ static bool spans(const column *c, double ratio) {
     return c->nonzero > 0 && c->sizes[c->nonzero - 1] >= ratio * c->sizes[0];
 }
 
-static compression evened(const column *c, bool may_centre) {
+static compression evened(const column *c, nnb_side side) {
     const double least_gain = 0.1, wild = 10;
     compression best = {.likelihood = tried(c, 0, 0).likelihood + least_gain};
     for (int i = KNEES_TRIED - 1; spans(c, 10) && i >= 0; i--) {
-        double lowest = lowest_knee(c),
+        double lowest = lowest_knee(c, side),
                step = pow(c->sizes[c->nonzero - 1] / lowest, 1.0 / KNEES_TRIED);
         compression next = tried(c, 0, lowest * pow(step, i));
         /* Among equals the plain logarithm wins, since laws of nature are straight in it. */
@@ -59,7 +62,7 @@ static compression evened(const column *c, bool may_centre) {
     }
     double median = c->values[c->count / 2], last = c->values[c->count - 1];
     double spread = c->values[c->count - 1 - c->count / 5] - c->values[c->count / 5];
-    if (may_centre && spread >= DBL_MIN &&
+    if (side == NNB_INPUTS && spread >= DBL_MIN &&
         fmax(last - median, median - c->values[0]) > wild * spread) {
         compression centred = tried(c, median, spread);
         if (centred.likelihood > best.likelihood)
@@ -73,7 +76,7 @@ static compression otherwise(const column *c, nnb_side side, compression even) {
         return (compression){
             .knee = even.knee > 0 ? fmax(c->sizes[c->nonzero * 3 / 4] / 2, even.knee) : 0};
     if (even.centre == 0 && (even.knee > 0 || (keeps_its_sign(c) && spans(c, 100))))
-        return (compression){.knee = lowest_knee(c)};
+        return (compression){.knee = lowest_knee(c, side)};
     return even;
 }
 
@@ -119,7 +122,7 @@ nnb_status nnbi_propose_knees(nnb_model *const models[NNBI_PROPOSALS], nnb_side 
             continue;
         sort_column(&c, values + j * SAMPLE, (size_t)few.all_rows, survey->columns[side].lowest[j],
                     survey->columns[side].highest[j]);
-        compression proposed[NNBI_PROPOSALS] = {[NNBI_EVENED] = evened(&c, side == NNB_INPUTS)};
+        compression proposed[NNBI_PROPOSALS] = {[NNBI_EVENED] = evened(&c, side)};
         proposed[NNBI_OTHERWISE] = otherwise(&c, side, proposed[NNBI_EVENED]);
         for (size_t p = 0; p < NNBI_PROPOSALS; p++) {
             models[p]->state.scaling[side].centre[j] = proposed[p].centre;

@@ -25,12 +25,6 @@ void nnbi_weigh_samples(nnbi_samples *samples, nnbi_host *host) {
     }
 }
 
-static uint64_t bits_of(double value) {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
 /* A sum over the elements, which can therefore be read in the order of memory. */
 static uint64_t hash_view(nnb_matrix m, uint64_t seed) {
     uint64_t row_key = nnbi_stream(seed, 0), col_key = nnbi_stream(seed, 1), sum = 0;
@@ -42,7 +36,8 @@ static uint64_t hash_view(nnb_matrix m, uint64_t seed) {
     }
     for (size_t i = 0; i < m.rows; i++)
         for (size_t j = 0; j < m.cols; j++) {
-            uint64_t state = bits_of(nnbi_get(&m, i, j) + 0.0) + i * row_key + j * col_key + seed;
+            uint64_t state =
+                nnbi_bits_of(nnbi_get(&m, i, j) + 0.0) + i * row_key + j * col_key + seed;
             sum += nnbi_random(&state);
         }
     return sum;
@@ -59,7 +54,7 @@ uint64_t nnbi_hash_samples(const nnbi_samples *samples, uint64_t seed) {
 
 uint64_t nnbi_hash_columns(const nnb_matrix *m, size_t row, uint64_t seed) {
     for (size_t j = 0; j < m->cols; j++)
-        seed = nnbi_stream(seed, bits_of(nnbi_get(m, row, j)));
+        seed = nnbi_stream(seed, nnbi_bits_of(nnbi_get(m, row, j)));
     return seed;
 }
 
@@ -130,8 +125,9 @@ void nnbi_study_samples(nnbi_samples *samples, const nnb_model *net, nnbi_host *
                        (entropy_of(p) + (exclusive ? 0 : entropy_of(1 - p)));
         }
     samples->entropy = nnbi_total(host, entropy);
-    samples->copies = copies > least_copies ? copies : 1;
-    nnbi_follow_first_rank(host, &samples->copies, 1);
+    samples->row_copies = copies > least_copies ? copies : 1;
+    nnbi_follow_first_rank(host, &samples->row_copies, 1);
+    samples->copies = samples->row_copies * samples->total_weight / samples->all_rows;
 }
 
 size_t nnbi_first_position(const nnbi_samples *samples, nnbi_host *host) {

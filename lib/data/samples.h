@@ -23,9 +23,11 @@ typedef struct {
     /* A row is at least one measurement, so weights that average less than 1, as normalised ones
      * do, are only relative. They are then multiplied by this, to average 1. */
     double weight_factor;
-    /* These two are 0 until the samples are studied. */
-    double copies;  /* the rows over the different ones among them */
-    double entropy; /* Σ weight · the least cross-entropy that a row can have */
+    /* These are 0 until the samples are studied. A row and its copies tell as much as one row, and
+     * so does a row with a weight. */
+    double row_copies; /* the rows over the different ones among them */
+    double copies;     /* likewise their weights' sum */
+    double entropy;    /* Σ weight · the least cross-entropy that a row can have */
 } nnbi_samples;
 
 static inline double nnbi_row_weight(const nnbi_samples *samples, size_t row) {
@@ -79,7 +81,7 @@ nnb_status nnbi_share_errors(nnbi_samples *samples, nnbi_host *host);
 double nnbi_measured_share(const nnbi_samples *samples, size_t k, nnbi_host *host);
 /* nnbi_weigh_samples and nnbi_share_errors, for training. Collective. */
 nnb_status nnbi_count_training_rows(nnbi_samples *samples, nnbi_host *host);
-/* Sets `copies` and `entropy`. Collective. */
+/* Sets the copies and the entropy. Collective. */
 void nnbi_study_samples(nnbi_samples *samples, const nnb_model *net, nnbi_host *host);
 /* The place of this rank's first row among those of all ranks. Collective. */
 size_t nnbi_first_position(const nnbi_samples *samples, nnbi_host *host);

@@ -106,7 +106,7 @@ static void ensure_coverage(const nnbi_description *d, size_t outputs, size_t k,
         for (size_t i = 0, at = k; i < tests->rows; i++, at += outputs)
             missing += !isnan(tests->errors[at]) * tests->weights[i] *
                        ((pow(tests->errors[at] / 1.96, 2) > variance_at(tests, at, logs)) - 0.05);
-        if (!(nnbi_total(d->host, missing) > 0))
+        if (!(nnbi_total(d->host, missing) > 1e-9 * d->samples->copies)) /* beyond rounding */
             return;
         logs[0] += step;
         logs[1] += d->samples->has_sigma ? 0 : step;
@@ -139,7 +139,7 @@ void nnbi_calibrate(nnb_model *net, const nnbi_description *d) {
     for (size_t k = 0; posterior && k < net->outputs; k++) {
         nnbi_bar_shape *shape = &posterior->shapes[k];
         if (d->tests && rows > 0)
-            apply_tests(net, d, k, rows / fmax(d->samples->copies, 1));
+            apply_tests(net, d, k, rows / fmax(d->samples->row_copies, 1));
         if (net->depth == 1 || d->is_line)
             continue;
         shape->reach = reach;

@@ -36,6 +36,28 @@ bool nnbi_call_back(nnbi_host *host, const nnb_fit_options *options, const nnb_p
     return stop;
 }
 
+/* The views belong to one set of rows, whose inputs come first. */
+static void shape_absent_views(nnbi_host *host, nnb_matrix *const *views, size_t count) {
+    bool has_rows = views[0]->rows > 0;
+    for (size_t i = 0; i < count; i++) {
+        double width = (double)views[i]->cols;
+        nnbi_extreme_of_ranks(host, &width, 1, 1);
+        if (!has_rows && !nnbi_given(views[i]) && width > 0 && width < NNBI_MANY)
+            *views[i] = nnb_rows((double *)NULL, 0, (size_t)width);
+    }
+}
+
+nnb_status nnbi_enter_with_data(nnbi_host *host, nnb_fit_options *options,
+                                const nnb_fit_options *given, nnb_matrix *x, nnb_matrix *y) {
+    NNBI_TRY(nnbi_copy_options(options, given));
+    NNBI_TRY(nnbi_enter_call(host, options->ranks));
+    nnb_matrix *const training[] = {x, y, &options->sigma, &options->slopes, &options->slope_sigma};
+    nnb_matrix *const validation[] = {&options->validation_x, &options->validation_y};
+    shape_absent_views(host, training, sizeof training / sizeof *training);
+    shape_absent_views(host, validation, sizeof validation / sizeof *validation);
+    return NNB_OK;
+}
+
 nnb_status nnbi_check_training_call(nnb_fit_options *options, const nnb_model *net) {
     NNBI_TRY(nnbi_check_changeable(net));
     const nnbi_training *resumed = nnbi_resumed(net, options);

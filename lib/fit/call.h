@@ -11,6 +11,11 @@ nnb_status nnbi_leave_call(nnbi_host *host, nnb_status status);
 /* Runs the progress callback in the host's own settings. True if it says stop. */
 bool nnbi_call_back(nnbi_host *host, const nnb_fit_options *options, const nnb_progress *progress);
 
+/* Begins a call that takes data: copies the options, and enters. A rank that passes NNB_NONE where
+ * others have rows gets a view of their width with no rows, so that all take the same branches. */
+nnb_status nnbi_enter_with_data(nnbi_host *host, nnb_fit_options *options,
+                                const nnb_fit_options *given, nnb_matrix *x, nnb_matrix *y);
+
 /* nnbi_check_options and nnbi_check_trainable, for a model that may be changed. */
 nnb_status nnbi_check_training_call(nnb_fit_options *options, const nnb_model *net);
 /* Refuses ranks whose models, options or trainers' `rows` differ, which would otherwise wait for

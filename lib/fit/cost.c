@@ -66,8 +66,7 @@ static nnb_status evaluate(evaluation *e, const nnb_model *net, double *cost, do
 nnb_status nnb_cost(const nnb_model *net, nnb_matrix x, nnb_matrix y,
                     const nnb_fit_options *options, double *cost, double *gradient) {
     evaluation e = {.samples = {.x = x, .y = y}};
-    NNBI_TRY(nnbi_copy_options(&e.options, options));
-    NNBI_TRY(nnbi_enter_call(&e.host, e.options.ranks));
+    NNBI_TRY(nnbi_enter_with_data(&e.host, &e.options, options, &e.samples.x, &e.samples.y));
     nnb_status status = evaluate(&e, net, cost, gradient);
     nnbi_free_pool(&e.pool);
     return nnbi_leave_call(&e.host, status);

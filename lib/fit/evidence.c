@@ -96,7 +96,7 @@ static double move_penalties(const nnbi_objective *objective, nnbi_candidate *ca
         if (g < net->inputs && first.squares > 0)
             wanted *= (own + leaning) / (squares[g] * first.gamma / first.squares + leaning);
         wanted = fmin(fmax(wanted, old / most_fall), old * most_rise);
-        wanted = fmin(fmax(wanted, NNBI_LAMBDA_FLOOR), LAMBDA_CEILING);
+        wanted = fmin(fmax(wanted, NNBI_LAMBDA_FLOOR), LAMBDA_CEILING * objective->samples->copies);
         candidate->penalties[g] = wanted;
         log_mean += own * log(wanted);
         drift += own * fabs(log(wanted / old));

@@ -99,11 +99,45 @@ static nnb_status settle_architecture(nnbi_search *search, const double sizes[ME
     return nnbi_check_training_call(&search->options, search->units[0]);
 }
 
+/* Whole numbers may as well be values, and are unlikely to be classes if most of those are empty.
+ */
+static nnb_status check_guess_of_classes(nnbi_search *search, const nnb_matrix *y, size_t classes) {
+    static const char choice[] =
+        "set loss = NNB_SQUARED for values, or NNB_CROSS_ENTROPY for classes";
+    double *rows = nnbi_allocate(&search->pool, classes, sizeof *rows);
+    nnb_status status = search->pool.status;
+    for (size_t i = 0; i < y->rows && status == NNB_OK; i++) {
+        double value = nnbi_get(y, i, 0);
+        if (value >= 0)
+            rows[(size_t)value]++;
+        else
+            status = NNBI_FAIL(NNB_BAD_DATA,
+                               "y is whole numbers, and so taken for classes from 0, but has %.0f; "
+                               "for values, set loss = NNB_SQUARED",
+                               value);
+    }
+    NNBI_TRY(nnbi_agree(&search->host, status));
+    nnbi_sum_ranks(&search->host, rows, classes);
+    size_t present = 0;
+    for (size_t c = 0; c < classes; c++)
+        present += rows[c] > 0;
+    if (2 * present < classes)
+        return NNBI_FAIL(
+            NNB_BAD_DATA,
+            "y is whole numbers, but has only %zu of the %zu classes from 0 to %zu; %s", present,
+            classes, classes - 1, choice);
+    return NNB_OK;
+}
+
 static nnb_status check_views(const nnb_matrix *x, const nnb_matrix *y) {
     if (!nnbi_given(x) && !nnbi_given(y))
         return NNB_OK;
     NNBI_TRY(nnbi_check_view(x, "x", x->rows, x->cols, NNBI_READ));
     return nnbi_check_view(y, "y", x->rows, y->cols, NNBI_READ);
+}
+
+static bool states_outputs(const nnb_spec *spec) {
+    return spec->widths && spec->n_layers >= 2 && spec->widths[spec->n_layers - 1] > 0;
 }
 
 static nnb_status start_from_data(nnbi_search *search, const nnb_matrix *x, const nnb_matrix *y) {
@@ -117,7 +151,10 @@ static nnb_status start_from_data(nnbi_search *search, const nnb_matrix *x, cons
         search->wanted.type = sizes[IN_FLOAT] > 0 ? NNB_F32 : NNB_F64;
     if (!search->wanted.seed && search->options.seed > 0)
         search->wanted.seed = (uint64_t)search->options.seed;
-    return settle_architecture(search, sizes);
+    bool guessed = sizes[HAS_CLASSES] > 0 && !search->wanted.output && !search->options.loss &&
+                   !states_outputs(&search->wanted);
+    NNBI_TRY(nnbi_agree(&search->host, settle_architecture(search, sizes)));
+    return guessed ? check_guess_of_classes(search, y, (size_t)sizes[OUTPUTS]) : NNB_OK;
 }
 
 /* Fits *net; or makes it, if it is NULL. */
@@ -142,10 +179,10 @@ static nnb_status search_for(nnb_model **net, nnb_matrix x, nnb_matrix y,
     status = nnbi_leave_call(&search->host, status);
     if (status == NNB_OK && report)
         *report = outcome;
-    if (status == NNB_OK && *net) {
+    if (status == NNB_OK && *net && model) {
         nnbi_exchange_states(*net, model);
         (*net)->revision++;
-    } else if (status == NNB_OK) {
+    } else if (status == NNB_OK && model) {
         *net = model;
         model = NULL;
     }
@@ -157,17 +194,15 @@ static nnb_status search_for(nnb_model **net, nnb_matrix x, nnb_matrix y,
 
 nnb_status nnb_fit(nnb_model *net, nnb_matrix x, nnb_matrix y, const nnb_fit_options *given,
                    nnb_fit_report *report) {
+    nnbi_host host;
     nnb_fit_options options;
-    NNBI_TRY(nnbi_copy_options(&options, given));
+    NNBI_TRY(nnbi_enter_with_data(&host, &options, given, &x, &y));
     bool searches = !nnbi_describes_run(&options) || options.compress == 1 ||
                     options.architecture || nnbi_given(&options.held_out_predictions) ||
                     (net && net->members > 1);
-    if (options.ranks.sum) { /* ranks that differ must take one path, to be refused on it */
-        nnbi_host host;
-        NNBI_TRY(nnbi_enter_call(&host, options.ranks));
-        searches = nnbi_total(&host, searches) > 0;
-        NNBI_TRY(nnbi_leave_call(&host, NNB_OK));
-    }
+    /* Ranks that differ must take one path, to be refused on it. */
+    searches = nnbi_total(&host, searches) > 0;
+    NNBI_TRY(nnbi_leave_call(&host, NNB_OK));
     if (searches && net)
         return search_for(&net, x, y, &options, report);
     return nnbi_run_fit(net, x, y, &options, NNBI_FOR_CALLER, report);
@@ -175,9 +210,11 @@ nnb_status nnb_fit(nnb_model *net, nnb_matrix x, nnb_matrix y, const nnb_fit_opt
 
 nnb_status nnb_learn(nnb_model **net, nnb_matrix x, nnb_matrix y, const nnb_fit_options *given,
                      nnb_fit_report *report) {
+    nnbi_host host;
     nnb_fit_options options;
     NNBI_REQUIRE(net);
     *net = NULL;
-    NNBI_TRY(nnbi_copy_options(&options, given));
+    NNBI_TRY(nnbi_enter_with_data(&host, &options, given, &x, &y));
+    NNBI_TRY(nnbi_leave_call(&host, NNB_OK));
     return search_for(net, x, y, &options, report);
 }

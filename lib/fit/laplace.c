@@ -32,9 +32,10 @@ static nnb_status of_all_parameters(nnbi_inspection *in, const nnb_model *member
     const nnbi_curvature *c = objective.curvature;
     at.lambda += c->damping;
     if (member->depth > 1 &&
-        *gamma > 0.8 * samples.total_weight *
+        *gamma > 0.8 * samples.total_weight / fmax(samples.copies, 1) *
                      (double)(member->outputs * nnbi_measured_an_output(&samples)))
-        in->implied_variance = 2 * nnbi_agreed_penalty(&objective, &at) / *gamma;
+        in->implied_variance =
+            2 * nnbi_agreed_penalty(&objective, &at) / *gamma / fmax(samples.copies, 1);
     for (size_t i = 0; i < c->n; i++)
         memcpy(posterior->root + i * posterior->stride, c->factor + i * c->stride,
                (i + 1) * sizeof(double));
@@ -74,7 +75,7 @@ static nnb_status of_one_layer(nnbi_inspection *in, double *gamma) {
     double determined = (double)p->size - added * nnbi_kernels_for(NNB_F64)->sum_squares(
                                                       p->root, p->size * p->stride);
     /* The true penalty is not known here, so a layer may seem to take all the freedom. */
-    *gamma = fmin(determined, in->given->samples->total_weight / 2) * (double)in->net->outputs;
+    *gamma = fmin(determined, in->given->samples->all_rows / 2) * (double)in->net->outputs;
     return NNB_OK;
 }
 
@@ -97,5 +98,10 @@ nnb_status nnbi_fit_laplace(nnbi_inspection *in, double *effective_parameters) {
         status = member ? of_all_parameters(in, member, effective_parameters)
                         : of_one_layer(in, effective_parameters);
     nnb_free(member);
-    return status;
+    NNBI_TRY(status);
+    /* The curvature counted every copy of a row. */
+    nnbi_posterior *p = net->state.posterior;
+    for (size_t i = 0; i < p->size * p->stride; i++)
+        p->root[i] *= sqrt(fmax(in->given->samples->copies, 1));
+    return NNB_OK;
 }

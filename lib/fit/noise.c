@@ -172,9 +172,8 @@ static void scale_curves(const nnbi_inspection *in) {
     for (size_t k = 0; k < net->outputs; k++) {
         double weight = p->layer < net->depth ? 1 : net->state.output_weights[k];
         p->shapes[k].curve = has_sigma && p->layer == net->depth ? 1
-                             : in->implied_variance > 0
-                                 ? sqrt(in->implied_variance)
-                                 : p->noise[k] * sqrt(weight * fmax(in->few.copies, 1));
+                             : in->implied_variance > 0          ? sqrt(in->implied_variance)
+                                                                 : p->noise[k] * sqrt(weight);
         p->shapes[k].locality = p->layer < net->depth ? 1 : has_sigma ? 0 : 0.5;
     }
 }
@@ -198,7 +197,7 @@ nnb_status nnbi_fit_noise(nnbi_inspection *in, double effective_parameters) {
     double freedom =
         fmax(all->total_weight - copies * effective_parameters /
                                      (double)(net->outputs * nnbi_measured_an_output(all)),
-             0.5);
+             0.5 * copies);
     for (size_t k = 0; k < net->outputs; k++) {
         if (k % OUTPUTS_AT_A_TIME == 0)
             fill_table(in, &inputs, (nnbi_range){k, nnbi_min(OUTPUTS_AT_A_TIME, net->outputs - k)},
@@ -206,7 +205,7 @@ nnb_status nnbi_fit_noise(nnbi_inspection *in, double effective_parameters) {
         for (size_t i = 0; i < rows; i++) {
             size_t row = nnbi_row_at(&in->few.rows, i);
             weights[i] = nnbi_is_measured(all, row, k) * nnbi_row_weight(all, row) *
-                         in->few.all_rows / in->few.total_weight / copies;
+                         in->few.all_rows / in->few.total_weight / fmax(all->row_copies, 1);
         }
         sample s = inputs;
         s.sizes = table + (inputs.count + own * (k % OUTPUTS_AT_A_TIME)) * rows;

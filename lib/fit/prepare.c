@@ -93,8 +93,8 @@ static nnb_status hold_out(nnbi_fit *fit, nnbi_samples *all, nnbi_training *plan
     if (settings->validation_fraction > 0 && !fit->options.resume) {
         nnbi_study_samples(all, fit->caller, &fit->host);
         plan->progress.split_by_content =
-            all->copies > 1 &&
-            all->all_rows / all->copies *
+            all->row_copies > 1 &&
+            all->all_rows / all->row_copies *
                     fmin(settings->validation_fraction, 1 - settings->validation_fraction) >=
                 ENOUGH_HELD_OUT;
     }
@@ -200,7 +200,7 @@ nnb_status nnbi_prepare(nnbi_fit *fit, nnb_matrix x, nnb_matrix y) {
         host, (fit->options.resume ? plan_resumption : plan_anew)(fit, &data.all, &plan)));
     fit->solver = nnbi_solver_of(plan.settings.solver);
     NNBI_TRY(hold_out(fit, &data.all, &plan));
-    if (fit->solver->curvature)
+    if (fit->solver->curvature || plan.progress.describes || fit->options.error_bars == 1)
         nnbi_study_samples(&fit->samples, fit->caller, host);
     if (fit->caution != NNBI_FOR_CALLER)
         fit->samples.copies *= fit->caution;

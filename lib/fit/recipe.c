@@ -106,7 +106,7 @@ static nnb_fit_options options_for(nnbi_search *search, const nnbi_recipe *recip
     o.solver = recipe->solver;
     o.epochs = recipe->epochs;
     if (recipe->solver != NNB_SOAP && !search->folds.held_out)
-        o.lambda = nnbi_close_lambda(&search->all);
+        o.lambda = nnbi_close_lambda(&search->all) / search->all.weight_factor;
     if (recipe->solver == NNB_SOAP)
         o.weight_decay = 0.05;
     return o;
@@ -121,7 +121,7 @@ nnb_status nnbi_train_network(nnbi_search *search, const nnbi_recipe *recipe, si
     bool whole = search->caller && search->caller->members == 1 && recipe->division == 1;
     search->shown = whole && !search->in_trial ? *network : NULL;
     nnb_fit_options o = options_for(search, recipe, fold), head = o;
-    head.lambda = 1e-5;
+    head.lambda = 1e-5 * search->all.copies / search->all.weight_factor;
     head.tolerance = 1e-4;
     head.epochs /= 2;
     nnb_status status = NNB_OK;

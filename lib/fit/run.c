@@ -69,13 +69,14 @@ static bool start_lambda(const nnbi_fit *fit, nnbi_candidate *candidate, nnbi_ru
     const nnbi_samples *samples = &fit->samples;
     if (nnbi_is_set(candidate->lambda))
         return false;
-    bool by_evidence =
-        fit->caution != NNBI_FOR_CALLER || nnbi_can_judge(samples, samples->all_rows);
+    bool by_evidence = fit->caution != NNBI_FOR_CALLER ||
+                       nnbi_can_judge(samples, samples->all_rows / samples->row_copies);
     bool classes = samples->probabilities && samples->entropy == 0;
     if (fit->caller->state.lambda >= 0)
         candidate->lambda = fmax(fit->caller->state.lambda, NNBI_LAMBDA_FLOOR);
     else if (by_evidence)
-        candidate->lambda = classes || fit->caution > 1.1 ? 0.1 : 1e-3;
+        candidate->lambda =
+            (classes || fit->caution > 1.1 ? 0.1 : 1e-3) * samples->copies / fmax(fit->caution, 1);
     else
         candidate->lambda = nnbi_close_lambda(samples);
     /* While λ moves, the last digits of J are not worth their time. */

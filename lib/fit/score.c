@@ -176,7 +176,7 @@ bool nnbi_beats(nnbi_search *search, const nnbi_trial *trial, const nnbi_trial *
         sums[1] += pow(c.weight * (trial->shares[c.place] - other->shares[c.place]), 2);
     }
     nnbi_sum_ranks(&search->host, sums, 2);
-    double error = search->folds.held_out ? sqrt(sums[1] * search->all.copies) / sums[0] : 0.01;
+    double error = search->folds.held_out ? sqrt(sums[1] * search->all.row_copies) / sums[0] : 0.01;
     return trial->score + errors * error < other->score;
 }
 

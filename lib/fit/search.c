@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "data/check.h"
+#include "net/indexed.h"
 
 /* All that one rank can check by itself. */
 static nnb_status check_call(nnbi_search *search, nnb_matrix x, nnb_matrix y) {
@@ -61,7 +62,9 @@ static nnb_status prepare(nnbi_search *search, nnb_matrix x, nnb_matrix y) {
     NNBI_TRY(nnbi_count_training_rows(&search->all, host));
     nnbi_study_samples(&search->all, search->units[0], host);
     int64_t seed = search->options.seed;
-    NNBI_TRY(nnbi_make_folds(&search->folds, &search->pool, &search->all, host,
+    nnbi_share_range(&search->survey, search->units[0], NNB_INPUTS, host);
+    NNBI_TRY(nnbi_make_folds(&search->folds, &search->pool, &search->all,
+                             &search->survey.columns[NNB_INPUTS], host,
                              seed == NNB_AUTOMATIC ? search->wanted.seed : (uint64_t)seed));
     return propose_units(search);
 }
@@ -176,6 +179,34 @@ static nnb_status describe(nnbi_search *search, const nnbi_trial *trial, nnb_mod
     return nnbi_describe(model, &description, bars, &report->effective_parameters);
 }
 
+static nnb_status score_model(nnbi_search *search, const nnb_model *model, nnbi_trial *trial) {
+    size_t rows = search->folds.own_rows, done = 0;
+    trial->predictions = nnbi_allocate(&search->pool, rows * model->outputs, sizeof(double));
+    trial->shares = nnbi_allocate(&search->pool, rows, sizeof(double));
+    nnb_status status = search->pool.status;
+    for (size_t f = 0; f < search->folds.count && status == NNB_OK; f++) {
+        status = nnbi_predict_indexed(model, &search->all.x, search->folds.rows[f],
+                                      trial->predictions + done * model->outputs, NULL, NULL);
+        done += search->folds.rows[f].count;
+    }
+    NNBI_TRY(nnbi_agree(&search->host, status));
+    nnbi_score(search, trial);
+    return NNB_OK;
+}
+
+/* A search that was stopped may not have reached the caller's weights, which stand unless its
+ * model beats them. Otherwise that is freed. */
+static nnb_status challenge_caller(nnbi_search *search, nnb_model **model) {
+    nnbi_trial theirs = {0}, ours = {0};
+    NNBI_TRY(score_model(search, search->caller, &theirs));
+    NNBI_TRY(score_model(search, *model, &ours));
+    if (!nnbi_beats(search, &ours, &theirs, 1)) {
+        nnb_free(*model);
+        *model = NULL;
+    }
+    return NNB_OK;
+}
+
 nnb_status nnbi_search_model(nnbi_search *search, nnb_matrix x, nnb_matrix y, nnb_model **model,
                              nnb_fit_report *report) {
     const nnbi_trial *winner;
@@ -184,8 +215,16 @@ nnb_status nnbi_search_model(nnbi_search *search, nnb_matrix x, nnb_matrix y, nn
     NNBI_TRY(nnbi_choose(search, &winner, &recipe));
     *report = nnbi_blank_report(recipe.solver);
     NNBI_TRY(follow_recipe(search, winner, &recipe, model, report));
+    if (search->stopped && search->caller && !search->caller->state.untrained)
+        NNBI_TRY(challenge_caller(search, model));
+    if (!*model)
+        *report = nnbi_blank_report(recipe.solver);
     if (search->stopped)
         report->stop = NNB_STOP_CALLBACK;
+    if (!*model) {
+        nnbi_report_quality(search, &(nnbi_trial){.score = INFINITY}, search->caller, report);
+        return NNB_OK;
+    }
     nnbi_state *state = &(*model)->state;
     state->has_range = false;
     nnbi_remember_range(*model, &search->survey);

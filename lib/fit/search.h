@@ -81,7 +81,7 @@ void nnbi_report_quality(nnbi_search *search, const nnbi_trial *trial, const nnb
 /* candidates.c: the trial that won, with its recipe made ready for all rows. */
 nnb_status nnbi_choose(nnbi_search *search, const nnbi_trial **winner, nnbi_recipe *recipe);
 
-/* search.c: from the caller's data to a finished model, or NULL. */
+/* search.c: from the caller's data to a finished model; NULL if the caller's stands. */
 nnb_status nnbi_search_model(nnbi_search *search, nnb_matrix x, nnb_matrix y, nnb_model **model,
                              nnb_fit_report *report);
 void nnbi_end_search(nnbi_search *search);
