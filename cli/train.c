@@ -2,6 +2,7 @@
 #include "commands.h"
 #include "dataset/dataset.h"
 #include "dataset/extras.h"
+#include "dataset/selection.h"
 #include "fail.h"
 #include "labels.h"
 #include "memory.h"

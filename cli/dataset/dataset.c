@@ -130,7 +130,7 @@ static void read_rows(dataset *d, row_source *source) {
         watch_row(watch, source, values);
         d->rows++;
     }
-    if (settle_doubts(watch, d, source->options->fills))
+    if (settle_doubts(watch, source, d->values, d->rows))
         drop_lacking_rows(d, source);
     d->incomplete = source->incomplete;
 }

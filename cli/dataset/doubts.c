@@ -42,23 +42,26 @@ void watch_row(column_watch *columns, const row_source *source, const double *va
 }
 
 /* Where the rows are sorted, their number tells the target, and nothing else is learnt. */
-static void ask_about_counter(const column_watch *c, const dataset *d, const field *f) {
+static void ask_about_counter(const column_watch *c, const schema *s, const field *f, size_t rows) {
     enum { FEWEST_ROWS = 5 };
     size_t column = c->ends[0].place.column + 1;
-    if (d->schema.learning && d->schema.inputs > 1 && !f->kept && c->rises &&
-        d->rows >= FEWEST_ROWS && 2 * c->ones >= d->rows)
+    if (s->learning && s->inputs > 1 && !f->kept && c->rises && rows >= FEWEST_ROWS &&
+        2 * c->ones >= rows)
         FAIL("%s: column %zu%s counts the rows; if that is all it does give --ignore %zu, or else "
              "--keep %zu",
-             c->ends[0].place.table->name, column,
-             d->schema.named ? format_text(" (%.60s)", f->name) : "", column, column);
+             c->ends[0].place.table->name, column, s->named ? format_text(" (%.60s)", f->name) : "",
+             column, column);
 }
 
-static bool settle_fills(const column_watch *c, dataset *d, size_t j, fill_choice choice) {
+static bool settle_fills(const column_watch *c, const row_source *source, size_t j, double *values,
+                         size_t rows) {
+    fill_choice choice = source->options->fills;
+    size_t width = field_count(source->schema);
     if (choice == KEEP_FILLS ||
         !(is_customary_fill(c->ends[0].value) || is_customary_fill(c->ends[1].value)))
         return false;
-    double lowest = INFINITY, highest = -INFINITY, *end = d->values + d->rows * d->width;
-    for (const double *value = d->values + j; value < end; value += d->width)
+    double lowest = INFINITY, highest = -INFINITY, *end = values + rows * width;
+    for (const double *value = values + j; value < end; value += width)
         if (!is_customary_fill(*value)) {
             lowest = fmin(lowest, *value);
             highest = fmax(highest, *value);
@@ -67,7 +70,7 @@ static bool settle_fills(const column_watch *c, dataset *d, size_t j, fill_choic
         if (is_fill(c->ends[k].value, lowest, highest))
             ask_about_fill(c->ends[k].place, c->ends[k].value);
     bool found = false;
-    for (double *value = d->values + j; value < end; value += d->width)
+    for (double *value = values + j; value < end; value += width)
         if (is_fill(*value, lowest, highest)) {
             *value = NAN;
             found = true;
@@ -75,13 +78,15 @@ static bool settle_fills(const column_watch *c, dataset *d, size_t j, fill_choic
     return found;
 }
 
-bool settle_doubts(const column_watch *columns, dataset *d, fill_choice fills) {
+bool settle_doubts(const column_watch *columns, const row_source *source, double *values,
+                   size_t rows) {
+    const schema *s = source->schema;
     bool found = false;
-    for (size_t j = 0; j < d->width; j++) {
-        const field *f = &d->schema.fields[j];
-        if (j < d->schema.inputs && !f->categorical)
-            ask_about_counter(&columns[j], d, f);
-        found |= !f->categorical && settle_fills(&columns[j], d, j, fills);
+    for (size_t j = 0; j < field_count(s); j++) {
+        const field *f = &s->fields[j];
+        if (j < s->inputs && !f->categorical)
+            ask_about_counter(&columns[j], s, f, rows);
+        found |= !f->categorical && settle_fills(&columns[j], source, j, values, rows);
     }
     return found;
 }

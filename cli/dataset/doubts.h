@@ -2,7 +2,7 @@
 #ifndef DOUBTS_H
 #define DOUBTS_H
 
-#include "dataset/dataset.h"
+#include "dataset/schema.h"
 
 typedef struct column_watch column_watch;
 
@@ -11,6 +11,7 @@ column_watch *watch_columns(const schema *s);
 void watch_row(column_watch *columns, const row_source *source, const double *values);
 /* Asks about a column that counts the rows, and about fill values. Makes those NaN if the user has
  * said so, and returns whether there were any. */
-bool settle_doubts(const column_watch *columns, dataset *d, fill_choice fills);
+bool settle_doubts(const column_watch *columns, const row_source *source, double *values,
+                   size_t rows);
 
 #endif

@@ -45,10 +45,7 @@ typedef struct {
     bool classify;
 } column_choices;
 
-/* From the first training file. */
-schema schema_of_table(const table *t, const column_choices *choices);
 /* The folded names that would mark a header. */
-text_set names_in_choices(const column_choices *choices);
 text_set names_in_schema(const schema *s);
 size_t add_category(field *f, const char *text);
 

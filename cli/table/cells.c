@@ -235,6 +235,13 @@ bool is_number(const char *cell) {
     return parse_number(cell, &n) || parse_grouped(cell, '.', &n) || parse_grouped(cell, ',', &n);
 }
 
+size_t count_numbers(const row *cells) {
+    size_t count = 0;
+    for (size_t j = 0; j < cells->filled; j++)
+        count += is_number(cells->cells[j]);
+    return count;
+}
+
 /* Beside a single other value, such as 0, this may be a density. */
 #define HUGE_FILL 1e20
 

@@ -44,6 +44,7 @@ bool parse_number(const char *cell, number *n);
 /* One with separators of thousands, and that decimal mark. */
 bool parse_grouped(const char *cell, char decimal, number *n);
 bool is_number(const char *cell);
+size_t count_numbers(const row *cells);
 
 /* What instruments and file formats write where there is no value: nines, the ends of 16 bits, or
  * something huge. */

@@ -1,21 +1,15 @@
-/* What stands above the data: titles, comments, names and units. The names are the last line that
- * can be names. Where a line may be names or data, the user is asked. */
+/* The names are the last line that can be names. Where a line may be names or data, the user is
+ * asked. */
+#include "table/heading.h"
+
 #include "fail.h"
 #include "memory.h"
-#include "table/sample.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-size_t count_numbers(const row *cells) {
-    size_t count = 0;
-    for (size_t j = 0; j < cells->filled; j++)
-        count += is_number(cells->cells[j]);
-    return count;
-}
 
 /* One word that is expected is enough; names that are numbers count only if all are expected. */
 static bool has_expected_name(const row *cells, const text_set *expected, bool numbers_too) {

@@ -1,7 +1,8 @@
-/* Works out a table's layout from its sample, and refuses to guess where that leaves a doubt. */
+#include "table/layout.h"
+
 #include "fail.h"
 #include "memory.h"
-#include "table/sample.h"
+#include "table/heading.h"
 
 #include <string.h>
 

@@ -2,7 +2,8 @@
 
 #include "fail.h"
 #include "memory.h"
-#include "table/sample.h"
+#include "table/heading.h"
+#include "table/layout.h"
 
 #include <math.h>
 #include <stdint.h>

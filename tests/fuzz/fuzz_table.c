@@ -2,6 +2,7 @@
  * number has the value that strtod gives it. The first byte picks the options. */
 #define _GNU_SOURCE // NOLINT: for memfd_create
 #include "dataset/dataset.h"
+#include "dataset/selection.h"
 #include "fail.h"
 #include "memory.h"
 
