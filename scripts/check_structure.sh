@@ -36,3 +36,5 @@ for part in lib cli; do
         while read -r file; do find "$1/$part" -path "*.dir/${file#"$part"/}.o"; done)
     calls "${objects[@]}" | tsort >/dev/null || refuse "files of $part/ call each other" <<<"see the loop above"
 done
+grep -ro '^#include "[^"]*"' cli --include='*.[ch]' | sed -E 's|^cli/(.*)\.[ch]:#include "(.*)\.h"|\1 \2|' |
+    tsort >/dev/null || refuse "modules of cli/ include each other" <<<"see the loop above"
