@@ -83,7 +83,7 @@ static double *read_checks(const arguments *a, size_t width, size_t *rows) {
         for (size_t j = 0; j < width; j++)
             values[*rows * width + j] = number_at(t, j);
     }
-    gzclose(source.file);
+    close_table(&source);
     if (*rows == 0)
         FAIL("%s has no rows of data", t->name);
     return values;

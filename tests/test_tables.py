@@ -209,7 +209,7 @@ NAMES = ["x", "z", "y"]
 ALIGNED = table(XZY, None, "  ")
 
 
-class Instruments(Command):
+class Reading(Command):
     def learnt(self, content, *flags):
         """What depends on every name and number that was read."""
         self.train(content, *flags)
@@ -218,6 +218,13 @@ class Instruments(Command):
             saved[8 + int.from_bytes(saved[:8], "little") :]
         )
 
+    def names(self, content, *flags):
+        self.train(content, *flags)
+        described = json.loads(self.ok("info", "model", "--json"))
+        return [column["name"] for column in described["inputs"] + described["outputs"]]
+
+
+class Instruments(Reading):
     def test_headings_of_solvers_and_instruments(self):
         named = {
             "tecplot": 'TITLE = "t"\nVARIABLES = "x", "z", "y"\nZONE I=12, F=POINT\n' + ALIGNED,
@@ -494,6 +501,46 @@ class Instruments(Command):
         )
         self.refused(["eval", "model", self.write(changed(7, 3, "-9999"))], "data.csv:9: column 4")
         self.assertEqual(self.predicted(filled, "--fill-values", "drop")[8], ["NA"])
+
+
+class Gzip(Reading):
+    def test_a_cut_is_found_where_a_buffer_ends(self):
+        self.train("x,y\n1,2\n2,4\n3,6\n")
+        packer = zlib.compressobj(wbits=31)
+        start = packer.compress(b"1.5\n" * 2**15 + b"2\n2\n2\n") + packer.flush(zlib.Z_SYNC_FLUSH)
+        whole = start + packer.compress(b"2.5\n" * 9) + packer.flush()
+        for size in (2, 10, len(start) - 5, len(start), len(whole) - 8, len(whole) - 1):
+            self.refused(["predict", "model", self.write(whole[:size])], "cut short")
+        rows = gzip.compress(b"1.5\n" * 2**17)
+        for size in range(len(rows) - 400, len(rows), 3):
+            self.refused(["predict", "model", self.write(rows[:size])], "cut short")
+        array = gzip.compress(npy("<f8", "F", [[1.5]] * 2**14))
+        for size in range(len(array) - 9, len(array)):
+            self.refused(["predict", "model", self.write(array[:size])], "cut short")
+
+    def test_every_member_is_read(self):
+        for whole in (table().encode(), npy("<f8", "C", [[i % 5, i / 2] for i in range(40)])):
+            expected = self.learnt(whole)
+            first, second = gzip.compress(whole[:301]), gzip.compress(whole[301:])
+            for padding in (b"", bytes(1), bytes(2**16 - len(first) - 1), gzip.compress(b"")):
+                self.assertEqual(self.learnt(first + padding + second + padding), expected)
+
+    def test_other_data_after_a_member_is_refused(self):
+        packed, more = gzip.compress(table().encode()), table(header=None).encode()
+        self.training_refuses(packed + more, "other data follows")
+        self.training_refuses(packed + bytes(9) + more, "other data follows")
+        self.training_refuses(packed + packed[:1], "cut short")
+        self.training_refuses(gzip.compress(npy("<f8", "C", [[1, 2], [3, 5]])) + more, "follows")
+        self.train(table())
+        done = subprocess.run(
+            [PROGRAM, "predict", "model"], input=packed + more, capture_output=True
+        )
+        self.assertIn(b"stdin: other data follows", done.stderr)
+
+    def test_damage_above_the_last_line_is_found(self):
+        packed = gzip.compress(b"x,y\n1,2\n2,4\n3,6\n" + b"4,8\n" * 10**5, compresslevel=0)
+        path = self.write(packed.replace(b"2,4", b"2,5"))
+        self.refused(["train", path, "-o", "model", "--last-line", "4", *QUICK], "damaged")
 
 
 if __name__ == "__main__":

@@ -71,7 +71,7 @@ typedef struct {
     const table_options *options;
     schema *schema;
     bool with_targets;
-    gzFile file;
+    FILE *file;
     table *table;
     size_t *columns; /* of each field, in this table */
     size_t incomplete;
@@ -86,6 +86,7 @@ static inline size_t fields_wanted(const row_source *source) {
 void match_columns(row_source *source);
 /* Opens the next file, whose header may hold the expected names. */
 void open_next_table(row_source *source, const text_set *expected);
+void close_table(row_source *source);
 /* A row is left out if it is incomplete, or has no weight. */
 typedef enum { NO_MORE_ROWS, ROW_READ, ROW_LEFT_OUT } row_outcome;
 row_outcome read_values(row_source *source, double *values);

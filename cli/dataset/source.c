@@ -7,16 +7,23 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 void open_next_table(row_source *source, const text_set *expected) {
     const char *path = *source->paths++;
     bool standard = strcmp(path, "-") == 0;
-    source->file = standard ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path, "rb");
+    source->file = standard ? stdin : fopen(path, "rb");
     if (!source->file)
         FAIL("cannot open %s: %s", path, strerror(errno));
     source->table = open_table(source->file, standard ? "stdin" : path, source->options, expected);
     source->columns = NULL;
+}
+
+void close_table(row_source *source) {
+    finish_table(source->table);
+    if (source->file != stdin)
+        (void)fclose(source->file);
+    source->file = NULL;
+    source->table = NULL;
 }
 
 /* As $5 and (3.5) are: digits, and no letters. */
@@ -185,10 +192,8 @@ row_outcome read_values(row_source *source, double *values) {
         source->empty_rows += source->table ? source->table->empty_rows : 0;
         if (more)
             return read_row(source, values);
-        if (source->file)
-            gzclose(source->file);
-        source->file = NULL;
-        source->table = NULL;
+        if (source->table)
+            close_table(source);
         if (!*source->paths)
             return NO_MORE_ROWS;
         text_set expected = names_in_schema(source->schema);

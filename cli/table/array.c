@@ -10,7 +10,7 @@
 #include <string.h>
 
 struct array_reader {
-    gzFile file;
+    byte_reader *file;
     const char *name;
     char kind; /* f, i, u or b */
     bool big_endian, by_column;
@@ -24,7 +24,7 @@ static void read_exactly(array_reader *a, size_t count) {
     for (size_t done = 0, step; done < count; done += step) {
         step = count - done < done + RAW_CHUNK ? count - done : done + RAW_CHUNK;
         a->bytes = resize(a->bytes, done + step + 1, 1);
-        if (read_bytes(a->file, a->name, a->bytes + done, step) < step)
+        if (read_bytes(a->file, a->bytes + done, step) < step)
             FAIL("%s is cut short", a->name);
         a->bytes[done + step] = '\0';
     }
@@ -42,7 +42,7 @@ static const char *entry_of(const array_reader *a, const char *key) {
     return at ? at + strlen(key) + strspn(at + strlen(key), "': (") : "";
 }
 
-array_reader *open_array(gzFile file, const char *name, size_t *width) {
+array_reader *open_array(byte_reader *file, const char *name, size_t *width) {
     array_reader *a = zeroed(1, sizeof *a);
     *a = (array_reader){file, name, .width = 1};
     read_exactly(a, 2);
@@ -86,7 +86,7 @@ static double number_in(const array_reader *a, size_t element) {
 
 const double *next_numbers(array_reader *a) {
     if (a->next == a->rows) {
-        if (read_bytes(a->file, a->name, a->bytes, 1) > 0)
+        if (read_bytes(a->file, a->bytes, 1) > 0)
             FAIL("%s holds more than one array", a->name);
         return NULL;
     }

@@ -7,6 +7,7 @@
 #include "text.h"
 
 #include <errno.h>
+#include <stdint.h>
 #include <string.h>
 
 /* All of a command's files have one encoding, so one decoder serves them. */
@@ -22,19 +23,6 @@ static iconv_t decoder_for(const char *encoding) {
     return decoder;
 }
 
-size_t read_bytes(gzFile file, const char *name, void *to, size_t count) {
-    size_t got = gzfread(to, 1, count, file);
-    int error = Z_OK;
-    if (got < count)
-        gzerror(file, &error);
-    if (error == Z_MEM_ERROR)
-        FAIL("out of memory for reading %s", name);
-    if (error != Z_OK)
-        FAIL("cannot read %s: %s", name,
-             error == Z_ERRNO ? strerror(errno) : "its gzip data is damaged or cut short");
-    return got;
-}
-
 /* In any encoding but UTF-16, whose mark is known, text has few control characters other than 0. */
 static const char *describe_binary(const char *bytes, size_t count) {
     const file_kind *kind = kind_of_bytes(bytes, count);
@@ -48,9 +36,9 @@ static const char *describe_binary(const char *bytes, size_t count) {
     return !marked && 50 * controls > count ? "a binary file; a table is text, gzip or .npy" : NULL;
 }
 
-void open_lines(line_reader *reader, gzFile file, const char *name, const char *encoding) {
+void open_lines(line_reader *reader, byte_reader *bytes, const char *name, const char *encoding) {
     *reader = (line_reader){
-        .file = file, .name = name, .encoding = encoding, .decoder = decoder_for(encoding)};
+        .bytes = bytes, .name = name, .encoding = encoding, .decoder = decoder_for(encoding)};
 }
 
 /* Turns CR LF and CR into LF, from `from` to the end of the text. */
@@ -73,7 +61,7 @@ static void refill(line_reader *r) {
     if (r->start > 0)
         memmove(r->text, r->text + r->start, from);
     r->text = reserve(r->text, &r->capacity, from + room + 1, 1);
-    size_t got = read_bytes(r->file, r->name, r->raw + r->raw_count, RAW_CHUNK - r->raw_count);
+    size_t got = read_bytes(r->bytes, r->raw + r->raw_count, RAW_CHUNK - r->raw_count);
     char *in = r->raw, *out = r->text + from;
     r->raw_count += got;
     if (!r->begun)

@@ -2,15 +2,16 @@
 #ifndef LINES_H
 #define LINES_H
 
+#include "table/bytes.h"
+
 #include <iconv.h>
 #include <stdbool.h>
 #include <stddef.h>
-#include <zlib.h>
 
 enum { LINE_LIMIT = 16 << 20, RAW_CHUNK = 1 << 16 };
 
 typedef struct {
-    gzFile file; /* zlib passes other files through */
+    byte_reader *bytes;
     const char *name, *encoding;
     const char *binary; /* what the file is, if it does not look like text */
     iconv_t decoder;
@@ -28,9 +29,7 @@ typedef struct {
     size_t empty_rows, blank_lines; /* just before it: with only separators, and with nothing */
 } record;
 
-/* Fewer than `count` only at the end. */
-size_t read_bytes(gzFile file, const char *name, void *to, size_t count);
-void open_lines(line_reader *reader, gzFile file, const char *name, const char *encoding);
+void open_lines(line_reader *reader, byte_reader *bytes, const char *name, const char *encoding);
 /* False at the end. The record may be written to, and lasts until the next call. */
 bool next_record(line_reader *reader, record *r);
 

@@ -46,15 +46,16 @@ static void read_sample(table *t, size_t skip) {
     }
 }
 
-table *open_table(gzFile file, const char *name, const table_options *options,
+table *open_table(FILE *file, const char *name, const table_options *options,
                   const text_set *expected) {
     table *t = zeroed(1, sizeof *t);
     t->name = name;
     t->decimal = options->decimal;
     t->decimal_given = options->decimal != 0;
     t->last_line = options->last_line ? options->last_line : SIZE_MAX;
-    open_lines(&t->lines, file, name, options->encoding ? options->encoding : "UTF-8");
-    t->lines.raw_count = read_bytes(file, name, t->lines.raw, strlen(ARRAY_MAGIC));
+    byte_reader *bytes = open_bytes(file, name);
+    open_lines(&t->lines, bytes, name, options->encoding ? options->encoding : "UTF-8");
+    t->lines.raw_count = read_bytes(bytes, t->lines.raw, strlen(ARRAY_MAGIC));
     if (strcmp(t->lines.raw, ARRAY_MAGIC) != 0) {
         read_sample(t, options->skip);
         find_layout(t, options, expected);
@@ -64,12 +65,17 @@ table *open_table(gzFile file, const char *name, const table_options *options,
             t->sample[first].empty_rows = t->sample[first].blank_lines = 0;
         return t;
     }
-    t->array = open_array(file, name, &t->width);
+    t->array = open_array(bytes, name, &t->width);
     t->numeric = memset(resize(NULL, t->width, sizeof(bool)), true, t->width * sizeof(bool));
     t->row.cells = resize(NULL, t->width, sizeof *t->row.cells);
     while (t->line < options->skip && next_row(t))
         continue;
     return t;
+}
+
+void finish_table(table *t) {
+    close_bytes(t->lines.bytes);
+    t->lines.bytes = NULL;
 }
 
 static bool next_array_row(table *t) {

@@ -5,8 +5,10 @@
 #include "table/state.h"
 
 /* `expected` holds folded names that would mark a header. The file stays the caller's. */
-table *open_table(gzFile file, const char *name, const table_options *options,
+table *open_table(FILE *file, const char *name, const table_options *options,
                   const text_set *expected);
+/* Ends the reading. What is known of the table lasts. */
+void finish_table(table *t);
 /* Reads the next row of data, which has at least `width` cells. False at the end. */
 bool next_row(table *t);
 /* A cell of that row. */

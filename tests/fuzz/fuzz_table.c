@@ -1,6 +1,5 @@
 /* Any bytes, read as a training table, end in an error or in finite numbers; and a cell that is a
  * number has the value that strtod gives it. The first byte picks the options. */
-#define _GNU_SOURCE // NOLINT: for memfd_create
 #include "dataset/dataset.h"
 #include "dataset/selection.h"
 #include "fail.h"
@@ -11,8 +10,6 @@
 #include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 static jmp_buf failed;
 static row_source source;
@@ -44,10 +41,7 @@ static void read_table(const uint8_t *data, size_t size) {
     column_choices choices = {.targets = flags & 16 ? first : NULL,
                               .text = flags & 32 ? first : NULL,
                               .classify = flags & 64};
-    int file = memfd_create("table", 0);
-    if (pwrite(file, text, size - 1, 0) != (ssize_t)size - 1)
-        abort();
-    source = (row_source){no_more, &options, .file = gzdopen(file, "rb")};
+    source = (row_source){no_more, &options, .file = fmemopen(text, size - 1, "rb")};
     source.table = open_table(source.file, "input", &options, &(text_set){0});
     dataset d = read_dataset(&source, schema_of_table(source.table, &choices));
     hold_out_rows(&d, 0.5, 1);
@@ -63,7 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size > 1 && setjmp(failed) == 0)
         read_table(data, size);
     if (source.file)
-        gzclose(source.file);
+        (void)fclose(source.file);
     source = (row_source){0};
     release_all();
     return 0;
