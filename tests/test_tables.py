@@ -543,5 +543,52 @@ class Gzip(Reading):
         self.refused(["train", path, "-o", "model", "--last-line", "4", *QUICK], "damaged")
 
 
+def npy_with_header(header, data, version=1):
+    length = struct.pack("<H" if version == 1 else "<I", len(header))
+    return b"\x93NUMPY" + bytes([version, 0]) + length + header.encode() + data
+
+
+class ArrayHeaders(Reading):
+    BY_COLUMN = struct.pack("<6d", 7, 3, 9, 200, 1, 50)
+
+    def test_any_spelling_of_the_dict_gives_the_same_table(self):
+        expected = self.learnt("7,200\n3,1\n9,50\n")
+        for header in (
+            "{'descr': '<f8', 'fortran_order': True, 'shape': (3, 2, ), }    \n",
+            '{"descr": "<f8", "fortran_order": True, "shape": (3, 2)}',
+            "{'descr': '<f8', \"fortran_order\": True, 'shape': (3, 2)}",
+            "{'descr':'<f8','fortran_order':\tTrue,'shape':(3,2)}",
+            " { 'shape' : ( 3 , 2 ) ,\n 'fortran_order' :\n True , 'descr' : '<f8' }",
+            "{u'descr': u'<f8', u'fortran_order': True, u'shape': (3L, 2L)}",
+            "{'descr': '<f8', # 'shape': (2, 3)\n'fortran_order': True, 'shape': (3, 2)}",
+        ):
+            for version in (1, 2, 3):
+                with self.subTest(header, version=version):
+                    content = npy_with_header(header, self.BY_COLUMN, version)
+                    self.assertEqual(self.learnt(content), expected)
+        column = "{'descr': '<f8', 'fortran_order': True, 'shape': (6, ), }"
+        self.assertEqual(
+            self.predicted(npy_with_header(column, self.BY_COLUMN)),
+            self.predicted("7\n3\n9\n200\n1\n50\n"),
+        )
+
+    def test_a_header_that_leaves_a_doubt_is_refused(self):
+        header = "{'descr': '<f8', 'fortran_order': True, 'shape': (3, 2)}"
+        for old, new, message in (
+            ("'fortran_order': True, ", "", 'no "fortran_order"'),
+            ("fortran_order", "order", "unknown key"),
+            ("True", "true", "damaged"),
+            ("(3, 2)", "(-3, 2)", "damaged"),
+            ("}", "} 7", "damaged"),
+            ("(3, 2)", "(3, 2, 1)", "two dimensions"),
+            ("(3, 2)", "()", "two dimensions"),
+            ("'<f8'", "[('x', '<f8')]", "no plain array"),
+            ("'<f8'", "'<f8,<f8'", "no plain array"),
+        ):
+            with self.subTest(new):
+                content = npy_with_header(header.replace(old, new), self.BY_COLUMN)
+                self.training_refuses(content, message)
+
+
 if __name__ == "__main__":
     unittest.main()

@@ -2,19 +2,16 @@
 
 #include "fail.h"
 #include "memory.h"
-#include "table/cells.h"
+#include "table/array_header.h"
 #include "table/lines.h"
 
 #include <stdint.h>
-#include <stdlib.h>
-#include <string.h>
 
 struct array_reader {
     byte_reader *file;
     const char *name;
-    char kind; /* f, i, u or b */
-    bool big_endian, by_column;
-    size_t size, rows, width, next;
+    array_header header;
+    size_t next;
     unsigned char *bytes; /* of a row; of all, if they lie column by column */
     double *numbers;
 };
@@ -37,35 +34,25 @@ static uint64_t bits_at(const unsigned char *bytes, size_t size, bool big_endian
     return bits;
 }
 
-static const char *entry_of(const array_reader *a, const char *key) {
-    const char *at = strstr((char *)a->bytes, key);
-    return at ? at + strlen(key) + strspn(at + strlen(key), "': (") : "";
+/* The version comes first, and says how many bytes hold the header's length. */
+static array_header read_header(array_reader *a) {
+    read_exactly(a, 2);
+    size_t length_size = a->bytes[0] == 1 ? 2 : 4;
+    read_exactly(a, length_size);
+    size_t length = bits_at(a->bytes, length_size, false);
+    if (length == 0 || length > LINE_LIMIT)
+        FAIL("%s has a damaged .npy header, of %zu bytes", a->name, length);
+    read_exactly(a, length);
+    return parse_array_header((const char *)a->bytes, a->name);
 }
 
 array_reader *open_array(byte_reader *file, const char *name, size_t *width) {
     array_reader *a = zeroed(1, sizeof *a);
-    *a = (array_reader){file, name, .width = 1};
-    read_exactly(a, 2);
-    size_t length_size = a->bytes[0] == 1 ? 2 : 4;
-    read_exactly(a, length_size);
-    read_exactly(a, bits_at(a->bytes, length_size, false) % LINE_LIMIT);
-    const char *type = entry_of(a, "'descr");
-    char *end = NULL;
-    if (*type && strchr("<>|", *type) && type[1] && strchr("fiub", type[1]))
-        a->size = strtoul(type + 2, NULL, 10);
-    if (a->size > 8 || __builtin_popcountl(a->size) != 1 || (type[1] == 'f' && a->size < 4))
-        FAIL("%s is no plain array of floats, doubles or integers; save x.astype(float)", name);
-    a->kind = type[1];
-    a->big_endian = *type == '>';
-    a->by_column = *entry_of(a, "'fortran_order") == 'T';
-    a->rows = strtoull(entry_of(a, "'shape"), &end, 10);
-    if (end[0] == ',' && end[1] != ')')
-        a->width = strtoull(end + 1, &end, 10);
-    if (end[*end == ','] != ')' || a->width == 0 || a->width > COLUMN_LIMIT || a->rows >> 40)
-        FAIL("%s must have one or two dimensions, and 1 to %d columns", name, COLUMN_LIMIT);
-    if (a->by_column)
-        read_exactly(a, a->rows * a->width * a->size);
-    a->numbers = resize(NULL, *width = a->width, sizeof *a->numbers);
+    *a = (array_reader){file, name, .next = 0};
+    a->header = read_header(a);
+    if (a->header.by_column)
+        read_exactly(a, a->header.rows * a->header.width * a->header.size);
+    a->numbers = resize(NULL, *width = a->header.width, sizeof *a->numbers);
     return a;
 }
 
@@ -73,27 +60,27 @@ static double number_in(const array_reader *a, size_t element) {
     union {
         uint64_t bits;
         double number;
-    } wide = {bits_at(a->bytes + element * a->size, a->size, a->big_endian)};
+    } wide = {bits_at(a->bytes + element * a->header.size, a->header.size, a->header.big_endian)};
     union {
         uint32_t bits;
         float number;
     } narrow = {(uint32_t)wide.bits};
-    uint64_t sign = (uint64_t)1 << (8 * a->size - 1) % 64;
-    if (a->kind == 'f')
-        return a->size == sizeof(double) ? wide.number : narrow.number;
-    return a->kind == 'i' ? (double)(int64_t)((wide.bits ^ sign) - sign) : (double)wide.bits;
+    uint64_t sign = (uint64_t)1 << (8 * a->header.size - 1) % 64;
+    if (a->header.kind == 'f')
+        return a->header.size == sizeof(double) ? wide.number : narrow.number;
+    return a->header.kind == 'i' ? (double)(int64_t)((wide.bits ^ sign) - sign) : (double)wide.bits;
 }
 
 const double *next_numbers(array_reader *a) {
-    if (a->next == a->rows) {
+    if (a->next == a->header.rows) {
         if (read_bytes(a->file, a->bytes, 1) > 0)
             FAIL("%s holds more than one array", a->name);
         return NULL;
     }
-    if (!a->by_column)
-        read_exactly(a, a->width * a->size);
-    for (size_t j = 0; j < a->width; j++)
-        a->numbers[j] = number_in(a, a->by_column ? j * a->rows + a->next : j);
+    if (!a->header.by_column)
+        read_exactly(a, a->header.width * a->header.size);
+    for (size_t j = 0; j < a->header.width; j++)
+        a->numbers[j] = number_in(a, a->header.by_column ? j * a->header.rows + a->next : j);
     a->next++;
     return a->numbers;
 }
