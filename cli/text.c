@@ -60,11 +60,33 @@ char *fold(const char *text) {
     return folded;
 }
 
+char *closing_bracket(char *opening) {
+    size_t depth = 0;
+    for (char *at = opening; *at && *at != '"'; at++)
+        if (strchr(OPENING_BRACKETS, *at))
+            depth++;
+        else if (strchr(CLOSING_BRACKETS, *at) && --depth == 0)
+            return at;
+    return NULL;
+}
+
+static char *next_comma(char *text) {
+    for (char *at = text; (at = strpbrk(at, "," OPENING_BRACKETS)); at++) {
+        if (*at == ',')
+            return at;
+        char *closing = closing_bracket(at);
+        if (!closing)
+            return strchr(at, ',');
+        at = closing;
+    }
+    return NULL;
+}
+
 char **split_list(const char *list) {
     char *copy = copy_text(list), **items = zeroed(strlen(list) + 2, sizeof *items);
     for (size_t i = 0; copy; i++) {
         items[i] = copy;
-        copy = strchr(copy, ',');
+        copy = next_comma(copy);
         if (copy)
             *copy++ = '\0';
     }

@@ -13,7 +13,12 @@ __attribute__((format(printf, 1, 2))) char *format_text(const char *format, ...)
 char *composed(const char *text);
 /* A new composed text in lower case, with runs of spaces as one: what names are compared by. */
 char *fold(const char *text);
-/* Splits a list at its commas; the array ends with NULL. */
+/* The bracket that closes the one at `opening`, whatever their shapes, as in (0, 5]. NULL if the
+ * text ends or a quote comes first. */
+char *closing_bracket(char *opening);
+#define OPENING_BRACKETS "([{"
+#define CLOSING_BRACKETS ")]}"
+/* Splits a list at its commas outside brackets; the array ends with NULL. */
 char **split_list(const char *list);
 
 /* A set of texts, numbered in the order of their arrival. Starts as zeros. */

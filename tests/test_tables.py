@@ -221,7 +221,7 @@ class Reading(Command):
     def names(self, content, *flags):
         self.train(content, *flags)
         described = json.loads(self.ok("info", "model", "--json"))
-        return [column["name"] for column in described["inputs"] + described["outputs"]]
+        return [column["name"] for column in described["inputs"] + described["targets"]]
 
 
 class Instruments(Reading):
@@ -426,7 +426,8 @@ class Instruments(Reading):
         self.assertEqual(self.predicted("T,t\n2,1\n"), self.predicted("1,2\n"))
         self.refused(["predict", "model", self.write("t,y\n1,2\n")], 'no column named "T"')
         self.train("a,b,y\n1,2,3\n4,1,6\n7,8,10\n")
-        self.refused(["predict", "model", self.write("b (m) a (m)\n5 2\n")], '"b" before "a"')
+        self.refused(["predict", "model", self.write("# b (m) a (m)\n5 2\n")], '"b" before "a"')
+        self.refused(["predict", "model", self.write("b (m) a (m)\n5 2\n")], 'named "a"')
         self.training_refuses("x,y\n0,5,1,25\n1,5,2,25\n2,5,6,75\n", "decimal commas")
         spaced = "a b\n0,5 100,5\n1,5 300,25\n2,5 200,5\n"
         self.assertEqual(self.learnt(spaced), self.learnt(spaced.replace(",", ".")))
@@ -588,6 +589,39 @@ class ArrayHeaders(Reading):
             with self.subTest(new):
                 content = npy_with_header(header.replace(old, new), self.BY_COLUMN)
                 self.training_refuses(content, message)
+
+
+class Brackets(Reading):
+    def test_a_separator_inside_brackets_is_part_of_the_name(self):
+        for separator in ",;| ":
+            for pattern in (
+                ["speed (m/s, in)", "load [N, in]", "power (W, out)"],
+                ["f(x,y)", "g(h(a,b),c)", "T{1,2}"],
+                ["x", "bin(0,5]", "y"],
+            ):
+                names = [name.replace(",", separator) for name in pattern]
+                expected = self.learnt(table(XZY, [f'"{name}"' for name in names]))
+                content = table(XZY, names, separator)
+                for text in (content, "# " + content, "A title\n" + content):
+                    with self.subTest(text.partition("0.")[0]):
+                        self.assertEqual(self.learnt(text), expected)
+
+    def test_commas_in_brackets_above_columns_of_spaces(self):
+        for names in (["f(x,y)", "g(x,y)", "h"], ["x (m)", "z (m, up)", "y"]):
+            self.assertEqual(self.names("# " + table(XZY, names, " ")), names)
+
+    def test_such_names_are_matched_and_listed(self):
+        names = ["x", "f(x,t)", "g(x,t)"]
+        content = table(XZY, names)
+        self.assertEqual(self.names(content * 2, "--target", "f(x,t),g(x,t)"), names)
+        self.train(content)
+        swapped = table([row[::-1] for row in XZY], names[::-1])
+        self.assertEqual(self.predicted(swapped), self.predicted(content))
+
+    def test_a_category_may_have_them_too(self):
+        content = table().replace("red", "red (dark, matt)")
+        quoted = table().replace("red", '"red (dark, matt)"')
+        self.assertEqual(self.learnt(content), self.learnt(quoted))
 
 
 if __name__ == "__main__":

@@ -101,7 +101,7 @@ static size_t find_gaps(char *text, size_t least, bool rewrite) {
     return gaps;
 }
 
-void split_record(row *into, char *text, char separator, size_t expected) {
+static void split_plainly(row *into, char *text, char separator, size_t expected) {
     if (separator == ' ') {
         bool crowded = expected && find_gaps(text, 1, false) + 1 > expected &&
                        find_gaps(text, 2, false) + 1 == expected;
@@ -109,6 +109,51 @@ void split_record(row *into, char *text, char separator, size_t expected) {
         separator = '\t';
     }
     split_at(into, text, separator);
+}
+
+/* Stands in for a separator that is part of a cell. UTF-8 has no such byte. */
+#define HIDDEN '\xff'
+
+static void replace_bytes(char *from, const char *end, char old, char new) {
+    for (; from < end; from++)
+        if (*from == old)
+            *from = new;
+}
+
+/* Hides the separators inside brackets, and the space between a word and its brackets. */
+static void hide_bracketed(char *text, char separator) {
+    for (char *at = text, *closing; (at = strpbrk(at, OPENING_BRACKETS)); at = closing) {
+        if (!(closing = closing_bracket(at)))
+            return;
+        bool follows_word =
+            at > text + 1 && at[-1] == ' ' && !strchr(" \t" CLOSING_BRACKETS, at[-2]);
+        replace_bytes(follows_word && separator == ' ' ? at - 1 : at, closing, separator, HIDDEN);
+    }
+}
+
+/* Whether the record has too many cells, but not if brackets hold them together. */
+static bool needs_brackets(row *scratch, const char *text, char separator, size_t expected) {
+    if (!expected || !strpbrk(text, OPENING_BRACKETS))
+        return false;
+    char *apart = copy_text(text), *together = copy_text(text);
+    split_plainly(scratch, apart, separator, expected);
+    bool too_many = scratch->filled > expected;
+    hide_bracketed(together, separator);
+    split_plainly(scratch, together, separator, expected);
+    release(apart);
+    release(together);
+    return too_many && scratch->filled == expected;
+}
+
+void split_record(row *into, char *text, char separator, size_t expected) {
+    if (!needs_brackets(into, text, separator, expected)) {
+        split_plainly(into, text, separator, expected);
+        return;
+    }
+    const char *end = text + strlen(text);
+    hide_bracketed(text, separator);
+    split_plainly(into, text, separator, expected);
+    replace_bytes(text, end, HIDDEN, separator);
 }
 
 void drop_first_cell(row *r) {

@@ -16,7 +16,8 @@ typedef struct {
 } row;
 
 /* Splits in place, and trims the cells. A separator of ' ' is any run of blanks; if that gives more
- * than `expected` cells, single spaces are tried as part of them. */
+ * than `expected` cells, single spaces are tried as part of them. So are any separators inside
+ * brackets. */
 void split_record(row *into, char *text, char separator, size_t expected);
 
 void drop_first_cell(row *r);

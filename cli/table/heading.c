@@ -128,6 +128,15 @@ static size_t skip_words(const table *t, const reading *r, size_t first) {
     return i;
 }
 
+static bool cuts_brackets(const row *cells) {
+    for (size_t j = 0; j + 1 < cells->filled; j++) {
+        char *opening = strpbrk(cells->cells[j], OPENING_BRACKETS);
+        if (opening && !strpbrk(opening, CLOSING_BRACKETS))
+            return true;
+    }
+    return false;
+}
+
 /* A line of the heading as cells, less a comment's mark. Above columns of blanks, names may have
  * commas or spaces between them, and follow keywords, as in VARIABLES = or ITEM: ATOMS. */
 static row cells_of_line(const table *t, size_t i) {
@@ -138,9 +147,11 @@ static row cells_of_line(const table *t, size_t i) {
     (void)sscanf(text, " %*[A-Za-z] =%n", &keyword);
     text += blanks && !strchr(text + keyword, '=') ? keyword : 0;
     row cells = {0};
-    for (const char *s = blanks ? (char[]){'\t', ',', ' ', '\0'} : (char[]){t->separator, '\0'};
-         *s && cells.filled != t->width; s++)
+    for (const char *s = blanks ? "\t, " : (char[]){t->separator, '\0'}; *s; s++) {
         split_record(&cells, copy_text(text), *s, t->width);
+        if (cells.filled == t->width && !cuts_brackets(&cells))
+            break;
+    }
     while (blanks && cells.filled > t->width && cells.filled < t->width + 3 &&
            strspn(cells.cells[0], "ABCDEFGHIJKLMNOPQRSTUVWXYZ") > 3)
         drop_first_cell(&cells);
