@@ -74,6 +74,8 @@ typedef struct {
     FILE *file;
     table *table;
     size_t *columns; /* of each field, in this table */
+    const table *first_table;
+    const size_t *first_columns;
     size_t incomplete;
     size_t empty_rows; /* before the row last read, or before the end */
 } row_source;

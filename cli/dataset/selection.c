@@ -21,6 +21,11 @@ static field field_of(const table *t, size_t j, bool verbatim, text_set *names) 
 }
 
 schema schema_of_table(const table *t, const column_choices *choices) {
+    if (t->rival_line)
+        FAIL("%s: line %zu or line %zu may name the columns; if it is the lower give --skip %zu; "
+             "or else "
+             "remove that line, or give --target a name that only the upper has",
+             t->name, t->rival_line, t->names_line, t->names_line - 1);
     schema s = {.fields = zeroed(t->width, sizeof(field)),
                 .named = t->names != NULL,
                 .layout = memset(zeroed(t->width + 1, 1), 'i', t->width),

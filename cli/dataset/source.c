@@ -1,4 +1,5 @@
 /* Reading the values of a schema's fields, row by row. */
+#include "dataset/joins.h"
 #include "dataset/schema.h"
 #include "fail.h"
 #include "memory.h"
@@ -186,8 +187,10 @@ static row_outcome read_row(row_source *source, double *values) {
 
 row_outcome read_values(row_source *source, double *values) {
     for (source->empty_rows = 0;;) {
-        if (source->table && !source->columns)
+        if (source->table && !source->columns) {
             match_columns(source);
+            check_join(source);
+        }
         bool more = source->table && next_row(source->table);
         source->empty_rows += source->table ? source->table->empty_rows : 0;
         if (more)

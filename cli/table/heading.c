@@ -4,25 +4,13 @@
 
 #include "fail.h"
 #include "memory.h"
+#include "table/names.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* One word that is expected is enough; names that are numbers count only if all are expected. */
-static bool has_expected_name(const row *cells, const text_set *expected, bool numbers_too) {
-    size_t words = 0, all = 0;
-    for (size_t j = 0; j < cells->filled; j++) {
-        char *folded = fold(cells->cells[j]);
-        bool found = find_text(expected, folded) != NOT_FOUND;
-        all += found;
-        words += found && !is_number(folded);
-        release(folded);
-    }
-    return words > 0 || (numbers_too && all > 0 && all == cells->filled);
-}
 
 static bool recurs_below(const table *t, const reading *r, size_t i, size_t j) {
     for (size_t k = i + 1; k < t->sample_count; k++)
@@ -158,19 +146,6 @@ static row cells_of_line(const table *t, size_t i) {
     return cells;
 }
 
-/* A cell that starts as a measurement might, such as <0.1 or ****, is no name. */
-static bool can_be_names(const row *cells, size_t width) {
-    text_set seen = {0};
-    for (size_t j = 0; j < cells->filled; j++) {
-        const char *cell = cells->cells[j];
-        if (is_number(cell) || add_text(&seen, cell) < j ||
-            (*cell && (cell[strlen(cell) - 1] == ':' || is_rule(cell) ||
-                       (strchr("<>*.-", *cell) && !isalpha((unsigned char)cell[1])))))
-            return false;
-    }
-    return cells->filled == width;
-}
-
 /* Whether a line may hold settings, such as ZONE I=30. Between commas, T=300 is a name. */
 static bool allows_settings(const table *t, size_t i) {
     return isblank((unsigned char)t->separator) || is_comment(t->sample[i].text);
@@ -189,11 +164,24 @@ static bool is_passed_over(const table *t, size_t i) {
     return (allows_settings(t, i) && strchr(t->sample[i].text, '=')) || is_units(&cells);
 }
 
-/* The record of the names above `data`, among the comments or among the other lines; or NOT_FOUND.
- * Those that look like units are names only if there are none just above them. */
-static size_t find_names(const table *t, const reading *r, size_t data, bool comments,
-                         const text_set *expected) {
-    size_t found = NOT_FOUND;
+/* Records, or NOT_FOUND. The rival may be the names too, with the other a remark on it. */
+typedef struct {
+    size_t record, rival;
+} found_names;
+
+/* An expected name counts for more than not being prose. 0 rules the line out. */
+static size_t merit_as_names(const char *text, const row *cells, const text_set *expected) {
+    bool prose = !strpbrk(text, ",;|\t") && is_prose(cells);
+    return 2 * count_expected(cells, expected) + !prose;
+}
+
+/* The last line of the most merit above `data`, among the comments or among the other lines. Those
+ * that look like units are names only if there are none just above them. */
+static found_names find_names(const table *t, const reading *r, size_t data, bool comments,
+                              const text_set *expected) {
+    found_names found = {NOT_FOUND, NOT_FOUND};
+    row best = {0};
+    size_t most = 1;
     bool settled = false;
     for (size_t i = data; i-- > 0;) {
         const char *text = t->sample[i].text;
@@ -201,27 +189,34 @@ static size_t find_names(const table *t, const reading *r, size_t data, bool com
             break;
         row cells = cells_of_line(t, i);
         bool names = can_be_names(&cells, t->width) && !has_settings(t, i, &cells);
-        if (!names && !is_passed_over(t, i) && (found != NOT_FOUND || is_data(t, r, i)))
+        if (!names && !is_passed_over(t, i) && (found.record != NOT_FOUND || is_data(t, r, i)))
             break;
         if (!names || is_comment(text) != comments)
             continue;
-        if (has_expected_name(&cells, expected, false))
-            return i;
-        found = settled ? found : i;
-        settled |= !is_units(&cells);
+        size_t merit = merit_as_names(text, &cells, expected);
+        if (merit > most || (merit == most && !settled)) {
+            found = (found_names){i, NOT_FOUND};
+            best = cells;
+            most = merit;
+            settled = merit > 1 || !is_units(&cells);
+        } else if (merit == most && may_be_remark_on(&best, &cells)) {
+            found.rival = i;
+        }
     }
     return found;
 }
 
 /* A line of the table's own shape comes before a comment, even above it. */
-static size_t choose_names(const table *t, const reading *r, size_t data,
-                           const text_set *expected) {
-    size_t plain = find_names(t, r, data, false, expected),
-           commented = find_names(t, r, data, true, expected);
-    return commented == NOT_FOUND ||
-                   (plain != NOT_FOUND && (is_data(t, r, plain) || plain > commented))
-               ? plain
-               : commented;
+static found_names choose_names(const table *t, const reading *r, size_t data,
+                                const text_set *expected) {
+    found_names plain = find_names(t, r, data, false, expected),
+                commented = find_names(t, r, data, true, expected);
+    if (plain.record == NOT_FOUND)
+        return commented;
+    if (commented.record == NOT_FOUND || is_data(t, r, plain.record) ||
+        plain.record > commented.record)
+        return plain;
+    return commented;
 }
 
 bool has_row_names(const table *t, const reading *r, size_t first, const table_options *options) {
@@ -286,7 +281,8 @@ static void check_title(const table *t, const reading *r, size_t i, const text_s
          otherwise);
 }
 
-static void take_names(table *t, const row *cells) {
+static void take_names(table *t, const row *cells, size_t i) {
+    t->names_line = t->sample[i].line;
     t->names = resize(NULL, t->width, sizeof *t->names);
     for (size_t j = 0; j < t->width; j++)
         t->names[j] = copy_text(cells->cells[j] +
@@ -312,23 +308,29 @@ size_t read_heading(table *t, const reading *r, size_t first, const table_option
                     const text_set *expected) {
     bool looks = options->header != ABSENT;
     size_t data = looks ? skip_words(t, r, first) : first;
-    size_t names = data > first ? choose_names(t, r, data, expected) : NOT_FOUND;
+    found_names found = {NOT_FOUND, NOT_FOUND};
+    if (data > first)
+        found = choose_names(t, r, data, expected);
     measure_heading(t, r);
-    if (names == NOT_FOUND && !(data > first + 1 && has_settings(t, first, &r->rows[first]))) {
+    if (found.record == NOT_FOUND &&
+        !(data > first + 1 && has_settings(t, first, &r->rows[first]))) {
         bool header = is_header(t, r, first, options, expected);
         if (looks && (!header || count_numbers(&r->rows[first]) == t->width))
-            names = choose_names(t, r, first, expected);
-        if (header && (names == NOT_FOUND || names + 1 < first)) {
-            take_names(t, &r->rows[first]);
+            found = choose_names(t, r, first, expected);
+        if (header && (found.record == NOT_FOUND || found.record + 1 < first)) {
+            take_names(t, &r->rows[first], first);
             return skip_units(t, r, first, data);
         }
         data = first;
     }
+    if (found.rival != NOT_FOUND)
+        t->rival_line = t->sample[found.rival].line;
+    size_t names = found.record;
     if (names != NOT_FOUND) {
         row cells = cells_of_line(t, names);
         if (!*cells.cells[0] && is_comment(t->sample[names].text))
             cells.cells[0] = "#";
-        take_names(t, &cells);
+        take_names(t, &cells, names);
         if (is_data(t, r, names))
             return skip_units(t, r, names, data);
         t->names_in_doubt = !has_expected_name(&cells, expected, false);

@@ -129,6 +129,7 @@ void find_layout(table *t, const table_options *options, const text_set *expecte
     if ((t->row_names = has_row_names(t, r, first, options))) {
         for (size_t i = first; i < t->sample_count; i++)
             drop_first_cell(&r->rows[i]);
+        t->names_line = t->sample[first - 1].line;
         t->names = resize(NULL, --t->width, sizeof *t->names);
         for (size_t j = 0; j < t->width; j++)
             t->names[j] = copy_text(r->rows[first - 1].cells[j]);
@@ -136,6 +137,7 @@ void find_layout(table *t, const table_options *options, const text_set *expecte
         first = read_heading(t, r, first, options, expected);
     }
     t->decimal = options->decimal;
-    find_types(t, r, t->next_sample = first, true);
+    t->next_sample = t->heading_records = first;
+    find_types(t, r, first, true);
     discard(r, t);
 }

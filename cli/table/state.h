@@ -30,11 +30,14 @@ typedef struct {
     size_t last_line;
     record sample[SAMPLE_RECORDS];    /* the first records that are not blank */
     size_t sample_count, next_sample; /* the second starts after the heading */
+    size_t heading_records;           /* of the sample, above the data */
     char separator, decimal;
     bool decimal_given;      /* so the other mark may separate thousands */
     bool points_are_decimal; /* though no cell may show it */
     size_t width;
-    char **names;           /* NULL without a header */
+    char **names; /* NULL without a header */
+    size_t names_line;
+    size_t rival_line;      /* above that, one that may be the names instead; or 0 */
     bool names_in_doubt;    /* they are a comment's or a title's words, and none is expected */
     size_t heading_lines;   /* at most, whatever they hold */
     bool heading_has_names; /* the last of them can be names */

@@ -46,6 +46,11 @@ static void read_sample(table *t, size_t skip) {
     }
 }
 
+bool has_plain_header(const table *t) {
+    return t->names && t->heading_records > 0 &&
+           !is_comment(t->sample[t->heading_records - 1].text);
+}
+
 table *open_table(FILE *file, const char *name, const table_options *options,
                   const text_set *expected) {
     table *t = zeroed(1, sizeof *t);
@@ -60,8 +65,7 @@ table *open_table(FILE *file, const char *name, const table_options *options,
         read_sample(t, options->skip);
         find_layout(t, options, expected);
         size_t first = t->next_sample;
-        bool under_header = t->names && first > 0 && !is_comment(t->sample[first - 1].text);
-        if (first < t->sample_count && !under_header && (first > 0 || options->skip))
+        if (first < t->sample_count && !has_plain_header(t) && (first > 0 || options->skip))
             t->sample[first].empty_rows = t->sample[first].blank_lines = 0;
         return t;
     }

@@ -15,6 +15,9 @@ bool next_row(table *t);
 const char *text_at(const table *t, size_t column);
 double number_at(table *t, size_t column);
 
+/* Whether it has names, and no comment stands last above the data. */
+bool has_plain_header(const table *t);
+
 typedef struct {
     const table *table;
     size_t line, column;
