@@ -683,5 +683,46 @@ class Remarks(Reading):
         self.train(sweep.format(1, 2), self.write(sweep.format(2, 1), "second"))
 
 
+class Levels(Reading):
+    def test_the_levels_of_a_header_are_joined(self):
+        joined = ["a mean", "a std", "b mean"]
+        indexed = [[(7 * i) % 12 + 0.5, *row] for i, row in enumerate(XZY)]
+        labelled = [["pq"[i % 2], *row] for i, row in enumerate(XZY)]
+        for heading, rows, names in (
+            ("a,a,b\nmean,std,mean", XZY, joined),
+            ("a,,b\nmean,std,mean", XZY, joined),
+            ("b,a,\nmean,mean,std", XZY, ["b mean", "a mean", "a std"]),
+            ("Trial,,\na,a,b\nmin,max,min", XZY, ["a min", "a max", "b min"]),
+            ("u,u,v\na,a,a\np,q,p", XZY, ["u a p", "u a q", "v a p"]),
+            ("in,in,out\nx,z,y", XZY, NAMES),
+            ("Operator,Ann,\nx,>5,y", XZY, ["x", ">5", "y"]),
+            ("in,in,out\nx,z,y\nm,m,s", XZY, NAMES),
+            ("t,a,a,b\n,mean,std,mean", indexed, ["t", *joined]),
+            ("t,a,a,b\n,mean,std,max", indexed, ["t", "a mean", "a std", "b max"]),
+            ("t,a,c,b\n,mean,std,max", indexed, ["t", "a mean", "c std", "b max"]),
+            ("t,x,z,y\n,m,m,s", indexed, ["t", *NAMES]),
+            (",a,a,b\n,mean,std,mean\nt,,,", indexed, ["t", *joined]),
+            (",a,a,b\n,mean,std,mean\nt,,,", labelled, ["t", *joined]),
+            ("what,a,a,b\nhow,mean,std,mean\nt,,,", indexed, ["t", *joined]),
+            (",a,c,b\n,sum,sum,sum\nt,,,", indexed, ["t", "a sum", "c sum", "b sum"]),
+            (",v,v,v\nyear,2019,2020,2021\nt,,,", indexed, ["t", "v 2019", "v 2020", "v 2021"]),
+        ):
+            with self.subTest(heading):
+                content, clean = heading + "\n" + table(rows, None), table(rows, names)
+                self.assertEqual(self.learnt(content), self.learnt(clean))
+                self.assertEqual(self.predicted(content), self.predicted(clean))
+
+    def test_an_unnamed_index_is_all_that_the_advice_drops(self):
+        content = ",a,a,b\n,mean,std,mean\n" + table([[i, *r] for i, r in enumerate(XZY)], None)
+        self.training_refuses(content, "--ignore 1")
+        self.assertEqual(self.names(content, "--ignore", "1"), ["a mean", "a std", "b mean"])
+        self.assertEqual(self.predicted("a,a\nstd,mean\n0.5,0.25\n"), self.predicted("0.25,0.5\n"))
+
+    def test_a_level_of_numbers_is_named_in_the_advice(self):
+        content = "a,a,b\n1,2,1\n" + table(XZY, None)
+        self.training_refuses(content, "--skip 2")
+        self.assertEqual(self.learnt(content, "--skip", "2"), self.learnt(ALIGNED))
+
+
 if __name__ == "__main__":
     unittest.main()

@@ -15,8 +15,10 @@ static field field_of(const table *t, size_t j, bool verbatim, text_set *names) 
              j + 1, j + 1);
     size_t known = names->count;
     if (add_text(names, f.name) < known)
-        FAIL("%s: column %zu repeats the name \"%s\"; rename it, or give --ignore %zu", t->name,
-             j + 1, f.name, j + 1);
+        FAIL("%s: column %zu repeats the name \"%s\"; rename it, or do without it by --ignore %zu; "
+             "if "
+             "the next line belongs to the header, give --skip %zu instead",
+             t->name, j + 1, f.name, j + 1, t->names_line + 1);
     return f;
 }
 

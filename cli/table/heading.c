@@ -4,6 +4,7 @@
 
 #include "fail.h"
 #include "memory.h"
+#include "table/levels.h"
 #include "table/names.h"
 
 #include <ctype.h>
@@ -308,6 +309,9 @@ size_t read_heading(table *t, const reading *r, size_t first, const table_option
                     const text_set *expected) {
     bool looks = options->header != ABSENT;
     size_t data = looks ? skip_words(t, r, first) : first;
+    size_t below_levels = read_levels(t, r, first, data, expected);
+    if (below_levels != NOT_FOUND)
+        return below_levels;
     found_names found = {NOT_FOUND, NOT_FOUND};
     if (data > first)
         found = choose_names(t, r, data, expected);
