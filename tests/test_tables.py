@@ -724,5 +724,38 @@ class Levels(Reading):
         self.assertEqual(self.learnt(content, "--skip", "2"), self.learnt(ALIGNED))
 
 
+class FillsAmongClasses(Reading):
+    def test_a_fill_value_is_no_class(self):
+        for labels, flags in (
+            ([["0"], ["1"], ["2"]], ["--classify"]),
+            ([["cat"], ["dog"]], []),
+            ([["yes", "0"], ["no", "1"], ["no", "0"]], ["--classify", "--target", "3,4"]),
+        ):
+            header = ["x", "z", "p", "q"][: 2 + len(labels[0])]
+            rows = [[*row[:2], *labels[i % len(labels)]] for i, row in enumerate(XZY)]
+            for fill in ("-9999", "-9999.0", "99"):
+                with self.subTest(labels=labels, fill=fill):
+                    filled = table([[0.5, 0.5, fill, *labels[0][1:]], *rows], header)
+                    question = "data.csv:2: column 3 (p)", "--fill-values drop"
+                    self.refused(["train", self.write(filled), "-o", "model", *flags], *question)
+                    expected = self.learnt(table(rows, header), *flags)
+                    self.assertEqual(self.learnt(filled, *flags, "--fill-values", "drop"), expected)
+                    self.refused(["eval", "model", "data.csv"], *question)
+                    report = self.ok("eval", "model", "data.csv", "--json", "--fill-values", "drop")
+                    self.assertEqual(json.loads(report)["rows"], len(rows))
+
+    def test_it_stays_a_class_if_it_is_kept_or_lies_among_the_others(self):
+        for classes, flags in (([0, 1, -9999], ["--fill-values", "keep"]), ([97, 98, 99], [])):
+            rows = [[row[0], classes[i % 3]] for i, row in enumerate(XZY)]
+            self.assertIn(
+                f'"{classes[2]}"', self.learnt(table(rows, "xy"), "--classify", *flags)[0]
+            )
+            self.ok("eval", "model", "data.csv")
+
+    def test_a_row_that_is_dropped_leaves_no_category_behind(self):
+        filled = table([["-9999", "pink", "250", "1"], *ROWS])
+        self.assertEqual(self.learnt(filled, "--fill-values", "drop"), self.learnt(table()))
+
+
 if __name__ == "__main__":
     unittest.main()

@@ -26,18 +26,31 @@ static size_t column_of(const schema *s, size_t index) {
     return column + 1;
 }
 
+/* Some may have gone with the rows that a fill value left incomplete. */
+static char **categories_in_use(const dataset *d, size_t index, size_t *count) {
+    const text_set *all = &d->schema.fields[index].categories;
+    bool *used = zeroed(all->count, sizeof *used);
+    for (size_t i = 0; i < d->rows; i++)
+        used[(size_t)d->values[i * d->width + index]] = true;
+    char **texts = resize(NULL, all->count, sizeof *texts);
+    *count = 0;
+    for (size_t c = 0; c < all->count; c++)
+        if (used[c])
+            texts[(*count)++] = all->texts[c];
+    return texts;
+}
+
 /* So that the model does not depend on the order of the rows. */
 static void sort_categories(dataset *d, size_t index) {
     field *f = &d->schema.fields[index],
           sorted = {.name = f->name, .categorical = true, .by_value = f->by_value};
-    size_t count = f->categories.count;
+    size_t count;
+    char **texts = categories_in_use(d, index, &count);
     if (count == d->rows && count >= 10 && !f->verbatim)
         FAIL("\"%s\" is different in every row, so nothing can be learnt from it as categories; "
              "give --ignore %zu, or --text %zu to use it anyway",
              f->name, column_of(&d->schema, index), column_of(&d->schema, index));
-    char **texts =
-        memcpy(resize(NULL, count, sizeof *texts), f->categories.texts, count * sizeof *texts);
-    size_t *renumbered = resize(NULL, count, sizeof *renumbered);
+    size_t *renumbered = resize(NULL, f->categories.count, sizeof *renumbered);
     qsort(texts, count, sizeof *texts, f->by_value ? by_value : by_text);
     for (size_t c = 0; c < count; c++)
         renumbered[find_text(&f->categories, texts[c])] = add_category(&sorted, texts[c]);

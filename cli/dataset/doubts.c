@@ -26,9 +26,10 @@ column_watch *watch_columns(const schema *s) {
 void watch_row(column_watch *columns, const row_source *source, const double *values) {
     for (size_t j = 0; j < field_count(source->schema); j++) {
         column_watch *c = &columns[j];
+        double value = number_of(&source->schema->fields[j], values[j]);
         for (size_t end = 0; end < 2; end++)
-            if (end ? values[j] > c->ends[end].value : values[j] < c->ends[end].value) {
-                c->ends[end].value = values[j];
+            if (end ? value > c->ends[end].value : value < c->ends[end].value) {
+                c->ends[end].value = value;
                 c->ends[end].place = place_of(source->table, source->columns[j]);
             }
         if (c->rises) {
@@ -56,22 +57,23 @@ static void ask_about_counter(const column_watch *c, const schema *s, const fiel
 static bool settle_fills(const column_watch *c, const row_source *source, size_t j, double *values,
                          size_t rows) {
     fill_choice choice = source->options->fills;
+    const field *f = &source->schema->fields[j];
     size_t width = field_count(source->schema);
     if (choice == KEEP_FILLS ||
         !(is_customary_fill(c->ends[0].value) || is_customary_fill(c->ends[1].value)))
         return false;
     double lowest = INFINITY, highest = -INFINITY, *end = values + rows * width;
     for (const double *value = values + j; value < end; value += width)
-        if (!is_customary_fill(*value)) {
-            lowest = fmin(lowest, *value);
-            highest = fmax(highest, *value);
+        if (!is_customary_fill(number_of(f, *value))) {
+            lowest = fmin(lowest, number_of(f, *value));
+            highest = fmax(highest, number_of(f, *value));
         }
     for (size_t k = 0; k < 2 && choice == ASK_ABOUT_FILLS; k++)
         if (is_fill(c->ends[k].value, lowest, highest))
             ask_about_fill(c->ends[k].place, c->ends[k].value);
     bool found = false;
     for (double *value = values + j; value < end; value += width)
-        if (is_fill(*value, lowest, highest)) {
+        if (is_fill(number_of(f, *value), lowest, highest)) {
             *value = NAN;
             found = true;
         }
@@ -86,7 +88,8 @@ bool settle_doubts(const column_watch *columns, const row_source *source, double
         const field *f = &s->fields[j];
         if (j < s->inputs && !f->categorical)
             ask_about_counter(&columns[j], s, f, rows);
-        found |= !f->categorical && settle_fills(&columns[j], source, j, values, rows);
+        if (!f->categorical || (f->by_value && s->learning))
+            found |= settle_fills(&columns[j], source, j, values, rows);
     }
     return found;
 }

@@ -39,6 +39,13 @@ size_t add_category(field *f, const char *text) {
     return category;
 }
 
+double number_of(const field *f, double value) {
+    if (!f->categorical || !f->by_value || isnan(value))
+        return value;
+    number n;
+    return parse_number(f->categories.texts[(size_t)value], &n) ? n.value : NAN;
+}
+
 size_t encoded_width(const schema *s) {
     size_t width = 0;
     for (const field *f = s->fields; f < s->fields + s->inputs; f++)

@@ -49,6 +49,9 @@ typedef struct {
 text_set names_in_schema(const schema *s);
 size_t add_category(field *f, const char *text);
 
+/* The number that a value stands for: itself, unless it is that of a class such as 7. */
+double number_of(const field *f, double value);
+
 static inline size_t field_count(const schema *s) {
     return s->inputs + s->targets + s->slopes + s->sigmas + s->weights;
 }

@@ -143,6 +143,55 @@ static bool is_missing_in(const field *f, const char *cell) {
     return !*cell || !(f->verbatim || find_text(&f->categories, cell) != NOT_FOUND);
 }
 
+static bool is_fill_among_classes(const field *f, double value) {
+    double lowest = INFINITY, highest = -INFINITY;
+    for (size_t c = 0; c < f->categories.count; c++) {
+        lowest = fmin(lowest, number_of(f, (double)c));
+        highest = fmax(highest, number_of(f, (double)c));
+    }
+    return is_fill(value, lowest, highest);
+}
+
+/* For a field of categories or answers: the cell's number if it is a fill value, or else 0. Classes
+ * that are numbers, and are still being learnt, wait for the whole column. */
+static double fill_among_labels(const row_source *source, const field *f, const char *cell) {
+    number n;
+    if (!parse_number(cell, &n) || !is_customary_fill(n.value))
+        return 0;
+    if (f->yes_no)
+        return n.value;
+    if (f->verbatim || find_text(&f->categories, cell) != NOT_FOUND)
+        return 0;
+    if (f->by_value && (source->schema->learning || !is_fill_among_classes(f, n.value)))
+        return 0;
+    return n.value;
+}
+
+/* NaN, if the user has said that fill values are missing. */
+static double drop_fill(const row_source *source, size_t column, double fill) {
+    if (source->options->fills == ASK_ABOUT_FILLS)
+        ask_about_fill(place_of(source->table, column), fill);
+    return NAN;
+}
+
+/* NaN if the cell is missing. A category is 0 for now. */
+static double value_at(const row_source *source, field *f, size_t column) {
+    table *t = source->table;
+    bool minds_fills = source->options->fills != KEEP_FILLS;
+    if (is_missing_in(f, t->row.cells[column]))
+        return NAN;
+    if (f->categorical || f->yes_no) {
+        double fill = fill_among_labels(source, f, text_at(t, column));
+        if (minds_fills && fill != 0)
+            return drop_fill(source, column, fill);
+        return f->yes_no ? answer_at(source, f, column) : 0;
+    }
+    double value = number_at(t, column);
+    if (minds_fills && f->highest > f->lowest && is_fill(value, f->lowest, f->highest))
+        return drop_fill(source, column, value);
+    return value;
+}
+
 /* Categories come last, so that a row that is dropped adds none. */
 static row_outcome read_row(row_source *source, double *values) {
     table *t = source->table;
@@ -150,22 +199,9 @@ static row_outcome read_row(row_source *source, double *values) {
     field *fields = source->schema->fields;
     size_t count = fields_wanted(source), missing = 0, categorical = 0;
     for (size_t i = 0; i < count; i++) {
-        size_t column = source->columns[i];
-        field *f = &fields[i];
-        if (is_missing_in(f, t->row.cells[column]))
-            values[i] = NAN;
-        else
-            values[i] = f->categorical
-                            ? 0
-                            : (f->yes_no ? answer_at(source, f, column) : number_at(t, column));
-        if (f->highest > f->lowest && options->fills != KEEP_FILLS &&
-            is_fill(values[i], f->lowest, f->highest)) {
-            if (options->fills == ASK_ABOUT_FILLS)
-                ask_about_fill(place_of(t, column), values[i]);
-            values[i] = NAN;
-        }
+        values[i] = value_at(source, &fields[i], source->columns[i]);
         missing += isnan(values[i]) != 0;
-        categorical += f->categorical;
+        categorical += fields[i].categorical;
     }
     size_t lacking = missing ? first_lacking(source, values) : NOT_FOUND;
     if (lacking != NOT_FOUND && !options->drop_incomplete &&
