@@ -30,15 +30,18 @@ char *format_text(const char *format, ...) {
     return text;
 }
 
-char *composed(const char *text) {
+static char *normalized(const char *text, uninorm_t form) {
     size_t size;
-    char *made =
-        (char *)u8_normalize(UNINORM_NFC, (const uint8_t *)text, strlen(text) + 1, NULL, &size);
+    char *made = (char *)u8_normalize(form, (const uint8_t *)text, strlen(text) + 1, NULL, &size);
     if (!made)
         FAIL("out of memory for a name");
     char *copy = copy_text(made);
     free(made);
     return copy;
+}
+
+char *composed(const char *text) {
+    return normalized(text, UNINORM_NFC);
 }
 
 char *fold(const char *text) {
@@ -57,6 +60,15 @@ char *fold(const char *text) {
     }
     *end = '\0';
     release(whole);
+    return folded;
+}
+
+char *fold_category(const char *text) {
+    char *plain = normalized(text, UNINORM_NFKC), *folded = fold(plain);
+    release(plain);
+    size_t length = strlen(folded);
+    if (length > 1 && folded[length - 1] == '.')
+        folded[length - 1] = '\0';
     return folded;
 }
 

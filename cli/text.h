@@ -13,6 +13,8 @@ __attribute__((format(printf, 1, 2))) char *format_text(const char *format, ...)
 char *composed(const char *text);
 /* A new composed text in lower case, with runs of spaces as one: what names are compared by. */
 char *fold(const char *text);
+/* The same, with full-width and like letters as plain ones, and without a last full stop. */
+char *fold_category(const char *text);
 /* The bracket that closes the one at `opening`, whatever their shapes, as in (0, 5]. NULL if the
  * text ends or a quote comes first. */
 char *closing_bracket(char *opening);

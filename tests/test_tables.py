@@ -299,6 +299,12 @@ class Instruments(Reading):
         self.assertEqual(described["inputs"][1]["categories"], ["blue", "café", "green"])
         self.assertEqual(self.predicted(apart), self.predicted(text))
 
+    def test_a_category_that_is_typed_another_way_is_no_new_one(self):
+        self.train(table())
+        for spelling in ("red.", "\uff52\uff45\uff44"):
+            self.training_refuses(changed(9, 1, spelling), "data.csv:11: column 2", "--text 2")
+            self.assertEqual(self.predicted(changed(9, 1, spelling)), self.predicted(table()))
+
     def test_predictions_keep_the_place_of_empty_rows(self):
         self.train("a,b,y\n1,2,3\n4,5,6\n7,8,10\n")
         header, first, second = self.predicted("a,b\n1,2\n3,4\n")

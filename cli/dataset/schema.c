@@ -19,18 +19,18 @@ text_set names_in_schema(const schema *s) {
     text_set names = {0};
     for (const field *f = s->fields; s->named && f < s->fields + s->inputs + s->targets; f++) {
         bool is_a_category_too = false;
-        char *name = fold(f->name);
+        char *category = fold_category(f->name);
         for (size_t i = 0; i < s->inputs + s->targets && !is_a_category_too; i++)
             is_a_category_too =
-                s->fields[i].categorical && find_text(&s->fields[i].folded, name) != NOT_FOUND;
+                s->fields[i].categorical && find_text(&s->fields[i].folded, category) != NOT_FOUND;
         if (!is_a_category_too)
-            add_text(&names, name);
+            add_text(&names, fold(f->name));
     }
     return names;
 }
 
 size_t add_category(field *f, const char *text) {
-    char *folded = fold(text);
+    char *folded = fold_category(text);
     size_t known = f->folded.count, category = add_text(&f->categories, text),
            i = add_text(&f->folded, folded);
     f->of_folded = reserve(f->of_folded, &f->folded_capacity, i + 1, sizeof *f->of_folded);

@@ -19,7 +19,7 @@ typedef struct {
     size_t answers;         /* the pair of ANSWERS in which a yes or no is written */
     size_t column;          /* of an extra, in the first file */
     text_set categories;
-    text_set folded;   /* the categories again, as fold() gives them, */
+    text_set folded;   /* the categories again, as fold_category() gives them, */
     size_t *of_folded; /* and the one that each stands for; NOT_FOUND if several */
     size_t folded_capacity;
 } field;

@@ -61,7 +61,7 @@ static size_t learn_category(const row_source *source, field *f, size_t column, 
         fail_at(t, column, format_text("is not a plain number, or stands among text%s", remedy));
     if (!f->verbatim && lookalike != NOT_FOUND)
         fail_at(t, column,
-                format_text("differs from \"%.60s\" only in case or spaces%s",
+                format_text("differs from \"%.60s\" only in case, spaces, width or a full stop%s",
                             f->categories.texts[f->of_folded[lookalike]], remedy));
     bool target = f >= source->schema->fields + source->schema->inputs;
     if (f->categories.count == (target ? CLASS_LIMIT : CATEGORY_LIMIT))
@@ -82,7 +82,7 @@ static size_t category_at(const row_source *source, field *f, size_t column, boo
     }
     if (category != NOT_FOUND)
         return category;
-    char *whole = composed(text), *folded = fold(text);
+    char *whole = composed(text), *folded = fold_category(text);
     size_t lookalike = find_text(&f->folded, folded);
     category = find_text(&f->categories, whole);
     if (category == NOT_FOUND && source->schema->learning)
