@@ -41,11 +41,11 @@ def node(line, **attributes):
     )
 
 
-def model(nodes, tensors, shape=(0, 2), inputs="x", outputs="y", element=11):
+def model(nodes, tensors, shape=(0, 2), inputs="x", outputs="y", element=11, opset=17):
     dims = field(1, [field(1, size) if size else field(2, "rows") for size in shape])
     declared = [
         field(1, name) + field(2, field(1, field(1, element) + field(2, dims))) for name in inputs
     ]
     graph = field(1, [node(n) if isinstance(n, str) else n for n in nodes]) + field(5, tensors)
     graph += field(11, declared) + field(12, [field(1, name) for name in outputs])
-    return field(1, 8) + field(7, graph) + field(8, field(2, 17))
+    return field(1, 8) + field(7, graph) + field(8, field(2, opset))

@@ -5,6 +5,7 @@ import json
 import math
 import os
 import pickle
+import re
 import unittest
 import zipfile
 from pathlib import Path
@@ -40,6 +41,17 @@ def product(a, b):
 
 def sigmoid(z):
     return 0.5 + math.tanh(z / 2) / 2
+
+
+def spelt(formula, code="d", **options):
+    """A graph of one unit z = x, from such as "a = Softplus z; y = Max a 1e-6"."""
+    lines = ["z = MatMul x w", *formula.split(";")]
+    numbers = {word for line in lines for word in line.split() if re.match(r"-?\d", word)}
+    constants = [
+        tensor("w", [1, 1], [1], code),
+        *(tensor(n, [], [float(n)], code) for n in numbers),
+    ]
+    return model(lines, constants, (0, 1), element={"f": 1, "d": 11}[code], **options)
 
 
 class Graphs(Command):
@@ -113,6 +125,78 @@ class Graphs(Command):
                 ["z = MatMul x w", "u = Mul z beta", "s = Sigmoid u", last, "y = MatMul h v"],
                 lambda *x: [sum(k * z * sigmoid(1.702 * z) for k, z in enumerate(product(*x), 2))],
             )
+
+    def test_swish_with_any_alpha(self):
+        for alpha in (None, 1.0, 1.75, -0.5, 0.0):
+            swish = node("y = Swish z", **({} if alpha is None else {"alpha": alpha}))
+            self.computes(
+                ["z = MatMul x w", swish],
+                lambda *x, a=alpha: [z * sigmoid(z if a is None else a * z) for z in product(*x)],
+                opset=24,
+            )
+
+    def test_comparisons_hold_at_equality(self):
+        for formula, expected in (
+            ("y = Greater z 0", [0, 0, 1]),
+            ("y = GreaterOrEqual z 0", [0, 1, 1]),
+            ("y = LessOrEqual 0 z", [0, 1, 1]),
+            ("c = Less z 0; y = Where c 0 3", [0, 3, 3]),
+            ("u = Sub z 1; y = GreaterOrEqual u 0", [0, 0, 1]),
+            ("c = GreaterOrEqual z 0; h = Tanh c; y = Greater h 0", [0, 1, 1]),
+        ):
+            with self.subTest(formula):
+                self.ok("import", self.write(spelt(formula), "m.onnx"), "-o", "model")
+                found = numbers_from("predict", "model", rows=[[-1], [0], [1]])
+                self.assertEqual([y for (y,) in found], expected)
+
+    def test_an_activation_is_known_however_it_is_spelt(self):
+        gelu = "u = Div z 1.4142135; e = Erf u; p = Add e 1; h = Mul z 0.5; y = Mul h p"
+        cubic = "q = Mul z z; a = Mul q 0.035677407; b = Add a 0.7978846; u = Mul z b; t = Tanh u"
+        for formula, name in (
+            ("y = Clip z 0 3.4028234663852886e38", "relu"),
+            ("a = Abs z; y = Add z a", "relu"),
+            ("u = Sub z 0.3; c = Greater z 0.3; y = Where c u 0", "relu"),
+            ("c = GreaterOrEqual z 0; u = Mul z 0.1; y = Where c z u", "leaky_relu"),
+            ("n = Neg z; e = Exp n; d = Add e 1; y = Reciprocal d", "sigmoid"),
+            ("s = Softplus z; c = Greater z 20; y = Where c z s", "softplus"),
+            ("m = Min z 0; e = Exp m; d = Sub e 1; y = Max z d", "elu"),
+            ("m = Min z 0; e = Exp m; d = Sub e 1; r = Relu z; y = Add r d", "elu"),
+            ("u = Mul z 1e-9; s = Sigmoid u; y = Mul z s", "silu"),
+            (gelu, "gelu"),
+            (cubic + "; p = Add t 1; y = Mul z p", "gelu_tanh"),
+        ):
+            for code in "f" if "Clip" in formula else "fd":
+                with self.subTest(formula, code=code):
+                    path = self.write(spelt(formula, code), "m.onnx")
+                    self.assertIn(f"1 - 1 ({name})\n", self.ok("import", path, "-o", "model"))
+
+    def test_what_differs_from_an_activation_anywhere_is_refused(self):
+        silu = "s = Sigmoid z; a = Mul z s"
+        long_softplus = "b = Abs z; n = Neg b; e = Exp n; p = Add e 1; l = Log p; r = Relu z"
+        window = "u = Sub z 10; v = Mul u z; c = Less v -24.999999"
+        for formula, like in (
+            ("a = Softplus z; y = Max a 1e-6", "softplus"),
+            ("a = Softplus z; y = Max a 2.3e-308", "softplus"),
+            (long_softplus + "; a = Add r l; y = Max a 1e-20", "softplus"),
+            ("a = Softplus z; q = Mul a a; p = Add q 1e-30; y = Sqrt p", "softplus"),
+            ("a = Sigmoid z; y = Clip a 1e-7 0.9999999", "sigmoid"),
+            ("a = Sigmoid z; y = Min a 0.999999999999", "sigmoid"),
+            ("a = Tanh z; y = Max a -0.9999999", "tanh"),
+            ("a = Elu z; y = Max a -0.9999999", "elu"),
+            (silu + "; y = Max a -0.27846", "silu"),
+            ("s = Sigmoid z; g = Max s 1e-40; y = Mul z g", "silu"),
+            ("a = Sin z; y = Min a 0.9999999", "sine"),
+            ("a = Sin z; c = Greater z 1e7; y = Where c 0 a", "sine"),
+            ("y = Clip z 0 1e35", "relu"),
+            ("y = Clip z 0 1e300", "relu"),
+            ("c = Greater z 1e-9; y = Where c z 0", "relu"),
+            ("r = Relu z; u = Sub z 5; d = Abs u; c = Greater d 0; y = Where c r 0", "relu"),
+            (window + "; r = Relu z; y = Where c 0 r", "relu"),
+            ("y = Greater z 1e-30", "step"),
+            ("a = Abs z; s = Add z a; d = Add a a; y = Div s d", "step"),
+        ):
+            with self.subTest(formula):
+                self.import_refuses(spelt(formula), '"y"', f"it is like {like}, but differs")
 
     def test_whole_inputs_that_are_made_real_first(self):
         self.computes([node("r = Cast x", to=11), "y = MatMul r w"], product, element=7)

@@ -124,6 +124,14 @@ static void split_into_classes(folding *f, const Onnx__Node *node) {
     f->pending = no_change(f->width = l->outputs = 2);
 }
 
+/* z ≥ 0 is 1 - step(-z). */
+static void step_inclusively(folding *f, const Onnx__Node *node) {
+    scale_pending(f, -1, NULL);
+    activate(f, node, NNB_STEP);
+    for (size_t i = 0; i < f->width; i++)
+        f->pending[i] = (change){-1, 1};
+}
+
 static bool applies_to(const step *s, size_t unit) {
     return !s->term->mask || s->term->mask[unit] != 0;
 }
@@ -157,6 +165,8 @@ static void apply_function_step(folding *f, const step *s) {
         f->expansion = s;
         f->before_expansion = f->pending;
         f->pending = no_change(f->width);
+    } else if (s->function.function == INCLUSIVE_STEP) {
+        step_inclusively(f, node);
     } else {
         activate(f, node, s->function.function);
     }
@@ -205,21 +215,21 @@ static void take_output_scaling(folding *f, const Onnx__Node *node) {
 }
 
 /* Only compression is done to some columns and not to others. */
-static known_function masked_function(const function_table *functions, const term *t) {
+static known_function masked_function(const term *t) {
     known_function f = {0};
     const term *done = t->operands[0];
     double factor = 1;
     for (; done->kind == AFFINE && done->uniform && *done->offset == 0; done = done->operands[0])
         factor *= *done->scale;
     if (done->kind == FUNCTION)
-        f = recognise(functions, done);
-    if (f.function >= 0 || f.argument != t->operands[1])
+        f = recognise(done);
+    if ((f.function != COMPRESSION && f.function != EXPANSION) || f.argument != t->operands[1])
         refuse(t->node, "treats some units unlike others");
     f.factor *= factor;
     return f;
 }
 
-chain chain_of(const function_table *functions, const term *output, size_t member) {
+chain chain_of(const term *output, size_t member) {
     folding f = {0};
     step *first = NULL;
     size_t steps = 0, products = 0;
@@ -233,7 +243,7 @@ chain chain_of(const function_table *functions, const term *output, size_t membe
             refuse(t->node, "joins branches, as a skip connection does");
         f.chain.sum = t->kind == SUM ? t : f.chain.sum;
         if (t->kind == FUNCTION || t->kind == MASKED)
-            s->function = (t->kind == MASKED ? masked_function : recognise)(functions, t);
+            s->function = (t->kind == MASKED ? masked_function : recognise)(t);
         t = s->function.argument ? s->function.argument : t->operands[t->kind == SUM ? member : 0];
     }
     if (products == 0)

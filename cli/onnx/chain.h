@@ -21,6 +21,6 @@ typedef struct {
 } chain;
 
 /* The network that computes the term; where it is an ensemble, that member. */
-chain chain_of(const function_table *functions, const term *output, size_t member);
+chain chain_of(const term *output, size_t member);
 
 #endif

@@ -7,7 +7,7 @@
 /* clang-format off */
 enum {
     ADD, SUB, MUL, DIV, POW, MAX, MIN, GREATER, GREATER_OR_EQUAL, LESS, LESS_OR_EQUAL, PRELU,
-    LEAKY_RELU, ELU, GELU, /* whose second operand is an attribute */
+    LEAKY_RELU, ELU, GELU, SWISH, /* whose second operand is an attribute */
     WHERE, CLIP,
     NEG, ABS, SIGN, SQRT, RECIPROCAL, EXP, LOG, ERF, ERFC, SIN, TANH, SINH, ASINH, SIGMOID, RELU,
     SOFTPLUS, FUNCTIONS
@@ -15,7 +15,7 @@ enum {
 
 static const char *const NAMES[FUNCTIONS] = {
     "Add", "Sub", "Mul", "Div", "Pow", "Max", "Min", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "PRelu",
-    "LeakyRelu", "Elu", "Gelu",
+    "LeakyRelu", "Elu", "Gelu", "Swish",
     "Where", "Clip",
     "Neg", "Abs", "Sign", "Sqrt", "Reciprocal", "Exp", "Log", "Erf", "Erfc", "Sin", "Tanh", "Sinh", "Asinh", "Sigmoid", "Relu",
     "Softplus"
@@ -56,10 +56,16 @@ double apply_function(int function, const double *operands) {
     case ASINH: return asinh(a);
     case SIGMOID: return 1 / (1 + exp(-a));
     case RELU: return fmax(a, 0);
-    default: return fmax(a, 0) + log1p(exp(-fabs(a)));
+    case SOFTPLUS: return fmax(a, 0) + log1p(exp(-fabs(a)));
+    default: return NAN;
     }
 }
 /* clang-format on */
+
+bool is_choice(int function) {
+    return (function >= MAX && function <= LESS_OR_EQUAL) || function == WHERE ||
+           function == CLIP || function == SIGN || function == RELU;
+}
 
 int function_named(const char *name) {
     for (int function = 0; function < FUNCTIONS; function++)
@@ -80,8 +86,8 @@ static size_t gather_operands(const call *c, int function, const value *operands
     const Onnx__Attribute *form = attribute_of(c->node, "approximate");
     if (c->count > count)
         refuse(c->node, "has %zu inputs, where %zu are read", c->count, count);
-    if (function == LEAKY_RELU || function == ELU)
-        operands[1] = scalar(real_attribute(c->node, "alpha", function == ELU ? 1 : 0.01));
+    if (function == LEAKY_RELU || function == ELU || function == SWISH)
+        operands[1] = scalar(real_attribute(c->node, "alpha", function == LEAKY_RELU ? 0.01 : 1));
     if (function == GELU)
         operands[1] = scalar(form && strcmp(*texts_from(&form->s, 1), "tanh") == 0);
     if (function == CLIP && !has_input(c, 1))
@@ -160,10 +166,9 @@ static const term *term_of(const call *c, const value *operand, const value *row
     return t;
 }
 
-value run_elementwise(const call *c) {
-    int function = function_named(c->node->op_type);
-    const value *operands[3] = {0}, *rows = NULL;
-    size_t count = gather_operands(c, function, operands), constants = 0;
+static value result_of(const call *c, int function, const value **operands, size_t count) {
+    const value *rows = NULL;
+    size_t constants = 0;
     shape all = {0};
     for (size_t i = 0; i < count; i++) {
         all = broadcast_shape(c->node, all, operands[i]->shape);
@@ -185,9 +190,26 @@ value run_elementwise(const call *c) {
     bool masked = function == WHERE && constant_first && constants == 1;
     term *t = new_term(masked ? MASKED : FUNCTION, c->node, rows->term, count - masked);
     t->function = function;
+    t->in_double = rows->type == DOUBLE;
     t->mask = masked ? for_each_unit(c, operands[0], &result) : NULL;
     for (size_t i = masked; i < count; i++)
         t->operands[i - masked] = term_of(c, operands[i], &result);
     result.term = t;
     return result;
+}
+
+/* x σ(α x). It is spelt out, so that α x is a term, which can be SiLU's argument. */
+static value swish(const call *c, const value *x, const value *alpha) {
+    value argument = result_of(c, MUL, (const value *[3]){x, alpha}, 2);
+    value gate = result_of(c, SIGMOID, (const value *[3]){&argument}, 1);
+    return result_of(c, MUL, (const value *[3]){x, &gate}, 2);
+}
+
+value run_elementwise(const call *c) {
+    int function = function_named(c->node->op_type);
+    const value *operands[3] = {0};
+    size_t count = gather_operands(c, function, operands);
+    if (function == SWISH)
+        return swish(c, operands[0], operands[1]);
+    return result_of(c, function, operands, count);
 }

@@ -1,119 +1,148 @@
 #include "onnx/functions.h"
 
 #include "fail.h"
-#include "memory.h"
 #include "model.h"
-#include "onnx/operators.h"
+#include "onnx/probes.h"
+#include "text.h"
 
+#include <float.h>
 #include <math.h>
 
-enum {
-    NEAR_PROBES = 240,
-    FAR_PROBES = 28,
-    PROBES = 2 * (NEAR_PROBES + FAR_PROBES) + 1,
-    MOST_FUNCTIONS = 32,
-    MOST_STEPS = 96 /* in one evaluation */
-};
+/* Where a factor is taken. At the first, no clamp has set in. At the second, rounded constants no
+ * longer count. */
+#define NEAR 1
+#define FAR 40
+/* A formula is not blamed for overflowing on its way to or from a larger number. */
+#define OVERFLOW_SIZE 1e30
 
-/* Constants such as √2 come rounded to float. */
-#define TOLERANCE 1e-6
-/* Where the factor is taken: far enough out that those constants no longer count. */
-#define FACTOR_PROBE 40
-/* Beyond it a sine's argument has too few digits to compare. */
-#define SINE_REACH 1e6
+/* A function, as a formula is compared with it. */
+typedef struct {
+    known_function known;
+    double factor_error; /* relative */
+    nnb_model *unit;     /* one unit with that activation, or NULL */
+} candidate;
 
-struct function_table {
-    double probes[PROBES]; /* FACTOR_PROBE, and then those that tell most */
-    size_t count;
-    struct {
-        int function;
-        double values[PROBES];
-    } entries[MOST_FUNCTIONS];
-};
+static bool is_candidate(int function) {
+    return function < 0 || (function > NNB_LINEAR && !couples_outputs(function));
+}
 
-static void tabulate_activation(nnb_activation g, const double *probes, double *values) {
+static const char *name_of(int function) {
+    if (function == COMPRESSION)
+        return "asinh";
+    if (function == EXPANSION)
+        return "sinh";
+    return nnb_activation_name(function == INCLUSIVE_STEP ? NNB_STEP : function);
+}
+
+static nnb_model *unit_with(nnb_activation g) {
     nnb_model *net;
     check(nnb_create(&net, &(nnb_spec){NNB_F64, 2, (const size_t[]){1, 1}, .output = g}));
     check(nnb_set_parameters(net, (const double[]){0, 1}));
-    check(
-        nnb_predict_invariant(net, nnb_rows(probes, PROBES, 1), nnb_rows(values, PROBES, 1), NULL));
-    nnb_free(net);
+    return net;
 }
 
-const function_table *tabulate_functions(void) {
-    function_table *table = zeroed(1, sizeof *table);
-    double *probe = table->probes;
-    *probe++ = FACTOR_PROBE;
-    for (int i = 0; i < NEAR_PROBES + FAR_PROBES; i++) {
-        int near = (i + 7 * NEAR_PROBES / 10) % NEAR_PROBES; /* from 1 */
-        double size =
-            pow(10, i < NEAR_PROBES ? 10.0 * near / NEAR_PROBES - 7 : i - NEAR_PROBES + 3);
-        *probe++ = -size;
-        *probe++ = size;
+static double value_of(const candidate *c, double z) {
+    if (c->known.function == COMPRESSION)
+        return asinh(z);
+    if (c->known.function == EXPANSION)
+        return sinh(z);
+    if (c->known.function == INCLUSIVE_STEP)
+        return z >= 0;
+    if (c->known.function == NNB_LEAKY_RELU && z < 0)
+        return c->known.leaky_slope * z;
+    double a;
+    check(nnb_predict_invariant(c->unit, nnb_rows(&z, 1, 1), nnb_rows(&a, 1, 1), NULL));
+    return a;
+}
+
+/* How far the function's own value a, at z, is open. */
+static double leeway(int function, double z, double a) {
+    const double rounding = 16 * DBL_EPSILON;
+    bool is_gelu = function == NNB_GELU || function == NNB_GELU_TANH;
+    if ((is_gelu && z < 0) || (function == NNB_SINE && fabs(z) > 1))
+        return rounding; /* the library's bound is absolute there */
+    if (function == NNB_SOFTPLUS && z > 0)
+        return FLT_EPSILON * a; /* PyTorch takes z for it, once a float cannot tell them apart */
+    return rounding * fabs(a);
+}
+
+static double difference_of(const candidate *c, const evaluation *e) {
+    return fabs(e->result.value - c->known.factor * value_of(c, e->at));
+}
+
+static bool agrees(const void *context, const evaluation *e) {
+    const candidate *c = context;
+    int function = c->known.function;
+    double a = value_of(c, e->at), expected = c->known.factor * a, found = e->result.value;
+    if (!isfinite(found))
+        return fmax(fabs(e->at), fabs(expected)) > OVERFLOW_SIZE;
+    double factor = fabs(c->known.factor);
+    if (e->result.error > 0 && fabs(found - expected) <= factor * UNDERFLOW_ERROR)
+        return true;
+    double explained =
+        e->result.error + c->factor_error * fabs(expected) + factor * leeway(function, e->at, a);
+    /* Even so, a spelling may not lose the digits of a float. Straight pieces have no scale of
+     * their own, beside which an error could be small. */
+    bool straight = function == NNB_RELU || function == NNB_LEAKY_RELU;
+    double most = CONSTANT_ROUNDING * factor * fmax(fabs(a), !straight);
+    return isfinite(expected) && fabs(found - expected) <= fmin(explained, most);
+}
+
+/* Sets the factor from the formula's value at that place, and the slope. False if there is none. */
+static bool fit(candidate *c, formula f, double at) {
+    evaluation e;
+    evaluate(&e, f, at);
+    c->known.factor = e.result.value / value_of(c, e.at);
+    c->factor_error = e.result.error / fabs(e.result.value);
+    if (c->known.function != NNB_LEAKY_RELU)
+        return isnormal(c->known.factor);
+    evaluate(&e, f, -1);
+    c->known.leaky_slope = e.result.value / e.at / c->known.factor;
+    return isnormal(c->known.factor) && c->known.leaky_slope > 0 && c->known.leaky_slope <= 1;
+}
+
+static bool resembles(candidate *c, formula f) {
+    static const double places[] = {-2, -0.5, 0.5, 2};
+    bool alike = fit(c, f, NEAR);
+    for (size_t i = 0; alike && i < sizeof places / sizeof *places; i++) {
+        evaluation e;
+        evaluate(&e, f, places[i]);
+        alike = agrees(c, &e);
     }
-    for (int g = NNB_SIGMOID; nnb_activation_name(g); g++)
-        if (!couples_outputs(g)) {
-            table->entries[table->count].function = g;
-            tabulate_activation(g, table->probes, table->entries[table->count++].values);
-        }
-    for (int function = EXPANSION; function <= COMPRESSION; function++, table->count++) {
-        table->entries[table->count].function = function;
-        for (size_t p = 0; p < PROBES; p++)
-            table->entries[table->count].values[p] =
-                (function == COMPRESSION ? asinh : sinh)(table->probes[p]);
-    }
-    return table;
+    return alike;
 }
 
 typedef struct {
-    const term *argument;
-    double at;
-    size_t steps;
-    bool strays; /* the term depends on more than the argument */
-} evaluation;
+    known_function found; /* its argument is NULL until there is one */
+    /* The first function that was alike near 0, and where it differs. */
+    const char *like;
+    double difference, at;
+} search;
 
-static double evaluate(evaluation *e, const term *t) { // NOLINT(misc-no-recursion): MOST_STEPS
-    const term *argument = e->argument;
-    if (t == argument)
-        return e->at;
-    if (argument->kind == AFFINE && argument->uniform && t == argument->operands[0])
-        return (e->at - *argument->offset) / *argument->scale;
-    if (t->kind == NUMBER)
-        return t->number;
-    e->strays |=
-        ++e->steps > MOST_STEPS || !(t->kind == FUNCTION || (t->kind == AFFINE && t->uniform));
-    if (e->strays)
-        return NAN;
-    double operands[3] = {0};
-    for (size_t i = 0; i < t->count; i++)
-        operands[i] = evaluate(e, t->operands[i]);
-    return t->kind == AFFINE ? *t->scale * operands[0] + *t->offset
-                             : apply_function(t->function, operands);
+static void note_difference(search *s, candidate *c, probing *p) {
+    if (s->like || !fit(c, p->formula, NEAR) || passes_everywhere(p))
+        return;
+    evaluation e;
+    evaluate(&e, p->formula, p->failed_at);
+    if (agrees(c, &e))
+        return;
+    s->like = name_of(c->known.function);
+    s->difference = difference_of(c, &e);
+    s->at = e.at;
 }
 
-static double value_at(const term *t, const term *argument, double at) {
-    return evaluate(&(evaluation){argument, at, 0, false}, t);
-}
-
-static bool matches(const function_table *table, size_t entry, const term *t, known_function *f) {
-    const double *values = table->entries[entry].values;
-    f->function = table->entries[entry].function;
-    f->factor = value_at(t, f->argument, FACTOR_PROBE) / values[0];
-    bool leaky = f->function == NNB_LEAKY_RELU;
-    f->leaky_slope = leaky ? -value_at(t, f->argument, -1) / f->factor : 0;
-    if (!isnormal(f->factor) || (leaky && !(f->leaky_slope > 0 && f->leaky_slope <= 1)))
-        return false;
-    /* Straight pieces have no scale of their own, beside which an error could be small. */
-    bool curved = !leaky && f->function != NNB_RELU && f->function != NNB_STEP;
-    for (size_t p = 1; p < PROBES; p++) {
-        double at = table->probes[p], found = value_at(t, f->argument, at) / f->factor;
-        double expected = leaky && at < 0 ? f->leaky_slope * at : values[p];
-        bool close = isfinite(expected) &&
-                     fabs(found - expected) <= TOLERANCE * fmax(fabs(expected), curved);
-        if (found != expected && !close && (f->function != NNB_SINE || fabs(at) < SINE_REACH))
-            return false;
+static void compare(search *s, formula f, int function) {
+    candidate c = {.known = {.function = function, .argument = f.argument}};
+    c.unit = function > 0 ? unit_with(function) : NULL;
+    probing p = {.formula = f, .passes = agrees, .context = &c};
+    if (resembles(&c, f)) {
+        if (fit(&c, f, FAR) && passes_everywhere(&p))
+            s->found = c.known;
+        else
+            note_difference(s, &c, &p);
     }
-    return true;
+    nnb_free(c.unit);
+    afford(p.steps / 32, 1); /* for the time */
 }
 
 static const term *first_variable(const term *t) {
@@ -125,22 +154,30 @@ static const term *first_variable(const term *t) {
 
 /* The argument, or what it is a multiple of, lies on every path to the input. So one path from each
  * operand is enough: in z σ(βz), the second has βz. */
-known_function recognise(const function_table *table, const term *t) {
+known_function recognise(const term *t) {
+    search s = {0};
     bool has_one_argument = false;
     for (size_t i = 0; i < t->count; i++) {
-        known_function f = {.argument = t->operands[i]->kind == NUMBER ? NULL : t->operands[i]};
+        formula f = {t, t->operands[i]->kind == NUMBER ? NULL : t->operands[i]};
         for (int depth = 0; depth < MOST_STEPS && f.argument; depth++) {
-            evaluation trial = {f.argument, 1, 0, false};
-            evaluate(&trial, t);
+            evaluation trial;
+            evaluate(&trial, f, NEAR);
             has_one_argument |= !trial.strays;
-            afford(trial.steps, PROBES / sizeof(double)); /* for the time */
-            for (size_t entry = 0; !trial.strays && entry < table->count; entry++)
-                if (matches(table, entry, t, &f))
-                    return f;
+            afford(trial.steps, sizeof(double)); /* for the time */
+            for (int g = INCLUSIVE_STEP; !trial.strays && (g <= 0 || name_of(g)); g++) {
+                if (is_candidate(g))
+                    compare(&s, f, g);
+                if (s.found.argument)
+                    return s.found;
+            }
             f.argument = first_variable(f.argument);
         }
     }
-    refuse(t->node, has_one_argument
-                        ? "computes a function that is none of the library's activations"
-                        : "joins two branches, as a skip connection or a gate does");
+    if (!has_one_argument)
+        refuse(t->node, "joins two branches, as a skip connection or a gate does");
+    const char *likeness = "";
+    if (s.like)
+        likeness = format_text(": it is like %s, but differs from it by %.2g at %.9g", s.like,
+                               s.difference, s.at);
+    refuse(t->node, "computes a function that is none of the library's activations%s", likeness);
 }

@@ -18,6 +18,8 @@ extern const operator_entry SHAPE_OPERATORS[], LAYER_OPERATORS[];
 int function_named(const char *name);
 value run_elementwise(const call *c);
 double apply_function(int function, const double *operands);
+/* Whether it only compares its operands, and so rounds nothing. */
+bool is_choice(int function);
 /* scale · rows + offset. NULL means ones, or zeros. */
 value affine_of(const call *c, value rows, const double *scale, const double *offset);
 

@@ -43,14 +43,13 @@ static nnb_spec spec_of(const chain *c) {
 }
 
 /* Of all members, in unrolled order. */
-static double *parameters_of(const function_table *functions, const term *output,
-                             const chain *first, size_t members) {
+static double *parameters_of(const term *output, const chain *first, size_t members) {
     size_t count = 0;
     for (size_t l = 0; l < first->depth; l++)
         count += size_of(&first->layers[l]);
     double *parameters = afforded(members, count * sizeof *parameters), *to = parameters;
     for (size_t m = 0; m < members; m++) {
-        chain member = m == 0 ? *first : chain_of(functions, output, m);
+        chain member = m == 0 ? *first : chain_of(output, m);
         if (m > 0 && !are_alike(first, &member))
             refuse(first->sum->node, "joins unlike branches, as a skip connection does");
         for (const dense_layer *l = member.layers; l < member.layers + member.depth; l++) {
@@ -93,13 +92,12 @@ static nnb_status fill_model(nnb_model *net, const chain *c, const double *param
 nnb_model *read_onnx(FILE *file, const char *path, nnb_type type) {
     const Onnx__Model *model = unpack_model(file, path);
     traced_graph graph = trace_graph(model);
-    const function_table *functions = tabulate_functions();
-    chain first = chain_of(functions, graph.output, 0);
+    chain first = chain_of(graph.output, 0);
     if (first.input->count < graph.inputs && graph.inputs > 1)
         refuse(NULL, "it has %zu inputs, and does not join them all into one row", graph.inputs);
     nnb_spec spec = spec_of(&first);
     spec.type = type ? type : (graph.in_double ? NNB_F64 : NNB_F32);
-    const double *parameters = parameters_of(functions, graph.output, &first, spec.members);
+    const double *parameters = parameters_of(graph.output, &first, spec.members);
     nnb_model *net;
     if (nnb_create(&net, &spec) != NNB_OK || fill_model(net, &first, parameters) != NNB_OK ||
         name_classes(net, &graph) != NNB_OK) {

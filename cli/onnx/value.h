@@ -41,6 +41,7 @@ typedef struct term {
     nnb_matrix weights; /* inputs × outputs */
     const double *scale, *offset, *mask;
     bool uniform;     /* all units have the same scale, and the same offset */
+    bool in_double;   /* a function's operands are */
     int function;     /* for apply_function */
     const char *name; /* of a graph's input */
 } term;

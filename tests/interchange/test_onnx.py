@@ -106,11 +106,30 @@ class Onnx(Command):
             siren.a = nn.Linear(4, 3)
             self.agrees(self.export(siren, [(1, 2), (1, 2)], dynamo), 4)
 
+    def test_pytorchs_activations_in_double(self):
+        for dynamo, opset in ((False, 17), (True, 18)):
+            net = every_activation().double().eval()
+            x = torch.tensor(sample_rows(3)[:7], dtype=torch.double)
+            torch.onnx.export(net, (x,), "m.onnx", dynamo=dynamo, opset_version=opset)
+            self.ok("import", "m.onnx", "-o", "model")
+            assert_close(numbers_from("predict", "model", rows=x.tolist()), net(x).tolist(), "f")
+
+    def test_a_gate_that_opens_at_equality(self):
+        gate = Calls(lambda s, x: (s.b(x) >= 0).float())
+        nn.init.ones_(gate.b.weight)
+        nn.init.constant_(gate.b.bias, -1)
+        for dynamo in (False, True):
+            self.ok("import", self.export(gate, [(1, 3)], dynamo), "-o", "model")
+            found = numbers_from("predict", "model", rows=[[0, 0, 0], [0, 1, 0], [1, 1, 0]])
+            self.assertEqual(found, [[0], [1], [1]])
+
     def test_what_pytorch_can_add_to_a_perceptron_is_refused(self):
         for dynamo in (False, True):
             for net, message in (
                 (Calls(lambda s, x: s.b(x + torch.relu(s.a(x)))), "(Add) joins two branches"),
                 (nn.Sequential(nn.Linear(3, 3), nn.LayerNorm(3)), "(LayerNormalization)"),
+                (Calls(lambda s, x: nn.Softplus()(s.a(x)).clamp(min=1e-6)), "like softplus"),
+                (Calls(lambda s, x: s.a(x).sigmoid().clamp(1e-7, 1 - 1e-7)), "like sigmoid"),
             ):
                 self.refused(["import", self.export(net, [(1, 3)], dynamo), "-o", "model"], message)
 
