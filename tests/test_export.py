@@ -122,6 +122,28 @@ class Programs(Command):
         self.ok("export", "model", "-o", "f.c")
         self.assertIn("1700000000 to 1700002340", Path("f.c").read_text())
 
+    def test_columns_beyond_the_range_of_float_are_refused_in_every_form(self):
+        def rows(size, outlier=0):
+            return [[size * (1 + i % 7) + outlier * (i == 0), i % 5] for i in range(40)]
+
+        for content, flags, column in (
+            (table(rows(1e-47), "ty"), [], 'input 1  "t"'),
+            (table(rows(1e42), "ty"), [], 'input 1  "t"'),
+            (table(rows(1e37, 4e38), "ty"), ["--no-compress"], 'input 1  "t"'),
+            (table(rows(1e-47), "ty"), ["--target", "t"], 'output 1  "t"'),
+            (table(rows(1e42), "ty"), ["--target", "t"], 'output 1  "t"'),
+            (table(rows(7e37), "ty"), ["--target", "t"], 'output 1  "t"'),
+        ):
+            self.train(content, "--precision", "float", *flags)
+            for name in ("f.c", "f.f90", "f.onnx"):
+                with self.subTest(name, content=content[:20], flags=flags):
+                    self.refused(["export", "model", "-o", name], column, "--precision double")
+            self.train(content, "--precision", "double", *flags)
+            self.ok("export", "model", "-o", "f.c")
+        for size in (1e-30, 1e30):
+            self.train(table(rows(size), "ty"), "--precision", "float")
+            self.ok("export", "model", "-o", "f.c")
+
     def test_names_that_would_not_compile_are_refused(self):
         write_model("model", "d", [1, 1], ["linear"])
         for name in ("exp.c", "class.c", "compl.c", "2d.c", "Sum.f90", "weights1.f90", "model.txt"):

@@ -17,6 +17,7 @@ typedef struct {
 typedef enum { CENTRE, KNEE, OFFSET, SCALE } transform_part;
 extern const char *const PART_NAMES[];
 
+/* Fails for a float model whose columns do not fit in floats. */
 plain_model plain_model_of(const nnb_model *net);
 /* The layer's biases, and then its weights as inputs × outputs. */
 const double *layer_numbers(const plain_model *p, size_t member, size_t layer);

@@ -91,10 +91,6 @@ static char *by_column(builder *b, const char *kind, char *x, const plain_model 
         nnb_transform t = p->transforms[side][i];
         numbers[i] = factor && numbers[i] == 0 ? 1 : numbers[i];
         changes |= numbers[i] != factor;
-        if (b->type == FLOAT && (fabs(numbers[i]) > FLT_MAX || (factor && numbers[i] < FLT_MIN)))
-            FAIL("the model is in float, which cannot hold the %s of a column, %g; train it with "
-                 "--precision double",
-                 PART_NAMES[part], numbers[i]);
         rest[i] = b->type == FLOAT && !factor ? numbers[i] - (float)numbers[i] : 0;
         loses |= fabs(rest[i]) > FLT_EPSILON * (part == CENTRE ? t.knee : t.scale);
     }
