@@ -1,7 +1,9 @@
 """Exported C and Fortran, compiled and run beside the library. CC, CXX and FC are the compilers."""
 
 import os
+import re
 import resource
+import shutil
 import signal
 import subprocess
 import unittest
@@ -149,6 +151,41 @@ class Programs(Command):
         for name in ("exp.c", "class.c", "compl.c", "2d.c", "Sum.f90", "weights1.f90", "model.txt"):
             self.refused(["export", "model", "-o", name], code=2)
             self.assertFalse(Path(name).exists())
+
+    def calls_compile(self, compiler, functions):
+        """functions maps each file's name to the function that it should define."""
+        write_model("model", "d", [1, 1], ["linear"])
+        for name in functions:
+            self.ok("export", "model", "-o", f"{name}.c")
+        included = "".join(f'#include "{name}.c"\n' for name in functions)
+        calls = "".join(f"{function}(x, y);" for function in functions.values())
+        self.write(f"{included}void call_all(double *x, double *y) {{ {calls} }}\n", "all")
+        subprocess.run([*compiler, "-c", "all", "-o", "all.o"], check=True)
+
+    def test_a_name_is_changed_only_where_the_headers_have_it(self):
+        kept = {name: name for name in ("drag", "MLP", "cuda_net", "norm", "uint", "dim3", "EOF")}
+        changed = {name: f"{name}_model" for name in ("isless", "INT8_MAX", "NNBLAS_DEVICE")}
+        self.calls_compile([os.environ["CC"], "-xc", "-std=c99", *STRICT], kept | changed)
+        changed["uint"] = "uint_model"
+        if os.environ["CXX"]:
+            self.calls_compile([os.environ["CXX"], "-xc++", *STRICT], kept | changed)
+        changed |= {name: f"{name}_model" for name in ("norm", "dim3", "EOF", "max", "cudaFree")}
+        if shutil.which("nvcc"):
+            device = "-DNNBLAS_DEVICE=__host__ __device__"
+            self.calls_compile(["nvcc", "-x", "cu", device], kept | changed)
+
+    @unittest.skipUnless(os.environ["CXX"], "there is no C++ compiler")
+    def test_every_word_of_the_headers_is_refused_or_compiles(self):
+        write_model("model", "d", [1, 1], ["linear"])
+        self.ok("export", "model", "-o", "drag.c")
+        compiler = [os.environ["CXX"], "-xc++"]
+        text = subprocess.check_output([*compiler, "-E", "-P", "-dD", "drag.c"], text=True)
+        included = ""
+        for word in sorted(set(re.findall(r"\b(?!drag)[A-Za-z]\w*", text))):
+            export = [PROGRAM, "export", "model", "-o", f"{word}.c"]
+            if subprocess.run(export, capture_output=True).returncode == 0:
+                included += f'#include "{word}.c"\n'
+        subprocess.run([*compiler, "-fsyntax-only", self.write(included, "all")], check=True)
 
     def test_a_failed_write_leaves_the_old_file(self):
         def limit():

@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <dlfcn.h>
+#include <fnmatch.h>
 #include <libgen.h>
 #include <string.h>
 
@@ -31,8 +32,14 @@ static void check_name(const char *name, bool taken) {
                name);
 }
 
+/* The words lie between spaces, and may be patterns as in a shell. */
 static bool is_among(const char *words, const char *name) {
-    return strstr(words, format_text(" %s ", name)) != NULL;
+    char *rest;
+    for (char *word = strtok_r(copy_text(words), " ", &rest); word;
+         word = strtok_r(NULL, " ", &rest))
+        if (fnmatch(word, name, 0) == 0)
+            return true;
+    return false;
 }
 
 void check_c_name(const char *name) {
@@ -45,12 +52,36 @@ void check_c_name(const char *name) {
         "typeof union unsigned using virtual void volatile while xor isfinite isnormal fpclassify "
         "signbit linux unix NAN INFINITY NULL and_eq bitand bitor co_await co_return co_yield "
         "compl const_cast consteval constinit dynamic_cast not_eq or_eq reinterpret_cast "
-        "static_assert static_cast thread_local xor_eq ";
+        "static_assert static_cast thread_local xor_eq M_* *_t ";
     void *libraries = dlopen(NULL, RTLD_LAZY);
-    size_t length = strlen(name);
-    bool reserved =
-        strncmp(name, "M_", 2) == 0 || (length > 2 && strcmp(name + length - 2, "_t") == 0);
-    check_name(name, reserved || is_among(keywords, name) || (libraries && dlsym(libraries, name)));
+    check_name(name, is_among(keywords, name) || (libraries && dlsym(libraries, name)));
+}
+
+const char *where_c_name_is_taken(const char *name) {
+    static const char in_cuda[] =
+        " cuda[[:upper:]]* CUDA_[CR]_[0-9]* CUDA_EMULATION_* CUuuid FILE MAJOR_VERSION "
+        "MINOR_VERSION PATCH_LEVEL libraryPropertyType va_list blockDim blockIdx gridDim threadIdx "
+        "warpSize dim3 char[1-4] uchar[1-4] short[1-4] ushort[1-4] int[1-4] uint[1-4] long[1-4] "
+        "ulong[1-4] longlong[1-4] ulonglong[1-4] float[1-4] double[1-4] *long4_[13][62]a "
+        "double4_[13][62]a clock64 cospi cospif cyl_bessel_i[01] cyl_bessel_i[01]f erfcinv "
+        "erfcinvf erfcx erfcxf erfinv erfinvf fdivide fdividef llmax llmin max min norm normf "
+        "norm[34]d norm[34]df normcdf normcdff normcdfinv normcdfinvf rcbrt rcbrtf rhypot rhypotf "
+        "rnorm rnormf rnorm[34]d rnorm[34]df rsqrt rsqrtf sincospi sincospif sinpi sinpif ullmax "
+        "ullmin umax umin ";
+    static const char in_cpp[] =
+        " atexit fd_mask fd_set u_char u_int u_long u_short uint ulong ushort ";
+    static const char macros[] =
+        " alloca assert assert_perror [bl]e[136][624]toh hto[bl]e[136][624] isascii_l isgreater "
+        "isgreaterequal isless islessequal islessgreater issubnormal isunordered math_errhandling "
+        "offsetof strdupa strndupa toascii_l L_ctermid L_cuserid L_tmpnam P_tmpdir ";
+    if (is_among(in_cuda, name))
+        return "defined __CUDACC__";
+    if (is_among(in_cpp, name))
+        return "defined __cplusplus";
+    bool in_capitals = !is_among("*[[:lower:]]*", name);
+    if (in_capitals || is_among(macros, name))
+        return format_text("defined %s", name);
+    return "";
 }
 
 void check_fortran_name(const char *name) {
@@ -59,10 +90,9 @@ void check_fortran_name(const char *name) {
         "atanh cos cosh erfc hypot int log maxval merge real shiftl sign sin sinh size sum "
         "transfer add_rows add_dots decay logistic bit_size huge ior min mod shifta scale_inputs "
         "scale_outputs activate_outputs input_offset input_inverse_scale input_centre input_knee "
-        "output_offset output_scale output_centre output_knee ";
+        "output_offset output_scale output_centre output_knee apply_* ";
     char *lower = fold(name), *stem = format_text("%.*s", (int)strcspn(lower, "0123456789"), lower);
     const char *rest = lower + strlen(stem);
     bool numbered = *rest && !rest[strspn(rest, "0123456789")];
-    check_name(name, is_among(used, lower) || strncmp(lower, "apply_", strlen("apply_")) == 0 ||
-                         (numbered && is_among(" a s weights biases ", stem)));
+    check_name(name, is_among(used, lower) || (numbered && is_among(" a s weights biases ", stem)));
 }

@@ -8,5 +8,8 @@ char *name_of_file(const char *path);
  */
 void check_c_name(const char *name);
 void check_fortran_name(const char *name);
+/* Some compilers' headers declare more than others'. This is the preprocessor's condition for those
+ * that may have the name, or "". */
+const char *where_c_name_is_taken(const char *name);
 
 #endif

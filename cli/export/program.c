@@ -28,6 +28,8 @@ typedef struct {
     const nnb_model *net;
     plain_model plain;
     const char *name;
+    const char *where_taken; /* see where_c_name_is_taken */
+    const char *function;    /* the name, or a macro for it if it may be taken */
     bool fortran;
     size_t layer; /* that a loop is at; a side is layer 0, or the last */
 } program;
@@ -121,6 +123,8 @@ static const char *value(void *context, const char *word) {
         const char *word, *text;
         size_t number;
     } values[] = {{"name", p->name, 0},
+                  {"where_taken", p->where_taken, 0},
+                  {"function", p->function, 0},
                   {"version", NNB_VERSION, 0},
                   {"real", single ? "float" : "double", 0},
                   {"f", single ? "f" : "", 0},
@@ -251,7 +255,9 @@ static void write_program(FILE *file, const nnb_model *net, const char *name, bo
     if (nnb_parameter_count(net) > INT_MAX || nnb_get_spec(net).n_layers > DEPTH_LIMIT)
         FAIL("source code takes at most %d parameters and %d layers", INT_MAX, DEPTH_LIMIT);
     (fortran ? check_fortran_name : check_c_name)(name);
-    program p = {net, plain_model_of(net), name, fortran, 0};
+    const char *where_taken = fortran ? "" : where_c_name_is_taken(name);
+    const char *function = *where_taken ? format_text("NNBLAS_NAME_%s", name) : name;
+    program p = {net, plain_model_of(net), name, where_taken, function, fortran, 0};
     fill_template(file, fortran ? FORTRAN_TEMPLATE : C_TEMPLATE,
                   &(template_filler){&p, value, enter, command});
 }
