@@ -151,6 +151,7 @@ class Graphs(Command):
 
     def test_an_activation_is_known_however_it_is_spelt(self):
         gelu = "u = Div z 1.4142135; e = Erf u; p = Add e 1; h = Mul z 0.5; y = Mul h p"
+        past_20 = "c = Greater u 20; y = Where c z d"
         cubic = "q = Mul z z; a = Mul q 0.035677407; b = Add a 0.7978846; u = Mul z b; t = Tanh u"
         for formula, name in (
             ("y = Clip z 0 3.4028234663852886e38", "relu"),
@@ -159,6 +160,7 @@ class Graphs(Command):
             ("c = GreaterOrEqual z 0; u = Mul z 0.1; y = Where c z u", "leaky_relu"),
             ("n = Neg z; e = Exp n; d = Add e 1; y = Reciprocal d", "sigmoid"),
             ("s = Softplus z; c = Greater z 20; y = Where c z s", "softplus"),
+            ("u = Mul z 0.1; s = Softplus u; d = Mul s 10; " + past_20, "softplus"),
             ("m = Min z 0; e = Exp m; d = Sub e 1; y = Max z d", "elu"),
             ("m = Min z 0; e = Exp m; d = Sub e 1; r = Relu z; y = Add r d", "elu"),
             ("u = Mul z 1e-9; s = Sigmoid u; y = Mul z s", "silu"),

@@ -69,7 +69,8 @@ static estimate estimate_of(walk *w, const term *t) { // NOLINT(misc-no-recursio
         return (estimate){e->at, 0};
     if (t == w->source) {
         w->uses_source = true;
-        return rounded(w->source_value, 0);
+        double scale = *w->argument->scale;
+        return rounded(w->source_value, fabs(w->source_value / scale) * error_of_constant(scale));
     }
     if (t->kind == NUMBER)
         return (estimate){t->number, 0};

@@ -142,7 +142,7 @@ static void compare(search *s, formula f, int function) {
             note_difference(s, &c, &p);
     }
     nnb_free(c.unit);
-    afford(p.steps / 32, 1); /* for the time */
+    afford(p.steps / 8, 1); /* for the time */
 }
 
 static const term *first_variable(const term *t) {
@@ -163,7 +163,7 @@ known_function recognise(const term *t) {
             evaluation trial;
             evaluate(&trial, f, NEAR);
             has_one_argument |= !trial.strays;
-            afford(trial.steps, sizeof(double)); /* for the time */
+            afford(trial.steps, 32); /* for the time */
             for (int g = INCLUSIVE_STEP; !trial.strays && (g <= 0 || name_of(g)); g++) {
                 if (is_candidate(g))
                     compare(&s, f, g);
