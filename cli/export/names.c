@@ -58,23 +58,37 @@ void check_c_name(const char *name) {
 }
 
 const char *where_c_name_is_taken(const char *name) {
+    /* With the macros that only one of nvcc's passes has, as both must choose alike. */
     static const char in_cuda[] =
-        " cuda[[:upper:]]* CUDA_[CR]_[0-9]* CUDA_EMULATION_* CUuuid FILE MAJOR_VERSION "
-        "MINOR_VERSION PATCH_LEVEL libraryPropertyType va_list blockDim blockIdx gridDim threadIdx "
-        "warpSize dim3 char[1-4] uchar[1-4] short[1-4] ushort[1-4] int[1-4] uint[1-4] long[1-4] "
-        "ulong[1-4] longlong[1-4] ulonglong[1-4] float[1-4] double[1-4] *long4_[13][62]a "
-        "double4_[13][62]a clock64 cospi cospif cyl_bessel_i[01] cyl_bessel_i[01]f erfcinv "
-        "erfcinvf erfcx erfcxf erfinv erfinvf fdivide fdividef llmax llmin max min norm normf "
-        "norm[34]d norm[34]df normcdf normcdff normcdfinv normcdfinvf rcbrt rcbrtf rhypot rhypotf "
-        "rnorm rnormf rnorm[34]d rnorm[34]df rsqrt rsqrtf sincospi sincospif sinpi sinpif ullmax "
-        "ullmin umax umin ";
+        " CUDA_[CR]_[0-9]* CUDA_DOUBLE_MATH_FUNCTIONS CUDA_EMULATION_* CUuuid FILE MAJOR_VERSION "
+        "MINOR_VERSION PATCH_LEVEL libraryPropertyType va_list blockDim blockIdx gridDim "
+        "threadIdx warpSize dim3 char[1-4] uchar[1-4] short[1-4] ushort[1-4] int[1-4] uint[1-4] "
+        "long[1-4] ulong[1-4] longlong[1-4] ulonglong[1-4] float[1-4] double[1-4] "
+        "*long4_[13][62]a double4_[13][62]a clock64 cospi cospif cyl_bessel_i[01] "
+        "cyl_bessel_i[01]f erfcinv erfcinvf erfcx erfcxf erfinv erfinvf fdivide fdividef llmax "
+        "llmin max min norm normf norm[34]d norm[34]df normcdf normcdff normcdfinv normcdfinvf "
+        "rcbrt rcbrtf rhypot rhypotf rnorm rnormf rnorm[34]d rnorm[34]df rsqrt rsqrtf sincospi "
+        "sincospif sinpi sinpif ullmax ullmin umax umin BUFSIZ EOF FILENAME_MAX FOPEN_MAX "
+        "L_ctermid L_cuserid L_tmpnam P_tmpdir RENAME_EXCHANGE RENAME_NOREPLACE RENAME_WHITEOUT "
+        "SEEK_CUR SEEK_DATA SEEK_END SEEK_HOLE SEEK_SET TMP_MAX assert assert_perror ";
+    static const char after_cuda[] =
+        " Access* Address* Array* Async* Atomic* Boundary* CG* Channel* Choose* Cluster* Compute* "
+        "Cpu* Create* Ctx* DataType* Destroy* Dev* Driver* Emulation* Enable* Error* Event* "
+        "External* Filter* Flush* Format* Free* Func* GPUDirect* Get* Graph* Grid* Host* Import* "
+        "Init* Invalid* Ipc* Jit* Kernel* Launch* Library* Limit* LogIterator LogLevel* Logs* "
+        "Malloc* Mem* Mipmapped* NvSci* Occupancy* Peek* Peer* Pointer* Prefer* Read* ResView* "
+        "Resource* Round* Runtime* Set* Shared* Signal* Stream* Success* Surface* Sync* Texture* "
+        "Thread* Trigger* User* Wait* ";
     static const char in_cpp[] =
         " atexit fd_mask fd_set u_char u_int u_long u_short uint ulong ushort ";
     static const char macros[] =
-        " alloca assert assert_perror [bl]e[136][624]toh hto[bl]e[136][624] isascii_l isgreater "
-        "isgreaterequal isless islessequal islessgreater issubnormal isunordered math_errhandling "
-        "offsetof strdupa strndupa toascii_l L_ctermid L_cuserid L_tmpnam P_tmpdir ";
-    if (is_among(in_cuda, name))
+        " alloca [bl]e[136][624]toh hto[bl]e[136][624] isascii_l isgreater isgreaterequal isless "
+        "islessequal islessgreater issubnormal isunordered math_errhandling offsetof strdupa "
+        "strndupa toascii_l ";
+    size_t prefix = strlen("cuda");
+    bool of_cuda_runtime =
+        strncmp(name, "cuda", prefix) == 0 && is_among(after_cuda, name + prefix);
+    if (of_cuda_runtime || is_among(in_cuda, name))
         return "defined __CUDACC__";
     if (is_among(in_cpp, name))
         return "defined __cplusplus";
