@@ -38,6 +38,7 @@ add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_XOPEN_SOURCE=700>)
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wconversion;-Wno-sign-conversion>"
   "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes;-Wvla>"
+  $<$<COMPILE_LANGUAGE:C>:-Werror=switch> # so that a new activation cannot be overlooked
   "$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-Wall;-std=f2018>"
   $<$<BOOL:${NNBLAS_WERROR}>:-Werror>)
 

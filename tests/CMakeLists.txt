@@ -101,6 +101,8 @@ if(Python3_FOUND AND NNBLAS_CLI)
     set_tests_properties(cli_${name} PROPERTIES ENVIRONMENT
       "NNBLAS=$<TARGET_FILE:nnblas_cli>;CC=${CMAKE_C_COMPILER};CXX=$<$<BOOL:${NNBLAS_CXX}>:${NNBLAS_CXX}>;FC=${gfortran}")
   endforeach()
+  add_test(NAME new_activation COMMAND Python3::Interpreter -B
+           ${CMAKE_CURRENT_SOURCE_DIR}/test_new_activation.py ${CMAKE_BINARY_DIR})
   add_library(failing_malloc MODULE failing_malloc.c)
   include(CheckFunctionExists)
   check_function_exists(__libc_malloc NNBLAS_HAS_GLIBC)

@@ -95,6 +95,11 @@ class Programs(Command):
         self.write(code + "".join(fortran_call(*m) for m in self.models) + "end\n", "all.f90")
         self.compare(os.environ["FC"], *FORTRAN, "all.f90")
 
+    def test_these_models_have_every_activation_of_the_library(self):
+        listed = re.search(r"linear, sigmoid(,\s+\w+)+", self.ok("--help"))[0]
+        tested = {name.rsplit("_", 1)[0] for name, _, _ in write_every_model()}
+        self.assertEqual(set(re.findall(r"\w+", listed)) - tested, set())
+
     def test_the_head_states_the_columns_and_names_stay_text(self):
         names = ["*/ #error\\", "a\n#error", "??/", "\u202e色"]
         write_model("odd", "d", [4, 1], ["linear"], names=names)
@@ -163,8 +168,10 @@ class Programs(Command):
         subprocess.run([*compiler, "-c", "all", "-o", "all.o"], check=True)
 
     def test_a_name_is_changed_only_where_the_headers_have_it(self):
-        kept = {name: name for name in ("drag", "MLP", "cuda_net", "norm", "uint", "dim3", "EOF")}
-        changed = {name: f"{name}_model" for name in ("isless", "INT8_MAX", "NNBLAS_DEVICE")}
+        kept = {name: name for name in ("drag", "MLP", "cudaNet", "norm", "uint", "dim3", "EOF")}
+        changed = {
+            name: f"{name}_model" for name in ("math_errhandling", "INT8_MAX", "NNBLAS_DEVICE")
+        }
         self.calls_compile([os.environ["CC"], "-xc", "-std=c99", *STRICT], kept | changed)
         changed["uint"] = "uint_model"
         if os.environ["CXX"]:

@@ -76,17 +76,42 @@ static bool uses_product(const program *p, bool dots) {
     return found;
 }
 
-static bool uses_other_than(const program *p, unsigned activations) {
+static bool is_nonlinear(nnb_activation g) {
+    return g != NNB_LINEAR;
+}
+
+/* Of its code in both templates, which each activation here must have. */
+static bool needs_exp(nnb_activation g) {
+    switch (g) {
+    case NNB_SIGMOID:
+    case NNB_TANH:
+    case NNB_SOFTPLUS:
+    case NNB_SILU:
+    case NNB_GELU:
+    case NNB_GELU_TANH:
+    case NNB_ELU:
+    case NNB_SOFTMAX:
+    case NNB_LOG_SOFTMAX:
+        return true;
+    case NNB_DEFAULT_ACTIVATION:
+    case NNB_LINEAR:
+    case NNB_RELU:
+    case NNB_LEAKY_RELU:
+    case NNB_STEP:
+    case NNB_SINE:
+        break;
+    }
+    return false;
+}
+
+static bool any_activation(const program *p, bool (*test)(nnb_activation g)) {
     for (size_t l = 1; l <= p->plain.depth; l++)
-        if (!(activations >> activation_into(&p->plain.spec, l) & 1))
+        if (test(activation_into(&p->plain.spec, l)))
             return true;
     return false;
 }
 
 static bool holds(const program *p, const char *word) {
-    const unsigned linear = 1U << NNB_LINEAR;
-    const unsigned without_exp =
-        linear | 1U << NNB_RELU | 1U << NNB_LEAKY_RELU | 1U << NNB_STEP | 1U << NNB_SINE;
     if (strcmp(word, "single") == 0)
         return p->plain.spec.type == NNB_F32;
     if (strcmp(word, "compressed") == 0)
@@ -97,8 +122,10 @@ static bool holds(const program *p, const char *word) {
         return is_by_inputs(p);
     if (strcmp(word, "hidden_activation") == 0)
         return p->layer < p->plain.depth && activation_into(&p->plain.spec, p->layer) != NNB_LINEAR;
-    if (strcmp(word, "activated") == 0 || strcmp(word, "uses_exp") == 0)
-        return uses_other_than(p, *word == 'a' ? linear : without_exp);
+    if (strcmp(word, "activated") == 0)
+        return any_activation(p, is_nonlinear);
+    if (strcmp(word, "uses_exp") == 0)
+        return any_activation(p, needs_exp);
     if (strcmp(word, "uses_add_rows") == 0 || strcmp(word, "uses_add_dots") == 0)
         return uses_product(p, strcmp(word, "uses_add_dots") == 0);
     return uses(p, word + strlen("uses_"));

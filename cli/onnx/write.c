@@ -32,34 +32,66 @@ static char *exp_of_minus_size(builder *b, char *z) {
     return NODE(b, "Exp", NODE(b, "Neg", NODE(b, "Abs", z)));
 }
 
-static char *activation(builder *b, nnb_activation g, double leaky_slope, char *z) {
-    static const char *const operators[] = {
-        [NNB_SIGMOID] = "Sigmoid",   [NNB_TANH] = "Tanh",
-        [NNB_RELU] = "Relu",         [NNB_SINE] = "Sin",
-        [NNB_SOFTPLUS] = "Softplus", [NNB_ELU] = "Elu",
-        [NNB_SOFTMAX] = "Softmax",   [NNB_LOG_SOFTMAX] = "LogSoftmax"};
-    bool in_double = b->type == DOUBLE;
-    if (g == NNB_LINEAR)
-        return z;
-    if (g == NNB_SILU && in_double) /* it would fuse the usual form into one for floats */
-        return NODE(b, "Div", z, NODE(b, "Add", NODE(b, "Exp", NODE(b, "Neg", z)), scalar(b, 1)));
-    if (g == NNB_SILU)
+static char *silu(builder *b, char *z) {
+    if (b->type == FLOAT)
         return NODE(b, "Mul", z, NODE(b, "Sigmoid", z));
-    if (g == NNB_GELU || g == NNB_GELU_TANH)
-        return (g == NNB_GELU ? gelu : gelu_tanh)(b, z);
-    if (g == NNB_STEP)
+    /* ONNX Runtime would fuse that form into one for floats. */
+    return NODE(b, "Div", z, NODE(b, "Add", NODE(b, "Exp", NODE(b, "Neg", z)), scalar(b, 1)));
+}
+
+static char *leaky_relu(builder *b, char *z, double slope) {
+    if (b->type == FLOAT)
+        return with_alpha(b, NODE(b, "LeakyRelu", z), (float)slope);
+    return NODE(b, "Max", z, NODE(b, "Mul", z, scalar(b, slope)));
+}
+
+static char *softplus(builder *b, char *z) {
+    if (b->type == FLOAT)
+        return NODE(b, "Softplus", z);
+    return NODE(b, "Add", NODE(b, "Relu", z),
+                NODE(b, "Log", NODE(b, "Add", exp_of_minus_size(b, z), scalar(b, 1))));
+}
+
+static char *elu(builder *b, char *z) {
+    if (b->type == FLOAT)
+        return NODE(b, "Elu", z);
+    return NODE(b, "Where", NODE(b, "Greater", z, scalar(b, 0)), z,
+                NODE(b, "Sub", exp_of_minus_size(b, z), scalar(b, 1)));
+}
+
+static char *activation(builder *b, nnb_activation g, double leaky_slope, char *z) {
+    switch (g) {
+    case NNB_SIGMOID:
+        return NODE(b, "Sigmoid", z);
+    case NNB_TANH:
+        return NODE(b, "Tanh", z);
+    case NNB_RELU:
+        return NODE(b, "Relu", z);
+    case NNB_LEAKY_RELU:
+        return leaky_relu(b, z, leaky_slope);
+    case NNB_SOFTPLUS:
+        return softplus(b, z);
+    case NNB_SILU:
+        return silu(b, z);
+    case NNB_GELU:
+        return gelu(b, z);
+    case NNB_GELU_TANH:
+        return gelu_tanh(b, z);
+    case NNB_ELU:
+        return elu(b, z);
+    case NNB_SINE:
+        return NODE(b, "Sin", z);
+    case NNB_STEP:
         return cast(b, NODE(b, "Greater", z, scalar(b, 0)), b->type);
-    if (g == NNB_LEAKY_RELU && in_double)
-        return NODE(b, "Max", z, NODE(b, "Mul", z, scalar(b, leaky_slope)));
-    if (g == NNB_LEAKY_RELU)
-        return with_alpha(b, NODE(b, "LeakyRelu", z), (float)leaky_slope);
-    if (g == NNB_SOFTPLUS && in_double)
-        return NODE(b, "Add", NODE(b, "Relu", z),
-                    NODE(b, "Log", NODE(b, "Add", exp_of_minus_size(b, z), scalar(b, 1))));
-    if (g == NNB_ELU && in_double)
-        return NODE(b, "Where", NODE(b, "Greater", z, scalar(b, 0)), z,
-                    NODE(b, "Sub", exp_of_minus_size(b, z), scalar(b, 1)));
-    return NODE(b, operators[g], z);
+    case NNB_SOFTMAX:
+        return NODE(b, "Softmax", z);
+    case NNB_LOG_SOFTMAX:
+        return NODE(b, "LogSoftmax", z);
+    case NNB_DEFAULT_ACTIVATION:
+    case NNB_LINEAR:
+        break;
+    }
+    return z;
 }
 
 /* ± log(|t| + √(t² + 1)), with both terms over max(|t|, 1) so that no square overflows. */

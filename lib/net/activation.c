@@ -1,5 +1,7 @@
 #include "net/activation.h"
 
+#include "simd/kernels.h"
+
 #include <math.h>
 
 static double sigmoid_variance(double p) {
@@ -36,10 +38,11 @@ static const nnbi_activation activations[] = {
                          .variance = log_softmax_variance},
 };
 /* clang-format on */
+_Static_assert(sizeof activations / sizeof *activations == NNBI_ACTIVATION_COUNT,
+               "each activation needs its row, and has to be counted");
 
 const nnbi_activation *nnbi_activation_of(nnb_activation g) {
-    bool known =
-        g != NNB_DEFAULT_ACTIVATION && (unsigned)g < sizeof activations / sizeof *activations;
+    bool known = g != NNB_DEFAULT_ACTIVATION && (unsigned)g < NNBI_ACTIVATION_COUNT;
     return known ? &activations[g] : NULL;
 }
 

@@ -218,3 +218,5 @@ const nnbi_activation_kernels VARIANT(activations)[] = {
     [NNB_GELU_TANH] = {apply_gelu_tanh, chain_stored},
     [NNB_LOG_SOFTMAX] = {apply_log_softmax, chain_log_softmax},
 };
+_Static_assert(sizeof VARIANT(activations) / sizeof *VARIANT(activations) == NNBI_ACTIVATION_COUNT,
+               "each activation needs its kernels");

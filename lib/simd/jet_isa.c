@@ -21,6 +21,7 @@ INLINE derivatives of_gate(activated a, vec z, vec u, vec u1, vec u2, real u3) {
     return (derivatives){a.value, a.slope, 2 * s1 + z * s2, 3 * s2 + z * s3};
 }
 
+/* With no default, so that an activation that is missing here does not build. */
 INLINE derivatives derivatives_of(nnb_activation g, double leaky_slope, vec z) {
     const vec zero = {0}, near = lesser(splat(GATE_END), greater(splat(-GATE_END), z));
     switch (g) {
@@ -60,9 +61,15 @@ INLINE derivatives derivatives_of(nnb_activation g, double leaky_slope, vec z) {
         activated a = sine(z);
         return (derivatives){a.value, a.slope, -a.value, -a.slope};
     }
-    default:
-        return (derivatives){z, splat(1), zero, zero};
+    case NNB_LINEAR:
+    /* These have no derivatives unit by unit, and do not come here. */
+    case NNB_DEFAULT_ACTIVATION:
+    case NNB_STEP:
+    case NNB_SOFTMAX:
+    case NNB_LOG_SOFTMAX:
+        break;
     }
+    return (derivatives){z, splat(1), zero, zero};
 }
 
 void VARIANT(activate_with_bends)(const nnbi_units_tile *tile, nnb_activation g, void *bends) {

@@ -49,6 +49,9 @@ typedef struct {
     double leaky_slope;
 } nnbi_units_tile;
 
+/* The length of each table by nnb_activation. */
+enum { NNBI_ACTIVATION_COUNT = NNB_LOG_SOFTMAX + 1 };
+
 typedef struct {
     /* values = g(values) */
     void (*apply)(const nnbi_units_tile *tile);
