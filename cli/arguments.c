@@ -119,6 +119,7 @@ static const struct {
     {"holdout", VALUE, 'O', TRAIN},
     {"holdout-last", VALUE, 'Z', TRAIN},
     {"members", VALUE, 'M', NEW_MODEL},
+    {"compress", SWITCH, 'B', NEW_MODEL},
     {"no-compress", SWITCH, 'C', NEW_MODEL},
     {"fill-values", VALUE, 'F', TRAIN | PREDICT | EVAL},
     {"fill-missing", SWITCH, 'N', NEW_MODEL},
@@ -133,7 +134,8 @@ static const struct {
     {"with-targets", SWITCH, 'u', PREDICT},
     {"no-targets", SWITCH, 'U', PREDICT},
     {"plot", VALUE, 'p', TRAIN | EVAL},
-    {"json", SWITCH, 'j', EVAL | INFO},
+    {"json", SWITCH, 'j', TRAIN | EVAL | INFO},
+    {"trials", SWITCH, 'X', TRAIN},
     {"check", VALUE, 'V', IMPORT},
     {"input-offset", VALUE, '0', IMPORT},
     {"input-scale", VALUE, '1', IMPORT},
@@ -184,6 +186,7 @@ static void apply_flag(arguments *a, int letter, const char *flag, char *value) 
     case 'O': a->holdout = amount_argument(flag, value, 1); break;
     case 'Z': a->holdout_last = amount_argument(flag, value, 1); break;
     case 'M': a->members = count_argument(flag, value, 1); break;
+    case 'B': fit->compress = 1; break;
     case 'C': fit->compress = 0; break;
     case 'F': a->table.fills = (fill_choice)choice_argument(flag, value, (choices){NULL, DROP_FILLS, fills}); break;
     case 'G': a->columns.slopes = appended(a->columns.slopes, value); break;
@@ -199,6 +202,7 @@ static void apply_flag(arguments *a, int letter, const char *flag, char *value) 
     case 'V': a->check = value; break;
     case 'J': a->jacobian = true; break;
     case 'j': a->json = true; break;
+    case 'X': a->trials = true; break;
     case 'n': a->table.encoding = value; break;
     case 'd': a->table.separator = character_argument(flag, value, ",;\t |", separators); break;
     case 'D': a->table.decimal = character_argument(flag, value, ".,", marks); break;

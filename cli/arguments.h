@@ -23,7 +23,7 @@ typedef struct {
     double holdout_last;
     size_t members;
     const char *scaling[2][2]; /* lists, by nnb_side: the offsets and the scales */
-    bool json, error_bars, jacobian, quiet;
+    bool json, trials, error_bars, jacobian, quiet;
 } arguments;
 
 /* argv[0] is the command's name. */

@@ -1,6 +1,7 @@
 /* nnblas eval. */
 #include "commands.h"
 #include "fail.h"
+#include "json.h"
 #include "plot.h"
 #include "stream.h"
 
@@ -15,7 +16,10 @@ int eval_command(const arguments *a) {
         (void)fprintf(stderr, "incomplete rows dropped: %zu\n", s->source.incomplete);
     if (q->rows == 0)
         FAIL("%s has no complete rows of data", a->files[1]);
-    (a->json ? print_quality_json : print_quality)(q);
+    if (a->json)
+        print_json(quality_json(q));
+    else
+        print_quality(q);
     if (a->plot)
         write_plot(a->plot, NULL, q, "rows");
     nnb_free(s->net);

@@ -216,9 +216,8 @@ static json_t *regression_json(const quality *q) {
                      json_figure(r2 / count), "targets", each);
 }
 
-void print_quality_json(const quality *q) {
+json_t *quality_json(const quality *q) {
     if (target_of(q, 0)->yes_no)
-        print_json(answers_json(q));
-    else
-        print_json(q->classes ? classification_json(q) : regression_json(q));
+        return answers_json(q);
+    return q->classes ? classification_json(q) : regression_json(q);
 }

@@ -4,6 +4,7 @@
 
 #include "dataset/schema.h"
 
+#include <jansson.h>
 #include <nnblas.h>
 
 enum { PLOTTED_POINTS = 2000, PLOTTED_TARGETS = 3 };
@@ -36,7 +37,7 @@ double accuracy_of(const quality *q, size_t target);
 double median_relative_error(const quality *q, size_t target);
 double rmse_of(const quality *q, size_t target);
 void print_quality(const quality *q);
-void print_quality_json(const quality *q);
+json_t *quality_json(const quality *q);
 
 /* Rows at a time, so that a block of that width stays small. */
 static inline size_t block_rows(size_t width) {

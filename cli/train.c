@@ -4,10 +4,12 @@
 #include "dataset/extras.h"
 #include "dataset/selection.h"
 #include "fail.h"
+#include "json.h"
 #include "labels.h"
 #include "memory.h"
 #include "model.h"
 #include "plot.h"
+#include "trials.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -74,26 +76,75 @@ static size_t set_aside(const arguments *a, dataset *d, size_t classes, uint64_t
     return hold_out_rows(d, fmax(a->holdout, 0), seed);
 }
 
-/* Prints the quality, and returns what it was measured on. */
-static const char *report_quality(const arguments *a, const dataset *d, const nnb_model *net,
-                                  size_t held, nnb_matrix predictions, quality *q) {
-    size_t trained = d->rows - held;
+/* What a fit has given, and the rows on which its quality was measured. */
+typedef struct {
+    nnb_fit_report report;
+    nnb_trial trials[NNB_MOST_TRIALS];
+    size_t trained; /* rows */
+    quality *quality;
+    bool held_out;
+    char *heading;
+} outcome;
+
+static void measure_quality(outcome *o, const arguments *a, const dataset *d, const nnb_model *net,
+                            nnb_matrix predictions) {
+    size_t held = d->rows - o->trained;
     nnb_matrix all = nnb_rows(d->values, d->rows, d->width);
+    quality *q = o->quality = new_quality(&d->schema, net);
+    o->held_out = true;
     if (held) {
-        assess(q, net, nnb_block(all, trained, 0, held, d->width));
-        printf("held-out quality, on %zu rows kept out of a fit to the other %zu (%s):\n", held,
-               trained, a->holdout_last > 0 ? "the last rows" : "drawn at random");
+        assess(q, net, nnb_block(all, o->trained, 0, held, d->width));
+        o->heading = format_text(
+            "held-out quality, on %zu rows kept out of a fit to the other %zu (%s)", held,
+            o->trained, a->holdout_last > 0 ? "the last rows" : "drawn at random");
     } else if (assess_predictions(q, net, all, predictions) > 0) {
-        printf("held-out quality, cross-validated on %zu of %zu rows (drawn at random; for a "
-               "series, see --holdout-last):\n",
-               q->rows, d->rows);
+        o->heading = format_text("held-out quality, cross-validated on %zu of %zu rows (drawn at "
+                                 "random; for a series, see --holdout-last)",
+                                 q->rows, d->rows);
     } else {
         assess(q, net, all);
-        printf("quality on the %zu training rows (none held out, so it flatters the model):\n",
-               d->rows);
-        return "training rows";
+        o->held_out = false;
+        o->heading = format_text(
+            "quality on the %zu training rows (none held out, so it flatters the model)", d->rows);
     }
-    return "held-out rows";
+}
+
+static void print_outcome(const outcome *o, const arguments *a, const nnb_model *net) {
+    const nnb_fit_report *report = &o->report;
+    if (a->trials)
+        print_trials(o->trials, report);
+    printf("%s:\n", o->heading);
+    print_quality(o->quality);
+    if (report->out_of_budget)
+        puts("the budget, and not the data, limited this result; to go on, give --from with "
+             "--solver and --epochs");
+    if (interrupting_signal())
+        printf("saved %s: %s, on %zu rows; interrupted\n", a->output,
+               report->trials > 0 ? "the best so far" : "the run so far", o->trained);
+    else
+        printf("saved %s: %s on %zu rows, %lld epochs, lambda %.3g\n", a->output,
+               nnb_solver_name(report->solver), o->trained, (long long)report->epochs,
+               report->lambda);
+    printf("layers: %s\n", describe_layers(net));
+}
+
+static void print_outcome_as_json(const outcome *o, const nnb_model *net) {
+    json_t *all = fit_json(o->trials, &o->report);
+    json_object_update_new(all, json_pack("{s:s, s:I, s:b, s:o}", "layers", describe_layers(net),
+                                          "training_rows", (json_int_t)o->trained, "held_out",
+                                          o->held_out, "quality", quality_json(o->quality)));
+    print_json(all);
+}
+
+/* Whether the flags fix the layers and describe the run. The library then tries no candidates,
+ * unless it is asked for held-out predictions. */
+static bool asks_for_one_run(const arguments *a) {
+    const nnb_fit_options *fit = &a->fit;
+    bool of_descent = fit->batch_size >= 0 || fit->learning_rate >= 0 || fit->momentum >= 0 ||
+                      fit->weight_decay >= 0;
+    bool of_run =
+        fit->solver || fit->epochs >= 0 || fit->lambda >= 0 || fit->validation_fraction > 0;
+    return (a->from || a->hidden) && (of_run || of_descent) && fit->compress != 1;
 }
 
 /* For a model that is given, the columns are its own. */
@@ -200,31 +251,27 @@ int train_command(const arguments *a) {
     }
     if (!net && (classes || target->yes_no) && !options.loss && spec.output != NNB_SOFTMAX)
         options.loss = NNB_CROSS_ENTROPY;
-    /* Cross-validation would let a fresh start compete with a run that the user has asked for. */
-    if (!held && !(net && (options.solver || options.epochs >= 0)))
+    if (!held && !asks_for_one_run(a))
         options.held_out_predictions =
             nnb_rows((double *)zeroed(trained * outputs, sizeof(double)), trained, outputs);
     learning_curve curve = {.spacing = 1};
-    nnb_fit_report report;
+    outcome o = {.trained = trained};
+    options.trials = o.trials;
     nnb_matrix all = nnb_rows(d.values, d.rows, d.width);
     watched_fit(&net, nnb_block(all, 0, 0, trained, d.inputs),
                 nnb_block(all, 0, d.inputs, trained, d.schema.targets), options,
-                (watcher){.quiet = a->quiet, .curve = &curve}, &report);
+                (watcher){.quiet = a->quiet, .curve = &curve}, &o.report);
     if (!a->from)
         label_model(net, &d.schema);
     check(nnb_save(net, a->output));
 
-    quality *q = new_quality(&d.schema, net);
-    const char *rows = report_quality(a, &d, net, held, options.held_out_predictions, q);
-    print_quality(q);
-    if (interrupting_signal())
-        printf("saved %s: the best so far, on %zu rows; interrupted\n", a->output, trained);
+    measure_quality(&o, a, &d, net, options.held_out_predictions);
+    if (a->json)
+        print_outcome_as_json(&o, net);
     else
-        printf("saved %s: %s on %zu rows, %lld epochs, lambda %.3g\n", a->output,
-               nnb_solver_name(report.solver), trained, (long long)report.epochs, report.lambda);
-    printf("layers: %s\n", describe_layers(net));
+        print_outcome(&o, a, net);
     nnb_free(net);
     if (a->plot)
-        write_plot(a->plot, &curve, q, rows);
+        write_plot(a->plot, &curve, o.quality, o.held_out ? "held-out rows" : "training rows");
     return interrupting_signal() ? EXIT_SIGNALLED + interrupting_signal() : 0;
 }

@@ -85,6 +85,15 @@ module nnblas
     integer(c_int) :: order = 0
   end type
 
+  integer, parameter, public :: NNB_MOST_TRIALS = 64
+
+  ! The recipe's text ends at c_null_char.
+  type, bind(c), public :: nnb_trial
+    character(kind=c_char) :: recipe(128)
+    real(c_double) :: error, work
+    integer(c_int) :: complete, chosen
+  end type
+
   ! A variable of this type starts as NNB_FIT_DEFAULTS. nnb_fit fills in the size and the views.
   type, bind(c), public :: nnb_fit_options
     integer(c_size_t) :: size = 0
@@ -107,6 +116,7 @@ module nnblas
     type(nnb_matrix) :: held_out_predictions = nnb_matrix()
     type(nnb_matrix) :: slopes = nnb_matrix(), slope_sigma = nnb_matrix()
     type(nnb_residuals) :: residuals = nnb_residuals()
+    type(c_ptr) :: trials = c_null_ptr ! c_loc of an array of NNB_MOST_TRIALS
   end type
 
   type, bind(c), public :: nnb_fit_report
@@ -116,7 +126,8 @@ module nnblas
     integer(c_int) :: threads
     integer(c_int64_t) :: held_out_rows
     real(c_double) :: held_out_error, relative_error
-    integer(c_int64_t) :: reserved(5)
+    integer(c_int) :: trials, out_of_budget
+    integer(c_int64_t) :: reserved(4)
   end type
 
   ! Where this compiler's C descriptors hold the fields whose place the standard leaves open.

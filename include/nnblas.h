@@ -342,6 +342,17 @@ typedef struct nnb_residuals {
 NNB_API nnb_status nnb_check_residuals(const nnb_model *net, nnb_matrix x,
                                        const nnb_residuals *residuals);
 
+enum { NNB_MOST_TRIALS = 64 };
+
+/* A candidate that a fit has tried. */
+typedef struct nnb_trial {
+    char recipe[128]; /* in a few words */
+    double error;     /* as the report's held_out_error */
+    double work;      /* in multiply-adds, or their worth in time */
+    int complete;     /* 0 if it was given up, and its error is of fewer rows or NaN */
+    int chosen;
+} nnb_trial;
+
 #define NNB_AUTOMATIC (-1) /* in a numeric option: the library chooses */
 
 /* Start from NNB_FIT_DEFAULTS. A field that is set is obeyed or refused, never ignored.
@@ -389,6 +400,7 @@ typedef struct nnb_fit_options {
     nnb_matrix slopes;       /* measured ∂y/∂x, as nnb_jacobian writes it */
     nnb_matrix slope_sigma;  /* their errors, which come with `sigma` or not at all */
     nnb_residuals residuals; /* with these and no slopes, y may be NNB_NONE */
+    nnb_trial *trials; /* or NULL: room for NNB_MOST_TRIALS, which receives the report's `trials` */
 } nnb_fit_options;
 
 /* clang-format off */
@@ -397,7 +409,7 @@ typedef struct nnb_fit_options {
     {sizeof(nnb_fit_options), NNB_AUTO, NNB_DEFAULT_LOSS, -1, -1, -1, -1, -1, -1,             \
      NNB_NO_VIEW_, NNB_NO_VIEW_, NNB_NO_VIEW_, NNB_NO_VIEW_, -1, -1, -1, -1,                  \
      -1, -1, -1, -1, NNB_DEFAULT_SCHEDULE, -1, 0, NULL, NULL, {NULL, NULL, 0, 0},        \
-     -1, NULL, NNB_NO_VIEW_, NNB_NO_VIEW_, NNB_NO_VIEW_, {NULL, NULL, 0, 0}}
+     -1, NULL, NNB_NO_VIEW_, NNB_NO_VIEW_, NNB_NO_VIEW_, {NULL, NULL, 0, 0}, NULL}
 /* clang-format on */
 
 typedef struct nnb_fit_report {
@@ -413,7 +425,9 @@ typedef struct nnb_fit_report {
     int64_t held_out_rows;
     double held_out_error; /* their RMSE in the caller's units, or the share of wrong classes */
     double relative_error; /* the median, over the compressed outputs; NaN if there are none */
-    uint64_t reserved[5];
+    int trials;            /* how many candidates were tried */
+    int out_of_budget;     /* the work allowed, and not the data, limited the result */
+    uint64_t reserved[4];
 } nnb_fit_report;
 
 /* Trains the model. Unless the options describe one run, it tries a few candidates, the present

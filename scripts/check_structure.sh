@@ -22,7 +22,7 @@ calls() {
 }
 
 allowed=""
-for folder in base simd blas net data objective solvers fit io; do
+for folder in base simd blas net data objective solvers uncertainty fit learn io; do
     allowed+="${allowed:+|}$folder"
     { grep -n '#include "' "lib/$folder"/* | grep -vE "#include \"($allowed)/" || true; } |
         refuse "lib/$folder may include only $allowed"
@@ -35,6 +35,6 @@ for part in lib cli; do
     mapfile -t objects < <(git ls-files --cached --others --exclude-standard "$part/*.c" |
         while read -r file; do find "$1/$part" -path "*.dir/${file#"$part"/}.o"; done)
     calls "${objects[@]}" | tsort >/dev/null || refuse "files of $part/ call each other" <<<"see the loop above"
+    grep -ro '^#include "[^"]*"' "$part" --include='*.[ch]' | sed -E 's|^[a-z]+/(.*)\.[ch]:#include "(.*)\.h"|\1 \2|' |
+        tsort >/dev/null || refuse "modules of $part/ include each other" <<<"see the loop above"
 done
-grep -ro '^#include "[^"]*"' cli --include='*.[ch]' | sed -E 's|^cli/(.*)\.[ch]:#include "(.*)\.h"|\1 \2|' |
-    tsort >/dev/null || refuse "modules of cli/ include each other" <<<"see the loop above"

@@ -10,7 +10,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
-structs=(nnb_matrix nnb_spec nnb_transform nnb_progress nnb_ranks nnb_residual_block nnb_residuals nnb_fit_options nnb_fit_report)
+structs=(nnb_matrix nnb_spec nnb_transform nnb_progress nnb_ranks nnb_residual_block nnb_residuals nnb_trial nnb_fit_options nnb_fit_report)
 header=$("$cc" -E -P "$source_dir/include/nnblas.h" | tr '\n' ' ')
 fields_of() {
     grep -oP "struct $1 \{\K[^}]*" <<<"$header" |
@@ -23,14 +23,14 @@ constants=$(grep -oP 'enum nnb_\w+ \{[^}]*' <<<"$header" | grep -oP 'NNB_\w+')
     echo '#include <nnblas.h>'
     echo '#include <stdio.h>'
     echo 'int main(void) { nnb_fit_options d = NNB_FIT_DEFAULTS;'
-    for name in $constants NNB_AUTOMATIC; do echo "printf(\"$name %d\\n\", $name);"; done
+    for name in $constants NNB_AUTOMATIC NNB_MOST_TRIALS; do echo "printf(\"$name %d\\n\", $name);"; done
     for s in "${structs[@]}"; do
         printf '%s\n' "printf(\"$s %zu\\n\", sizeof($s));"
         for f in $(fields_of "$s"); do
             printf '%s\n' "printf(\"$s.$f %zu %zu\\n\", offsetof($s, $f), sizeof((($s *)0)->$f));"
         done
     done
-    for f in $(fields_of nnb_fit_options | grep -vE '^(size|validation_[xy]|weights|sigma|progress|user|ranks|architecture|held_out_predictions|slopes|slope_sigma|residuals)$'); do
+    for f in $(fields_of nnb_fit_options | grep -vE '^(size|validation_[xy]|weights|sigma|progress|user|ranks|architecture|held_out_predictions|slopes|slope_sigma|residuals|trials)$'); do
         printf '%s\n' "printf(\"$f %d\\n\", (int)d.$f);"
     done
     echo '}'
@@ -41,7 +41,7 @@ constants=$(grep -oP 'enum nnb_\w+ \{[^}]*' <<<"$header" | grep -oP 'NNB_\w+')
     echo 'use iso_c_binding; use nnblas; implicit none'
     for s in "${structs[@]}"; do echo "type($s), target :: a_$s"; done
     show="print '(a, *(1x, i0))',"
-    for name in $constants NNB_AUTOMATIC; do echo "$show '$name', $name"; done
+    for name in $constants NNB_AUTOMATIC NNB_MOST_TRIALS; do echo "$show '$name', $name"; done
     for s in "${structs[@]}"; do
         echo "$show '$s', c_sizeof(a_$s)"
         for f in $(fields_of "$s"); do echo "$show '$s.$f', loc(a_$s%$f) - loc(a_$s), sizeof(a_$s%$f)"; done

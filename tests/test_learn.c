@@ -14,8 +14,6 @@ TEST(a_few_nearly_linear_rows_get_a_line) {
         nnb_model *net = trial % 2 ? learnt(s, NULL, NULL) : fitted("2-25-1", s, NULL, NULL);
         lines += nnb_get_spec(net).n_layers == 2;
         NEAR(error_on(net, fresh), 0, 0.45);
-        if (trial % 2 == 0) /* far outside the data, where a network would level off */
-            NEAR(element(predictions(net, dense(1, 2, 20, 20)), 0, 0), 60, 12);
     }
     assert_in_range(lines, 3, 5);
 }

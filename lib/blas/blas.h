@@ -55,6 +55,10 @@ size_t nnbi_eigenvector_work(size_t n);
  * eigenvectors: one a row, in the order of their eigenvalues. False if they were not found. */
 bool nnbi_eigenvectors(nnb_type type, void *a, size_t n, size_t stride, void *work);
 
+/* Makes the rows of a dense count × length matrix of doubles orthonormal, each in the span of those
+ * up to it. count <= length, and `work` is as for count eigenvectors. */
+void nnbi_orthonormalise(double *rows, size_t count, size_t length, double *work);
+
 /* The rest is double, on the lower triangle of n × n matrices that are `stride` wide. */
 
 /* Rows first .. first + count of H += J Jᵀ, for J of n × k, `j_stride` wide. */

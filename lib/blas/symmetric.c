@@ -1,5 +1,5 @@
-/* Symmetric and triangular matrices. A row-major lower triangle is a column-major upper one, which
- * lets LAPACKE work in place. */
+/* Symmetric, triangular and orthonormal matrices. A row-major lower triangle is a column-major
+ * upper one, which lets LAPACKE work in place. */
 #include "base/view.h"
 #include "blas/blas.h"
 #include "blas/gate.h"
@@ -76,6 +76,14 @@ bool nnbi_eigenvectors(nnb_type type, void *a, size_t n, size_t stride, void *wo
                                   (int)real_work(n), integers, (int)integer_work(n));
     nnbi_end_call(setting);
     return info == 0;
+}
+
+void nnbi_orthonormalise(double *rows, size_t count, size_t length, double *work) {
+    int m = (int)length, n = (int)count, room = (int)real_work(count);
+    int setting = nnbi_begin_call();
+    LAPACKE_dgeqrf_work(LAPACK_COL_MAJOR, m, n, rows, m, work, work + count, room);
+    LAPACKE_dorgqr_work(LAPACK_COL_MAJOR, m, n, n, rows, m, work, work + count, room);
+    nnbi_end_call(setting);
 }
 
 void nnbi_gram_of_columns(double *g, size_t stride, size_t n, const double *x, size_t k,

@@ -68,7 +68,8 @@ nnb_status nnbi_make_folds(nnbi_folds *folds, nnbi_pool *pool, const nnbi_sample
     dealer d = {.all = all, .seed = nnbi_stream(seed, UINT64_MAX)};
     if (all->all_rows <= DEALT_ROWS)
         d.keys = nnbi_allocate(pool, (size_t)all->all_rows, sizeof *d.keys);
-    size_t *index = nnbi_allocate_scratch(pool, all->rows.count, sizeof *index);
+    size_t *index = nnbi_allocate_scratch(
+        pool, (all->all_rows <= ENOUGH_HELD_OUT ? STARTS : 1) * all->rows.count, sizeof *index);
     NNBI_TRY(nnbi_agree(host, pool->status));
     if (d.keys)
         list_keys(&d, host);
@@ -77,6 +78,7 @@ nnb_status nnbi_make_folds(nnbi_folds *folds, nnbi_pool *pool, const nnbi_sample
     *folds = (nnbi_folds){
         .count = nnbi_min(d.parts, (size_t)ceil(ENOUGH_HELD_OUT * (double)d.parts / groups))};
     folds->count = nnbi_min(folds->count, NNBI_MOST_FOLDS);
+    folds->index = index;
     for (size_t f = 0; f < folds->count; f++) {
         folds->rows[f] = (nnbi_rows){index, folds->own_rows, 0};
         for (size_t i = 0; i < all->rows.count; i++)
@@ -92,8 +94,11 @@ nnb_status nnbi_make_folds(nnbi_folds *folds, nnbi_pool *pool, const nnbi_sample
     if (folds->held_out)
         return NNB_OK;
     folds->count = all->all_rows <= ENOUGH_HELD_OUT ? STARTS : 1;
-    for (size_t f = 0; f < folds->count; f++)
-        folds->rows[f] = all->rows;
+    for (size_t f = 0; f < folds->count; f++) {
+        folds->rows[f] = (nnbi_rows){index, f * all->rows.count, all->rows.count};
+        for (size_t i = 0; i < all->rows.count; i++)
+            index[f * all->rows.count + i] = nnbi_row_at(&all->rows, i);
+    }
     folds->own_rows = folds->count * all->rows.count;
     folds->all_rows = (double)folds->count * all->all_rows;
     return NNB_OK;

@@ -12,17 +12,23 @@ typedef struct {
     /* If nothing can be held out, every fold trains on all rows and is judged on them, and the
      * folds are only different starts. */
     bool held_out;
-    nnbi_rows rows[NNBI_MOST_FOLDS]; /* this rank's, one after the other in one index */
+    const size_t *index; /* this rank's rows, fold after fold; a row's place is its position here */
+    nnbi_rows rows[NNBI_MOST_FOLDS]; /* each fold's part of that */
     size_t own_rows;                 /* their sum */
     double all_rows;                 /* and that of all ranks */
 } nnbi_folds;
+
+/* In the first `count` folds. */
+static inline size_t nnbi_places_in(const nnbi_folds *folds, size_t count) {
+    return folds->rows[count - 1].first + folds->rows[count - 1].count;
+}
 
 /* Collective. */
 nnb_status nnbi_make_folds(nnbi_folds *folds, nnbi_pool *pool, const nnbi_samples *all,
                            const nnbi_summary *inputs, nnbi_host *host, uint64_t seed);
 /* Whether so many different rows can tell noise from signal. A class tells less than a value. */
 static inline bool nnbi_can_judge(const nnbi_samples *samples, double distinct_rows) {
-    return distinct_rows > (samples->probabilities && samples->entropy == 0 ? 29.5 : 5.5);
+    return distinct_rows > (nnbi_has_hard_classes(samples) ? 29.5 : 5.5);
 }
 
 #endif

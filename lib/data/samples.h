@@ -40,6 +40,11 @@ static inline const nnb_matrix *nnbi_side_view(const nnbi_samples *samples, nnb_
     return side == NNB_INPUTS ? &samples->x : &samples->y;
 }
 
+/* Whether the targets are classes, and not values or fractions. The samples are studied. */
+static inline bool nnbi_has_hard_classes(const nnbi_samples *samples) {
+    return samples->probabilities && samples->entropy == 0;
+}
+
 static inline bool nnbi_is_measured(const nnbi_samples *samples, size_t row, size_t k) {
     return !samples->has_gaps || isfinite(nnbi_get(&samples->sigma, row, k));
 }

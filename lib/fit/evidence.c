@@ -51,6 +51,15 @@ static double weigh_outputs(const nnbi_objective *objective, nnbi_candidate *can
     return variance;
 }
 
+static double pooled_variance(const nnbi_objective *objective, const double *output_losses,
+                              double gamma) {
+    residuals r = residuals_of(objective, output_losses, gamma);
+    double sum = 0;
+    for (size_t k = 0; k < objective->net->outputs; k++)
+        sum += noise_variance(&r, k);
+    return sum / (double)objective->net->outputs;
+}
+
 /* Classes scatter as their probabilities say. Fractions show how far they do, by their deviance. */
 static double dispersion(const nnbi_objective *objective, const nnbi_candidate *candidate,
                          double gamma) {
@@ -112,7 +121,7 @@ static double move_penalties(const nnbi_objective *objective, nnbi_candidate *ca
 }
 
 double nnbi_update_evidence(const nnbi_objective *objective, nnbi_candidate *candidate,
-                            const double *output_losses, double *squares) {
+                            const double *output_losses, bool pools_noise, double *squares) {
     const nnb_model *net = objective->net;
     const nnbi_samples *samples = objective->samples;
     double gamma = nnbi_invert_curvature(objective, candidate), variance = 1, drift = 0;
@@ -120,6 +129,8 @@ double nnbi_update_evidence(const nnbi_objective *objective, nnbi_candidate *can
         return 0;
     if (samples->probabilities)
         variance = dispersion(objective, candidate, gamma);
+    else if (pools_noise)
+        variance = pooled_variance(objective, output_losses, gamma);
     else if (!samples->has_sigma)
         variance = weigh_outputs(objective, candidate, output_losses, gamma, &drift);
     nnbi_group_squares(net, candidate->weights, squares);

@@ -15,12 +15,12 @@
 
 /* λ where the rows are too few to tell noise from signal, and are fitted closely. */
 static inline double nnbi_close_lambda(const nnbi_samples *samples) {
-    return (samples->probabilities && samples->entropy == 0 ? 1e-4 : 1e-8) * samples->copies;
+    return (nnbi_has_hard_classes(samples) ? 1e-4 : 1e-8) * samples->copies;
 }
 
 /* Updates the candidate's penalties and output weights, from the curvature and the outputs' losses
  * there. `squares` is scratch for each group. Returns their relative change. Collective. */
 double nnbi_update_evidence(const nnbi_objective *objective, nnbi_candidate *candidate,
-                            const double *output_losses, double *squares);
+                            const double *output_losses, bool pools_noise, double *squares);
 
 #endif

@@ -1,6 +1,6 @@
-/* The fit's side of a solver's run: validation, the caller's callback, and the evidence. */
+#include "fit/monitor.h"
+
 #include "fit/evidence.h"
-#include "fit/run.h"
 
 #include <math.h>
 
@@ -86,8 +86,9 @@ static bool retune(nnbi_monitor *hooks, nnbi_candidate *candidate, const double 
     int64_t epoch = m->run->epochs_done;
     if (!stalled && (epoch < FIRST_EPOCH || epoch % PERIOD != 0))
         return false;
-    hooks->unsettled = !(nnbi_update_evidence(&m->fit->objective, candidate, output_losses,
-                                              m->fit->squares) < settled_drift);
+    hooks->unsettled =
+        !(nnbi_update_evidence(&m->fit->objective, candidate, output_losses,
+                               m->fit->terms.pools_noise, m->fit->squares) < settled_drift);
     return true;
 }
 

@@ -18,23 +18,32 @@ static void settle_count(int64_t *option, double automatic) {
         *option = (int64_t)automatic;
 }
 
-double nnbi_lm_work(const nnbi_loss_function *function, double parameters, double rows,
-                    bool hidden) {
-    const double passes = 12, overhead = 1e6; /* the first in forward passes */
-    double p = parameters, n = rows * (double)nnbi_residual_count(function);
-    bool jets = nnbi_has_derivative_terms(function);
-    double curvature = n < p && !jets
-                           ? n * n * (n / 2 + 100)
-                           : p * p * (p + n / (double)nnbi_subsample_run(p, n, hidden)) / 2;
-    return curvature + passes * (jets ? n : rows) * p + overhead;
+double nnbi_lm_work(nnbi_network_size size, double rows, bool has_slopes, size_t own_residuals) {
+    bool has_derivatives = has_slopes || own_residuals > 0;
+    double p = size.parameters;
+    double n = rows * (size.outputs * (has_slopes ? 1 + size.inputs : 1) + (double)own_residuals);
+    /* The gradient, the acceleration and the trial steps; a unit's activation takes many adds. */
+    double passes = (has_derivatives ? n : rows) * (6 * p + 130 * size.units + 30 * size.inputs);
+    double overhead = 2e5 + 1500 * p;
+    if (n < p && !has_derivatives) {
+        double grams = rows * rows * (size.inputs + size.units) + n * n * size.units / 2;
+        return overhead + passes + grams + n * n * (n / 2 + 60 * (double)size.depth);
+    }
+    double sampled = n / (double)nnbi_subsample_run(p, n, size.depth > 1);
+    return overhead + passes + sampled * p * (p / 2 + 20) + p * p * (p / 2 + 80);
+}
+
+static nnbi_network_size size_of(const nnb_model *net) {
+    return (nnbi_network_size){(double)net->inputs, (double)net->outputs,
+                               (double)(net->units - net->inputs - net->depth - 1),
+                               (double)net->parameters, net->depth};
 }
 
 /* Only the evidence and validation regularise from the data, so L-BFGS needs λ given. */
 static nnb_solver choose_solver(const nnb_model *net, const nnb_fit_options *o, double rows) {
-    const double lbfgs_work = 3e7;
+    const double lm_work = 5e9, lbfgs_work = 3e7; /* of an iteration: a fraction of a second */
     const nnbi_loss *loss = nnbi_loss_of(o->loss);
     double parameters = (double)net->parameters;
-    nnbi_loss_function function = nnbi_loss_function_of(net, o);
     bool suits_lm =
         loss->least_squares || (loss->variance && (net->depth == 1 || !nnbi_is_set(o->lambda)));
     /* LM's model of the cost fails at a kink, where it stalls. */
@@ -42,7 +51,7 @@ static nnb_solver choose_solver(const nnb_model *net, const nnb_fit_options *o, 
     if (nnbi_option_asking(o, NNBI_MINIBATCHES))
         return NNB_ADAM;
     if (suits_lm && smooth &&
-        nnbi_lm_work(&function, parameters, rows, net->depth > 1) <= NNBI_LM_WORK)
+        nnbi_lm_work(size_of(net), rows, nnbi_given(&o->slopes), o->residuals.count) <= lm_work)
         return NNB_LM;
     return nnbi_is_set(o->lambda) && rows * parameters <= lbfgs_work ? NNB_LBFGS : NNB_SOAP;
 }

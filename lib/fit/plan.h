@@ -4,12 +4,14 @@
 
 #include "fit/training.h"
 
-/* Multiply-adds that keep an iteration of LM to a fraction of a second on one core. */
-#define NNBI_LM_WORK 5e9
+/* What the work of training a network depends on. Its units do not count the inputs. */
+typedef struct {
+    double inputs, outputs, units, parameters;
+    size_t depth;
+} nnbi_network_size;
 
-/* Those of an iteration, or their worth in time. */
-double nnbi_lm_work(const nnbi_loss_function *function, double parameters, double rows,
-                    bool hidden);
+/* The multiply-adds of an iteration of LM, or their worth in time. */
+double nnbi_lm_work(nnbi_network_size size, double rows, bool has_slopes, size_t own_residuals);
 double nnbi_usual_batch(nnb_solver solver, double rows);
 
 /* The numbers of a new training, on `rows` rows over all ranks. λ stays automatic where the

@@ -1,9 +1,9 @@
-/* From a call of nnb_fit to an objective, and a training to run on it. */
+#include "fit/prepare.h"
+
 #include "base/error.h"
 #include "data/check.h"
 #include "data/split.h"
 #include "fit/plan.h"
-#include "fit/run.h"
 
 #include <math.h>
 
@@ -61,7 +61,7 @@ static double digest(nnbi_fit *fit, const nnbi_samples *all) {
 static nnb_status plan_anew(nnbi_fit *fit, const nnbi_samples *all, nnbi_training *plan) {
     nnb_fit_options *settings = &plan->settings;
     NNBI_TRY(nnbi_plan(plan, fit->caller, &fit->options, all->all_rows,
-                       fit->caution != NNBI_FOR_CALLER || fit->options.solver == NNB_AUTO));
+                       fit->terms.chooses_lambda || fit->options.solver == NNB_AUTO));
     if (nnbi_solver_of(settings->solver)->minibatches)
         plan->progress.data_digest = digest(fit, all);
     if (!nnbi_is_set(fit->options.lambda) && settings->lambda > 0) /* the model's own */
@@ -202,7 +202,6 @@ nnb_status nnbi_prepare(nnbi_fit *fit, nnb_matrix x, nnb_matrix y) {
     NNBI_TRY(hold_out(fit, &data.all, &plan));
     if (fit->solver->curvature || plan.progress.describes || fit->options.error_bars == 1)
         nnbi_study_samples(&fit->samples, fit->caller, host);
-    if (fit->caution != NNBI_FOR_CALLER)
-        fit->samples.copies *= fit->caution;
+    fit->samples.copies *= fmax(fit->terms.caution, 1);
     return nnbi_agree(host, allocate_for_solver(fit, &data, &plan));
 }

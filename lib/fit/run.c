@@ -3,8 +3,11 @@
 
 #include "base/error.h"
 #include "data/folds.h"
-#include "fit/describe.h"
 #include "fit/evidence.h"
+#include "fit/monitor.h"
+#include "fit/prepare.h"
+#include "uncertainty/calibrate.h"
+#include "uncertainty/describe.h"
 
 #include <math.h>
 #include <string.h>
@@ -63,22 +66,26 @@ static void keep_best(nnbi_fit *fit, nnbi_candidate *candidate, const nnbi_run *
     memcpy(state->penalties, candidate->penalties, nnbi_group_count(net) * sizeof(double));
 }
 
+/* Where the evidence starts, for different rows of weight 1. It rises slowly from too low a λ, and
+ * takes a signal for noise from too high a one; so it starts high only where there is noise. */
+static double first_lambda(const nnbi_fit *fit) {
+    const double for_noise = 0.1, otherwise = 1e-3;
+    bool noisy = nnbi_has_hard_classes(&fit->samples) || fit->terms.caution > 1;
+    return (noisy ? for_noise : otherwise) * fit->samples.copies / fmax(fit->terms.caution, 1);
+}
+
 /* Settles an automatic λ. True if the evidence is to move it; otherwise the rows are too few to
  * tell noise from signal, and are fitted closely. */
 static bool start_lambda(const nnbi_fit *fit, nnbi_candidate *candidate, nnbi_run *run) {
     const nnbi_samples *samples = &fit->samples;
     if (nnbi_is_set(candidate->lambda))
         return false;
-    bool by_evidence = fit->caution != NNBI_FOR_CALLER ||
+    bool by_evidence = fit->terms.chooses_lambda ||
                        nnbi_can_judge(samples, samples->all_rows / samples->row_copies);
-    bool classes = samples->probabilities && samples->entropy == 0;
     if (fit->caller->state.lambda >= 0)
         candidate->lambda = fmax(fit->caller->state.lambda, NNBI_LAMBDA_FLOOR);
-    else if (by_evidence)
-        candidate->lambda =
-            (classes || fit->caution > 1.1 ? 0.1 : 1e-3) * samples->copies / fmax(fit->caution, 1);
     else
-        candidate->lambda = nnbi_close_lambda(samples);
+        candidate->lambda = by_evidence ? first_lambda(fit) : nnbi_close_lambda(samples);
     /* While λ moves, the last digits of J are not worth their time. */
     if (by_evidence && !nnbi_is_set(fit->options.tolerance)) {
         run->tolerance = 1e-6;
@@ -94,21 +101,19 @@ static nnb_status describe(nnbi_fit *fit, double *effective_parameters) {
     bool bars = nnbi_is_set(o->error_bars)
                     ? o->error_bars == 1
                     : !named && enough && !o->residuals.function && !fit->samples.probabilities;
-    if (fit->caution != NNBI_FOR_CALLER || (named && o->error_bars != 1))
+    if (fit->terms.weights_only || (named && o->error_bars != 1))
         return NNB_OK;
     nnbi_description description = {&fit->host, o, &fit->samples,
-                                    .by_minibatches = fit->solver->minibatches,
-                                    .to_be_tested = fit->validation.all_rows > 0};
+                                    .by_minibatches = fit->solver->minibatches};
     NNBI_TRY(nnbi_describe(fit->result, &description, bars, effective_parameters));
-    if (!bars || fit->validation.all_rows == 0)
-        return NNB_OK;
-    nnbi_trials_of_bars tests;
-    NNBI_TRY(
-        nnbi_start_tests(&tests, &fit->pool, fit->result, fit->validation.rows.count, &fit->host));
-    NNBI_TRY(nnbi_test_bars(&tests, fit->result, &fit->validation, &fit->host));
-    description.tests = &tests;
-    description.to_be_tested = false;
-    nnbi_calibrate(fit->result, &description);
+    bool tested = bars && fit->validation.all_rows > 0;
+    nnbi_bar_tests tests;
+    if (tested) {
+        nnbi_allocate_tests(&tests, &fit->pool, fit->result, fit->validation.rows.count);
+        NNBI_TRY(nnbi_agree(&fit->host, fit->pool.status));
+        NNBI_TRY(nnbi_test_bars(&tests, 0, fit->result, &fit->validation, NULL, &fit->host));
+    }
+    nnbi_calibrate(fit->result, &description, tested ? &tests : NULL);
     return NNB_OK;
 }
 
@@ -180,11 +185,11 @@ static void finish(nnbi_fit *fit) {
     nnbi_free_pool(&fit->pool);
 }
 
-nnb_status nnbi_run_fit(nnb_model *net, nnb_matrix x, nnb_matrix y, const nnb_fit_options *options,
-                        double caution, nnb_fit_report *report) {
-    nnbi_fit fit = {.caution = caution, .options = *options, .caller = net};
+nnb_status nnbi_run_fit(nnbi_host *host, nnb_model *net, nnb_matrix x, nnb_matrix y,
+                        const nnb_fit_options *options, nnbi_run_terms terms,
+                        nnb_fit_report *report) {
+    nnbi_fit fit = {.host = *host, .terms = terms, .options = *options, .caller = net};
     nnb_fit_report outcome = {0};
-    NNBI_TRY(nnbi_enter_call(&fit.host, fit.options.ranks));
     nnb_status status = nnbi_prepare(&fit, x, y);
     if (status == NNB_OK)
         status = train(&fit, &outcome, report != NULL);
@@ -194,5 +199,6 @@ nnb_status nnbi_run_fit(nnb_model *net, nnb_matrix x, nnb_matrix y, const nnb_fi
             *report = outcome;
     }
     finish(&fit);
-    return nnbi_leave_call(&fit.host, status);
+    *host = fit.host;
+    return status;
 }

@@ -31,8 +31,8 @@ static const char *whole_data_option(const nnb_fit_options *o) {
         return "held_out_predictions or architecture";
     if (nnbi_given(&o->slopes) || o->residuals.function)
         return "slopes or residuals";
-    if (o->progress)
-        return "progress";
+    if (o->progress || o->trials)
+        return "progress or trials";
     if (o->solver && !nnbi_solver_of(o->solver)->minibatches)
         return "NNB_LBFGS or NNB_LM";
     return nnbi_option_asking(o, NNBI_WHOLE_DATA);

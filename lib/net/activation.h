@@ -22,7 +22,6 @@ typedef struct {
     nnbi_smoothness smoothness;
     double initial_variance; /* of the weights that feed it, times their number */
     nnbi_target_scaling target_scaling;
-    double straightest; /* a z at which it rises, and bends least */
     bool homogeneous;   /* g(s z) = s g(z) for s > 0 */
     bool couples_units; /* each output depends on all; for the output layer only */
     /* Set if its outputs stand for probabilities: the v(h) for which the cross-entropy's Hessian by

@@ -8,8 +8,13 @@
 /* A member becomes the average of `count` networks of its depth, side by side. Units that are left
  * over keep their incoming weights, so that training can bring them to life. */
 void nnbi_embed_parts(nnb_model *net, size_t member, nnb_model *const *parts, size_t count);
-/* A member becomes a network without hidden layers. Each hidden layer needs a unit for each
- * output, which is held to the straightest stretch of its activation. */
+
+/* The fewest units of each hidden layer that carry one output of a line. */
+enum { NNBI_UNITS_A_LINE = 2 };
+
+/* A member becomes a network without hidden layers: exactly for ReLU and its smooth kin, and
+ * otherwise to within about 1% inside the data. Its weights are of ordinary size, so that any
+ * solver can go on from them. */
 void nnbi_embed_line(nnb_model *net, size_t member, const nnb_model *line);
 
 #endif

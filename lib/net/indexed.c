@@ -3,7 +3,7 @@
 #include "base/error.h"
 
 nnb_status nnbi_predict_indexed(const nnb_model *net, const nnb_matrix *x, nnbi_rows rows,
-                                double *y, double *curve, double *observation) {
+                                double *y, double *std) {
     enum { CHUNK = 64 };
     nnbi_pool pool = {0};
     nnb_workspace *workspace = NULL;
@@ -15,13 +15,12 @@ nnb_status nnbi_predict_indexed(const nnb_model *net, const nnb_matrix *x, nnbi_
         nnb_matrix chunk = nnb_view(copy, NNB_F64, count, x->cols, (ptrdiff_t)stride, 1, 0);
         nnbi_kernels_for(NNB_F64)->load_rows(
             copy, stride, x, &(nnbi_rows){rows.index, rows.first + done, count}, (nnbi_affine){0});
-        status = nnb_predict(net, chunk, nnb_rows(y + at, count, net->outputs), workspace);
-        double *deviations[] = {[NNB_CURVE] = curve, [NNB_OBSERVATION] = observation};
-        for (nnb_std_kind kind = NNB_CURVE; status == NNB_OK && curve && kind <= NNB_OBSERVATION;
-             kind++)
-            status = nnb_predict_std(net, chunk, NNB_NONE,
-                                     nnb_rows(deviations[kind] + at, count, net->outputs), kind,
-                                     workspace);
+        nnb_matrix values = nnb_rows(y + at, count, net->outputs);
+        if (std)
+            status = nnb_predict_std(net, chunk, values, nnb_rows(std + at, count, net->outputs),
+                                     NNB_OBSERVATION, workspace);
+        else
+            status = nnb_predict(net, chunk, values, workspace);
     }
     nnb_workspace_free(workspace);
     nnbi_free_pool(&pool);

@@ -4,9 +4,9 @@
 
 #include "net/model.h"
 
-/* For some rows of x, dense arrays of rows × outputs: the predictions and, unless they are NULL,
- * their standard deviations of each kind. */
+/* For some rows of x, dense arrays of rows × outputs: the predictions and, unless that is NULL,
+ * the standard deviations of an observation. */
 nnb_status nnbi_predict_indexed(const nnb_model *net, const nnb_matrix *x, nnbi_rows rows,
-                                double *y, double *curve, double *observation);
+                                double *y, double *std);
 
 #endif

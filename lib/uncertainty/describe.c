@@ -1,10 +1,12 @@
-#include "fit/describe.h"
+#include "uncertainty/describe.h"
 
 #include "base/error.h"
+#include "uncertainty/laplace.h"
+#include "uncertainty/noise.h"
 
 #include <string.h>
 
-enum { ROWS_FOR_NOISE = 8192, ROWS_FOR_IMPORTANCE = 512 };
+enum { ROWS_FOR_NOISE = 8192, ROWS_FOR_IMPORTANCE = 512, OUTPUTS_FOR_IMPORTANCE = 32 };
 
 /* Each unit's sum over the tile's rows, of its values or their squares. */
 static void add_units(const nnbi_inspection *in, size_t first, const void *units, bool squared,
@@ -21,7 +23,7 @@ static void add_units(const nnbi_inspection *in, size_t first, const void *units
 static nnb_status measure_importance(nnbi_inspection *in) {
     const nnbi_description *given = in->given;
     nnb_model *net = in->net;
-    size_t inputs = net->inputs;
+    size_t inputs = net->inputs, outputs = nnbi_min(net->outputs, OUTPUTS_FOR_IMPORTANCE);
     in->few = nnbi_thin(given->samples, ROWS_FOR_IMPORTANCE, &in->pool, given->host);
     double *means = nnbi_allocate(&in->pool, 3 * inputs, sizeof(double));
     NNBI_TRY(nnbi_agree(given->host, in->pool.status));
@@ -30,14 +32,16 @@ static nnb_status measure_importance(nnbi_inspection *in) {
         nnbi_inspect_rows(in, first, true);
         add_units(in, first, in->tile.values, false, means);
         add_units(in, first, in->tile.values, true, squares);
-        for (size_t k = 0; k < net->outputs; k++)
+        for (size_t i = 0; i < outputs; i++) { /* evenly spread */
+            size_t k = i * net->outputs / outputs;
             add_units(in, first, nnbi_sweep_members(&in->tile, NNB_OUTPUTS, k), true, slopes);
+        }
     }
     nnbi_sum_ranks(given->host, means, 3 * inputs);
     net->state.has_importance = true;
     for (size_t i = 0; i < inputs; i++) {
         double variance = fmax(squares[i] - means[i] * means[i], 0);
-        net->state.importance[i] = sqrt(variance * slopes[i] / (double)net->outputs);
+        net->state.importance[i] = sqrt(variance * slopes[i] / (double)outputs);
         net->state.has_importance &= isfinite(net->state.importance[i]) != 0;
     }
     return NNB_OK;
@@ -58,7 +62,6 @@ static nnb_status add_error_bars(nnbi_inspection *in, double *effective_paramete
     NNBI_TRY(nnbi_agree(given->host, in->pool.status));
     NNBI_TRY(nnbi_fit_laplace(in, effective_parameters));
     NNBI_TRY(nnbi_fit_noise(in, *effective_parameters));
-    nnbi_calibrate(in->net, given);
     if (nnbi_total(given->host, !is_finite(in->net)) != 0)
         return NNBI_FAIL(NNB_DIVERGED, "the error bars overflow");
     return NNB_OK;

@@ -1,13 +1,16 @@
 /* The Laplace approximation: R = L⁻¹, where L Lᵀ is the curvature with the penalty. */
+#include "uncertainty/laplace.h"
+
 #include "base/error.h"
-#include "fit/describe.h"
 #include "objective/curvature.h"
 #include "objective/subsample.h"
 
 #include <string.h>
 
-/* Its matrix takes 19 MB, and about as long as two iterations of LM. */
-enum { MOST_PARAMETERS = 1536 };
+enum {
+    MOST_PARAMETERS = 1536, /* its matrix takes 19 MB, and about two iterations of LM */
+    MOST_OUTPUTS = 12       /* each of which takes a product with that matrix, in every row */
+};
 
 static nnb_status of_all_parameters(nnbi_inspection *in, const nnb_model *member, double *gamma) {
     const nnbi_description *given = in->given;
@@ -85,7 +88,7 @@ nnb_status nnbi_fit_laplace(nnbi_inspection *in, double *effective_parameters) {
     bool embedded_line = in->given->is_line && net->depth > 1;
     bool all =
         net->parameters <= (in->given->by_minibatches ? NNBI_MOST_FEATURES : MOST_PARAMETERS) &&
-        !embedded_line;
+        net->outputs <= MOST_OUTPUTS && !embedded_line;
     size_t layer = embedded_line ? 0 : net->depth - 1;
     size_t affordable =
         nnbi_min((size_t)sqrt(2.0 * (double)nnb_parameter_count(net)), NNBI_MOST_FEATURES);

@@ -1,8 +1,9 @@
 /* The noise of each output, from the sizes of its residuals or of the measurement errors that were
  * given. Its logarithm is a sum of broken lines. Each is in the column that explains the sizes
  * best, and is added only if chance would not explain as much. */
+#include "uncertainty/noise.h"
+
 #include "base/error.h"
-#include "fit/describe.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -166,15 +167,24 @@ static void fill_table(nnbi_inspection *in, const sample *s, nnbi_range outputs,
 /* R was made for residuals of variance 1, each output with its weight. Where a network goes through
  * all its rows, they say nothing of that variance, but λ does. */
 static void scale_curves(const nnbi_inspection *in) {
+    /* Far from its rows, a network's slopes by its weights no longer span its errors. */
+    const double growth = 0.4;
     const nnb_model *net = in->net;
     const nnbi_posterior *p = net->state.posterior;
     bool has_sigma = in->few.has_sigma;
+    bool of_all_weights = p->layer == net->depth;
     for (size_t k = 0; k < net->outputs; k++) {
-        double weight = p->layer < net->depth ? 1 : net->state.output_weights[k];
-        p->shapes[k].curve = has_sigma && p->layer == net->depth ? 1
-                             : in->implied_variance > 0          ? sqrt(in->implied_variance)
-                                                                 : p->noise[k] * sqrt(weight);
-        p->shapes[k].locality = p->layer < net->depth ? 1 : has_sigma ? 0 : 0.5;
+        nnbi_bar_shape *shape = &p->shapes[k];
+        if (!of_all_weights) {
+            shape->curve = p->noise[k];
+            shape->locality = 1;
+        } else if (!has_sigma) {
+            shape->curve = in->implied_variance > 0
+                               ? sqrt(in->implied_variance)
+                               : p->noise[k] * sqrt(net->state.output_weights[k]);
+            shape->locality = 0.5;
+            shape->growth = net->depth > 1 ? growth : 0;
+        }
     }
 }
 

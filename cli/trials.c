@@ -1,0 +1,31 @@
+#include "trials.h"
+
+#include "json.h"
+
+#include <stdio.h>
+
+void print_trials(const nnb_trial *trials, const nnb_fit_report *report) {
+    if (report->trials == 0) {
+        puts("no trials: the flags left nothing to choose");
+        return;
+    }
+    puts("trials (* chosen; - given up early):\n  held-out error     work  recipe");
+    for (const nnb_trial *trial = trials; trial < trials + report->trials; trial++) {
+        char mark = trial->complete ? ' ' : '-';
+        printf("%c %14.4g  %7.1e  %s\n", trial->chosen ? '*' : mark, trial->error, trial->work,
+               trial->recipe);
+    }
+}
+
+json_t *fit_json(const nnb_trial *trials, const nnb_fit_report *report) {
+    json_t *listed = json_array();
+    for (const nnb_trial *trial = trials; trial < trials + report->trials; trial++)
+        json_array_append_new(listed,
+                              json_pack("{s:s, s:o, s:f, s:b, s:b}", "recipe", trial->recipe,
+                                        "error", json_figure(trial->error), "work", trial->work,
+                                        "complete", trial->complete, "chosen", trial->chosen));
+    return json_pack("{s:s, s:I, s:o, s:b, s:b, s:o}", "solver", nnb_solver_name(report->solver),
+                     "epochs", (json_int_t)report->epochs, "lambda", json_figure(report->lambda),
+                     "interrupted", report->stop == NNB_STOP_CALLBACK, "out_of_budget",
+                     report->out_of_budget, "trials", listed);
+}

@@ -1,0 +1,89 @@
+/* The folds' networks gave the held-out errors, but their bars can differ from the final model's by
+ * orders of magnitude. So it is the final model that is given bars from each fold's training rows,
+ * and those are compared with the errors on the rows that the fold left out. */
+#include "learn/bars.h"
+
+#include "base/error.h"
+#include "solvers/solver.h"
+#include "uncertainty/calibrate.h"
+#include "uncertainty/describe.h"
+
+typedef struct {
+    nnb_model *model;
+    const nnb_model *weights; /* a copy that no job changes */
+    nnbi_description description;
+    bool bars;
+    double *effective_parameters;
+    const nnbi_trial *tested;
+    nnbi_bar_tests tests;
+} describing;
+
+static nnb_status test_fold(describing *d, nnbi_description description, size_t fold,
+                            const nnbi_problem *problem) {
+    nnbi_pool pool = {0};
+    nnbi_samples seen = problem->all, unseen = problem->all;
+    unseen.rows = problem->folds.rows[fold];
+    description.samples = &seen;
+    nnb_model *copy = NULL;
+    nnb_status status = nnbi_leave_out(&seen, &unseen.rows, &pool, description.host);
+    if (status == NNB_OK)
+        status = nnbi_agree(description.host, nnbi_copy_model(&copy, d->weights, d->weights->type));
+    if (status == NNB_OK)
+        status = nnbi_describe(copy, &description, true, &(double){0});
+    if (status == NNB_OK)
+        status = nnbi_test_bars(&d->tests, unseen.rows.first, copy, &unseen,
+                                d->tested->predictions + unseen.rows.first * problem->outputs,
+                                description.host);
+    nnb_free(copy);
+    nnbi_free_pool(&pool);
+    return status;
+}
+
+/* The first job describes the model itself, and each other tests a fold. */
+static nnb_status describe_or_test(void *jobs, size_t index, nnbi_runner *runner) {
+    describing *d = jobs;
+    nnb_fit_options options = nnbi_options_of(runner);
+    nnbi_description description = d->description;
+    description.host = runner->host;
+    description.options = &options;
+    if (index == 0)
+        return nnbi_describe(d->model, &description, d->bars, d->effective_parameters);
+    return test_fold(d, description, index - 1, runner->scheduler->problem);
+}
+
+static bool wants_bars(const nnbi_problem *problem, bool tested) {
+    const nnbi_samples *all = &problem->all;
+    if (problem->options.error_bars != NNB_AUTOMATIC)
+        return problem->options.error_bars == 1;
+    return !all->probabilities && (tested || all->has_sigma || all->all_rows >= NNBI_ROWS_FOR_BARS);
+}
+
+nnb_status nnbi_describe_winner(nnbi_scheduler *scheduler, nnb_model *model,
+                                const nnbi_recipe *recipe, const nnbi_trial *tested,
+                                nnb_fit_report *report) {
+    const nnbi_problem *problem = scheduler->problem;
+    const nnbi_solver *solver = nnbi_solver_of(report->solver);
+    describing d = {model,
+                    .description = {problem->host, &problem->options, &problem->all,
+                                    nnbi_is_line(recipe), solver && solver->minibatches},
+                    .bars = wants_bars(problem, tested),
+                    .effective_parameters = &report->effective_parameters, .tested = tested};
+    size_t folds = d.bars && tested ? problem->folds.count : 0;
+    nnbi_pool pool = {0};
+    nnb_model *weights = NULL;
+    nnb_status status = NNB_OK;
+    if (folds > 0) {
+        nnbi_allocate_tests(&d.tests, &pool, model, problem->folds.own_rows);
+        status =
+            pool.status == NNB_OK ? nnbi_copy_model(&weights, model, model->type) : pool.status;
+        d.weights = weights;
+    }
+    status = nnbi_agree(problem->host, status);
+    if (status == NNB_OK)
+        status = nnbi_run_jobs(scheduler, describe_or_test, &d, 1 + folds);
+    if (status == NNB_OK)
+        nnbi_calibrate(model, &d.description, folds > 0 ? &d.tests : NULL);
+    nnb_free(weights);
+    nnbi_free_pool(&pool);
+    return status;
+}

@@ -1,0 +1,240 @@
+#include "learn/planner.h"
+
+#include "base/error.h"
+
+/* ---- The budget ---- */
+
+/* Work is counted and not timed, so that the same data gives the same model. One core does about so
+ * much in a second. */
+static const double SECOND = 1.5e10;
+
+/* Shares of the budget. A call that fixes the widths has fewer trials, and each gets more. */
+static const double TRIAL_SHARE = 1.0 / 10, TRIAL_SHARE_OF_FIXED_WIDTHS = 1.0 / 4;
+static const double LEAST_FINAL_SHARE = 1.0 / 6, MOST_FINAL_SHARE = 1.0 / 4;
+
+/* More values support a larger network and a closer fit, so the budget grows as their root: from 4
+ * seconds for 100. It levels off at what a user will wait for, and then grows with the cells, since
+ * every pass over them does. */
+static double budget_for(const nnbi_problem *problem) {
+    const double fewest_values = 100, seconds_for_fewest = 4;
+    const double patience = 16, seconds_a_million_cells = 23;
+    double rows = problem->all.all_rows;
+    double values = rows * fmax((double)problem->ranks[NNBI_PLAIN_COLUMNS].signal, 1);
+    double cells = rows * (double)(problem->inputs + problem->all.y.cols);
+    double seconds = seconds_for_fewest * sqrt(fmax(values / fewest_values, 1));
+    return SECOND * fmin(seconds, fmax(patience, seconds_a_million_cells * cells / 1e6));
+}
+
+void nnbi_start_planner(nnbi_planner *planner, const nnbi_problem *problem) {
+    double share = problem->wanted.widths ? TRIAL_SHARE_OF_FIXED_WIDTHS : TRIAL_SHARE;
+    planner->scheduler.problem = problem;
+    planner->budget = budget_for(problem);
+    planner->standings = (nnbi_standings){problem, .allowance = share * planner->budget};
+}
+
+double nnbi_final_allowance(const nnbi_planner *planner) {
+    double left = planner->budget - planner->spent;
+    return fmin(fmax(left, LEAST_FINAL_SHARE * planner->budget),
+                MOST_FINAL_SHARE * planner->budget);
+}
+
+/* At most, for the networks that `base` does not bring. */
+static double trial_work(const nnbi_problem *problem, const nnbi_recipe *recipe,
+                         const nnbi_trial *base) {
+    size_t runs = problem->folds.count * (recipe->networks - (base ? base->recipe.networks : 0));
+    return (double)runs *
+           nnbi_run_work(problem, recipe, nnbi_trial_rows(problem, recipe), (double)recipe->epochs);
+}
+
+/* What must be left if it wins. Minibatches start again, and the others go on from the folds. */
+static double final_work(const nnbi_planner *planner, const nnbi_recipe *recipe) {
+    const nnbi_problem *problem = planner->standings.problem;
+    if (recipe->solver != NNB_SOAP)
+        return LEAST_FINAL_SHARE * planner->budget;
+    return (double)nnbi_final_networks(problem, recipe) *
+           nnbi_run_work(problem, recipe, problem->all.all_rows, (double)recipe->epochs);
+}
+
+/* The caller's runs and widths are the caller's choice of time; and something must be tried. */
+static bool is_owed(const nnbi_planner *planner, const nnbi_recipe *recipe, size_t step) {
+    const nnbi_standings *standings = &planner->standings;
+    if (recipe->solver == NNB_AUTO || !standings->best)
+        return true;
+    if (step > 1 || !standings->problem->wanted.widths)
+        return false;
+    return !standings->network || recipe->start == NNBI_CALLERS_START;
+}
+
+/* ---- The comparison ---- */
+
+double nnbi_advantage(const nnbi_problem *problem, const nnbi_verdict *verdict,
+                      const nnbi_verdict *other, double doublings) {
+    /* A doubling costs the user time in every prediction. Among few rows it also has a good chance
+     * to win by luck, and the standard error is itself uncertain. */
+    const double price_of_time = 0.005, price_of_luck = 0.5, errors = 0.3, errors_of_luck = 10;
+    double rows = problem->folds.held_out ? problem->folds.all_rows : INFINITY;
+    double price = (price_of_time + price_of_luck / rows) * doublings;
+    double chance = (errors + errors_of_luck / rows) * nnbi_standard_error(problem, verdict, other);
+    return other->score - verdict->score - price - chance;
+}
+
+/* From the other's size. Parts that share fixed widths are free, and so is a fixed ensemble. */
+static double doublings_over(const nnbi_problem *problem, const nnbi_recipe *recipe,
+                             const nnbi_recipe *other) {
+    double ratio =
+        nnbi_trained_parameters(problem, recipe) / nnbi_trained_parameters(problem, other);
+    if (!problem->wanted.members && recipe->parts == 1)
+        ratio *= (double)recipe->networks;
+    if (!problem->wanted.members && other->parts == 1)
+        ratio /= (double)other->networks;
+    return log2(ratio);
+}
+
+/* On the folds that the trial has had. */
+static double advantage_over(const nnbi_problem *problem, const nnbi_trial *trial,
+                             const nnbi_trial *other, bool early) {
+    return nnbi_advantage(problem, early ? &trial->early : &trial->verdict,
+                          early ? &other->early : &other->verdict,
+                          doublings_over(problem, &trial->recipe, &other->recipe));
+}
+
+/* Makes the trial the champion, if it pays. */
+static bool challenge(const nnbi_problem *problem, const nnbi_trial *trial,
+                      const nnbi_trial **champion) {
+    bool pays = !*champion || advantage_over(problem, trial, *champion, false) > 0;
+    if (pays)
+        *champion = trial;
+    return pays;
+}
+
+static const nnbi_trial **champion_of_kind(nnbi_standings *standings, const nnbi_recipe *recipe) {
+    bool is_line = nnbi_is_line(recipe) && recipe->start != NNBI_CALLERS_START;
+    return is_line ? &standings->line : &standings->network;
+}
+
+/* ---- The loop ---- */
+
+/* The climb of one family. */
+typedef struct {
+    const nnbi_family *family;
+    size_t step;
+    const nnbi_trial *best; /* that the next step must beat to pay */
+    nnbi_trial *trials;     /* of this step */
+    size_t count;
+    bool too_costly;
+} climb;
+
+static bool was_tried(const nnbi_planner *planner, const nnbi_recipe *recipe) {
+    for (size_t t = 0; t < planner->trial_count; t++)
+        if (nnbi_same_recipe(&planner->trials[t].recipe, recipe))
+            return true;
+    return false;
+}
+
+static nnb_status start_trials(nnbi_planner *planner, climb *c, const nnbi_proposals *proposals) {
+    const nnbi_problem *problem = planner->standings.problem;
+    double left = planner->budget - planner->spent;
+    c->trials = planner->trials + planner->trial_count;
+    c->count = 0;
+    c->too_costly = proposals->too_costly;
+    for (size_t i = 0; i < proposals->count && planner->trial_count < NNB_MOST_TRIALS; i++) {
+        const nnbi_recipe *recipe = &proposals->recipes[i];
+        if (was_tried(planner, recipe))
+            continue;
+        double work = trial_work(problem, recipe, proposals->base);
+        if (work + final_work(planner, recipe) > left && !is_owed(planner, recipe, c->step)) {
+            c->too_costly = true;
+            continue;
+        }
+        left -= work;
+        planner->trial_count++;
+        NNBI_TRY(nnbi_start_trial(&c->trials[c->count++], problem, recipe, proposals->base));
+    }
+    return NNB_OK;
+}
+
+/* A trial with twice the error of another, on their first folds, gets no more. */
+static void drop_hopeless(nnbi_planner *planner, const climb *c) {
+    const double hopeless = 0.7; /* in the logarithm of the error */
+    const nnbi_problem *problem = planner->standings.problem;
+    for (nnbi_trial *trial = c->trials; trial < c->trials + c->count; trial++)
+        for (size_t i = 0; i <= c->count && !trial->dropped; i++) {
+            const nnbi_trial *rival = i < c->count ? &c->trials[i] : c->best;
+            if (rival && !rival->dropped && rival != trial)
+                trial->dropped = advantage_over(problem, rival, trial, true) > hopeless;
+        }
+}
+
+static nnb_status run_trials(nnbi_planner *planner, const climb *c) {
+    size_t folds = planner->standings.problem->folds.count, first_folds = nnbi_divide_up(folds, 3);
+    if (first_folds < folds) {
+        NNBI_TRY(nnbi_advance_trials(&planner->scheduler, c->trials, c->count, first_folds));
+        drop_hopeless(planner, c);
+    }
+    return nnbi_advance_trials(&planner->scheduler, c->trials, c->count, folds);
+}
+
+/* Returns whether the step paid. */
+static bool rank_trials(nnbi_planner *planner, climb *c) {
+    nnbi_standings *standings = &planner->standings;
+    bool paid = false;
+    for (const nnbi_trial *trial = c->trials; trial < c->trials + c->count; trial++) {
+        planner->spent += trial->work;
+        if (trial->dropped)
+            continue;
+        paid |= challenge(standings->problem, trial, &c->best);
+        challenge(standings->problem, trial, champion_of_kind(standings, &trial->recipe));
+    }
+    standings->best = standings->line;
+    if (standings->network)
+        challenge(standings->problem, standings->network, &standings->best);
+    return paid;
+}
+
+/* Until there is a winner, a stopped fit falls back on the networks of any trial. */
+static void release_losers(nnbi_planner *planner, const climb *c) {
+    const nnbi_standings *standings = &planner->standings;
+    for (nnbi_trial *t = planner->trials; t < planner->trials + planner->trial_count; t++)
+        if (standings->best && t != standings->line && t != standings->network && t != c->best)
+            nnbi_release_trial(t);
+}
+
+/* A ladder of lengths is judged against itself, since its first step is seldom the best of all.
+ * Any other must beat what there is. */
+static const nnbi_trial *first_rival(nnbi_standings *standings, const nnbi_recipe *recipe) {
+    return recipe->solver == NNB_SOAP ? NULL : *champion_of_kind(standings, recipe);
+}
+
+static nnb_status climb_ladder(nnbi_planner *planner, const nnbi_family *family) {
+    climb c = {family, .step = 1};
+    for (bool going = true; going && !planner->scheduler.stopped; c.step++) {
+        nnbi_proposals proposals = {.count = 0};
+        if (!family->propose(family, &planner->standings, c.step, &proposals))
+            break;
+        if (!c.best && proposals.count > 0)
+            c.best = first_rival(&planner->standings, proposals.recipes);
+        NNBI_TRY(start_trials(planner, &c, &proposals));
+        NNBI_TRY(run_trials(planner, &c));
+        bool paid = rank_trials(planner, &c), was_known = c.count == 0 && !c.too_costly;
+        if (c.step > 1 && c.too_costly && c.best && !family->takes_every_step)
+            planner->trials[c.best - planner->trials].out_of_budget = true;
+        release_losers(planner, &c);
+        going = paid || was_known || family->takes_every_step;
+    }
+    return NNB_OK;
+}
+
+nnb_status nnbi_climb_ladders(nnbi_planner *planner) {
+    for (const nnbi_family *family = nnbi_families; family->name; family++)
+        if (family->applies(&planner->standings))
+            NNBI_TRY(climb_ladder(planner, family));
+    if (!planner->standings.best && !planner->scheduler.stopped)
+        return NNBI_FAIL(NNB_DIVERGED, "every candidate diverged");
+    return NNB_OK;
+}
+
+void nnbi_free_planner(nnbi_planner *planner) {
+    for (size_t t = 0; planner && t < planner->trial_count; t++)
+        nnbi_release_trial(&planner->trials[t]);
+    nnbi_delete(planner);
+}

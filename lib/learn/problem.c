@@ -1,0 +1,112 @@
+#include "learn/problem.h"
+
+#include "base/error.h"
+#include "data/check.h"
+#include "fit/call.h"
+
+/* Up to so many targets are usually different quantities, and each gets its own noise. More are
+ * usually the bins of a spectrum or a profile, which a few principal components describe. */
+enum { MOST_SEPARATE_TARGETS = 12 };
+
+nnb_status nnbi_size_problem(nnbi_problem *problem, size_t inputs, size_t outputs) {
+    const nnb_spec *wanted = &problem->wanted;
+    const size_t widths[] = {inputs, 1, outputs};
+    problem->inputs = inputs;
+    problem->outputs = outputs;
+    return nnb_create(
+        &problem->units[NNBI_PLAIN_COLUMNS],
+        &(nnb_spec){wanted->type, 3, widths, NNB_LINEAR, wanted->output, .seed = wanted->seed});
+}
+
+static nnb_status check_held_out_view(const nnbi_problem *problem) {
+    static const char name[] = "held_out_predictions";
+    const nnb_matrix *view = &problem->options.held_out_predictions;
+    if (!nnbi_given(view))
+        return NNB_OK;
+    NNBI_TRY(nnbi_check_view(view, name, problem->all.x.rows, problem->outputs, NNBI_WRITE_REAL));
+    NNBI_TRY(nnbi_check_apart(&problem->all.x, "x", view, name));
+    return nnbi_check_apart(&problem->all.y, "y", view, name);
+}
+
+/* All that one rank can check by itself. */
+static nnb_status check_call(nnbi_problem *problem, nnb_matrix x, nnb_matrix y) {
+    const nnb_model *plain = problem->units[NNBI_PLAIN_COLUMNS];
+    if (problem->options.residuals.function)
+        return NNBI_FAIL(NNB_BAD_ARGUMENT,
+                         "residuals of your own are for a single run of nnb_fit on one network");
+    nnbi_survey_init(&problem->survey, &problem->pool, plain);
+    NNBI_TRY(problem->pool.status);
+    problem->all = nnbi_samples_of(x, y, &problem->options);
+    NNBI_TRY(nnbi_check_samples(&problem->all, &problem->survey, plain, ""));
+    NNBI_TRY(check_held_out_view(problem));
+    NNBI_TRY(nnbi_drop_weightless(&problem->all, &problem->pool));
+    for (nnb_side side = NNB_INPUTS; problem->all.rows.index && side <= NNB_OUTPUTS; side++)
+        nnbi_survey_range(&problem->survey, &problem->all, side);
+    for (nnbi_proposal p = NNBI_EVENED; p < NNBI_PROPOSALS; p++)
+        NNBI_TRY(nnbi_copy_model(&problem->units[p], plain, plain->type));
+    return nnbi_blas_reserve();
+}
+
+static bool may_compress(const nnbi_problem *problem, nnb_side side) {
+    const nnb_model *plain = problem->units[NNBI_PLAIN_COLUMNS];
+    if (problem->options.compress == 0 || problem->options.scale == 0 || !problem->folds.held_out)
+        return false;
+    if (!nnbi_awaits_scaling(plain, side) || plain->state.scaling[side].compressed_count > 0)
+        return false;
+    return side == NNB_INPUTS || nnbi_wanted_output(problem)->target_scaling == NNBI_STANDARDISED;
+}
+
+static nnb_status propose_units(nnbi_problem *problem) {
+    for (nnb_side side = NNB_INPUTS; side <= NNB_OUTPUTS; side++)
+        if (may_compress(problem, side))
+            NNBI_TRY(nnbi_propose_knees(problem->units, side, &problem->all, &problem->survey,
+                                        problem->host));
+    for (size_t p = 0; p < NNBI_PROPOSALS && problem->options.scale != 0; p++)
+        nnbi_standardise(problem->units[p], &problem->survey, &problem->all, problem->host);
+    return NNB_OK;
+}
+
+/* A rotation of the targets keeps only their plain squared error as it is. */
+static bool may_rotate_targets(const nnbi_problem *problem) {
+    const nnb_fit_options *options = &problem->options;
+    return problem->outputs > MOST_SEPARATE_TARGETS && options->loss == NNB_SQUARED &&
+           nnbi_wanted_output(problem) == nnbi_activation_of(NNB_LINEAR) &&
+           !nnbi_given(&options->sigma) && !nnbi_given(&options->slopes) &&
+           !nnbi_describes_run(options);
+}
+
+static nnb_status measure_ranks(nnbi_problem *problem) {
+    for (nnbi_proposal p = NNBI_PLAIN_COLUMNS; p < NNBI_PROPOSALS; p++) {
+        const nnbi_scaling *units = nnbi_units_of(problem, NNB_OUTPUTS, p);
+        if (p != NNBI_PLAIN_COLUMNS && units->compressed_count == 0)
+            problem->ranks[p] = problem->ranks[NNBI_PLAIN_COLUMNS];
+        else
+            NNBI_TRY(nnbi_measure_rank(&problem->ranks[p], &problem->all, units, problem->host));
+    }
+    return NNB_OK;
+}
+
+nnb_status nnbi_study_problem(nnbi_problem *problem, nnb_matrix x, nnb_matrix y) {
+    nnbi_host *host = problem->host;
+    const nnb_model *plain = problem->units[NNBI_PLAIN_COLUMNS];
+    nnb_fit_options *options = &problem->options;
+    if (!nnbi_loss_of(options->loss)->takes_delta) /* each run checks the options again */
+        options->huber_delta = NNB_AUTOMATIC;
+    NNBI_TRY(nnbi_agree(host, check_call(problem, x, y)));
+    NNBI_TRY(nnbi_check_ranks_alike(host, problem->caller ? problem->caller : plain, options, 0));
+    NNBI_TRY(nnbi_count_training_rows(&problem->all, host));
+    nnbi_study_samples(&problem->all, plain, host);
+    for (nnb_side side = NNB_INPUTS; side <= NNB_OUTPUTS; side++)
+        nnbi_share_range(&problem->survey, plain, side, host);
+    uint64_t seed = options->seed == NNB_AUTOMATIC ? problem->wanted.seed : (uint64_t)options->seed;
+    NNBI_TRY(nnbi_make_folds(&problem->folds, &problem->pool, &problem->all,
+                             &problem->survey.columns[NNB_INPUTS], host, seed));
+    NNBI_TRY(propose_units(problem));
+    return may_rotate_targets(problem) ? measure_ranks(problem) : NNB_OK;
+}
+
+void nnbi_free_problem(nnbi_problem *problem) {
+    for (size_t p = 0; p < NNBI_PROPOSALS; p++)
+        nnb_free(problem->units[p]);
+    nnbi_delete(problem);
+}

@@ -1,0 +1,46 @@
+/* What the planner is asked to fit: the checked data, its folds, and the units that it may try.
+ * Nothing here changes once it is set up, so the threads of the trials only read it. */
+#ifndef NNBI_PROBLEM_H
+#define NNBI_PROBLEM_H
+
+#include "data/folds.h"
+#include "data/knees.h"
+#include "learn/components.h"
+
+/* An object. */
+typedef struct {
+    nnbi_pool pool;
+    nnbi_host *host; /* of the caller's thread */
+    nnb_fit_options options;
+    nnb_model *caller; /* nnb_fit's model; NULL for nnb_learn */
+    nnb_spec wanted;   /* zeros where the planner may choose */
+    size_t inputs, outputs;
+    nnbi_samples all;
+    nnbi_survey survey;
+    nnbi_folds folds;
+    /* For each proposed compression: a tiny network that holds that scaling, and how many principal
+     * components the targets then have. Those are 0 where targets are fitted as they are. */
+    nnb_model *units[NNBI_PROPOSALS];
+    nnbi_target_rank ranks[NNBI_PROPOSALS];
+} nnbi_problem;
+
+/* Sets the sizes, and makes the plain units. Not collective. */
+nnb_status nnbi_size_problem(nnbi_problem *problem, size_t inputs, size_t outputs);
+/* Checks the data, and proposes folds and units. Collective. */
+nnb_status nnbi_study_problem(nnbi_problem *problem, nnb_matrix x, nnb_matrix y);
+void nnbi_free_problem(nnbi_problem *problem);
+
+static inline const nnbi_scaling *nnbi_units_of(const nnbi_problem *problem, nnb_side side,
+                                                nnbi_proposal proposal) {
+    return &problem->units[proposal]->state.scaling[side];
+}
+
+static inline const nnbi_activation *nnbi_wanted_output(const nnbi_problem *problem) {
+    return nnbi_output_activation(problem->units[NNBI_PLAIN_COLUMNS]);
+}
+
+static inline bool nnbi_has_trained_caller(const nnbi_problem *problem) {
+    return problem->caller && !problem->caller->state.untrained;
+}
+
+#endif

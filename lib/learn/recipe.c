@@ -1,0 +1,165 @@
+#include "learn/recipe.h"
+
+#include "fit/plan.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+bool nnbi_same_recipe(const nnbi_recipe *a, const nnbi_recipe *b) {
+    bool same_shape = a->shape.layers == b->shape.layers && a->shape.width == b->shape.width &&
+                      a->shape.activation == b->shape.activation && a->parts == b->parts &&
+                      a->networks == b->networks;
+    bool same_data = a->units[NNB_INPUTS] == b->units[NNB_INPUTS] &&
+                     a->units[NNB_OUTPUTS] == b->units[NNB_OUTPUTS] &&
+                     a->components == b->components;
+    bool same_runs = a->start == b->start && a->caution == b->caution && a->solver == b->solver &&
+                     a->epochs == b->epochs && a->penalty == b->penalty;
+    return same_shape && same_data && same_runs;
+}
+
+size_t nnbi_trained_width(const nnbi_problem *problem, const nnbi_recipe *recipe, size_t layer) {
+    enum { MOST_WIDENING = 4 };
+    const nnbi_shape *shape = &recipe->shape;
+    size_t targets = recipe->components > 0 ? recipe->components : problem->outputs;
+    if (layer == 0)
+        return problem->inputs;
+    if (layer > shape->layers)
+        return targets;
+    if (problem->wanted.widths)
+        return problem->wanted.widths[layer] / recipe->parts;
+    if (layer < shape->layers)
+        return shape->width;
+    /* The outputs span no more dimensions than the last hidden layer has units. */
+    return nnbi_max(shape->width, nnbi_min(targets, MOST_WIDENING * shape->width));
+}
+
+static nnbi_network_size size_of(const nnbi_problem *problem, const nnbi_recipe *recipe) {
+    nnbi_network_size size = {.inputs = (double)problem->inputs, .depth = recipe->shape.layers + 1};
+    for (size_t l = 0; l < size.depth; l++) {
+        size.outputs = (double)nnbi_trained_width(problem, recipe, l + 1);
+        size.parameters += (double)(nnbi_trained_width(problem, recipe, l) + 1) * size.outputs;
+        size.units += size.outputs;
+    }
+    return size;
+}
+
+double nnbi_trained_parameters(const nnbi_problem *problem, const nnbi_recipe *recipe) {
+    return size_of(problem, recipe).parameters;
+}
+
+/* With 100 rows a parameter, the error of estimating them adds only half a per cent to the noise.
+ * More would slow a trial of full batches, and tell no more of its recipe. */
+double nnbi_trial_rows(const nnbi_problem *problem, const nnbi_recipe *recipe) {
+    const double rows_a_parameter = 100, fewest_rows = 10000;
+    const nnbi_folds *folds = &problem->folds;
+    double rows = problem->all.all_rows;
+    if (folds->held_out)
+        rows -= folds->all_rows / (double)folds->count;
+    if (recipe->solver != NNB_LM || !folds->held_out)
+        return rows;
+    return fmin(rows,
+                fmax(rows_a_parameter * nnbi_trained_parameters(problem, recipe), fewest_rows));
+}
+
+double nnbi_soap_batch(double rows) {
+    return nnbi_usual_batch(NNB_SOAP, rows);
+}
+
+/* Forward, back, and the gradient, for one row in double. */
+static double pass_work(const nnbi_problem *problem, nnbi_network_size size) {
+    const double passes_for_slopes = 1.5; /* of each output */
+    double work = 2.5 * size.parameters + 40 * size.units + 10 * size.inputs;
+    if (nnbi_given(&problem->all.slopes))
+        work *= 1 + passes_for_slopes * size.outputs;
+    return work;
+}
+
+/* A step of SOAP turns each layer's gradient on both sides, and now and then finds eigenvectors.
+ * A side that would cost more than the step's passes is left as it is. */
+static double rotation_work(const nnbi_problem *problem, const nnbi_recipe *recipe, double passes) {
+    const double overhead = 5e4;
+    double work = overhead;
+    for (size_t l = 0; l <= recipe->shape.layers; l++) {
+        double sides[] = {(double)nnbi_trained_width(problem, recipe, l) + 1,
+                          (double)nnbi_trained_width(problem, recipe, l + 1)};
+        for (size_t i = 0; i < 2; i++) {
+            double n = sides[i], side_work = 1.2 * n * sides[0] * sides[1] + n * n * (0.3 * n + 25);
+            work += side_work < 2 * passes ? side_work : 0;
+        }
+    }
+    return work;
+}
+
+static double epoch_work(const nnbi_problem *problem, const nnbi_recipe *recipe, double rows) {
+    const double in_float = 0.5, evaluations_an_iteration = 1.3;
+    nnbi_network_size size = size_of(problem, recipe);
+    if (recipe->solver == NNB_LM)
+        return nnbi_lm_work(size, rows, nnbi_given(&problem->all.slopes), 0);
+    double row_work = pass_work(problem, size);
+    if (recipe->solver != NNB_SOAP)
+        return evaluations_an_iteration * rows * row_work + 200 * size.parameters;
+    double batch = fmin(nnbi_soap_batch(rows), rows);
+    row_work *= in_float;
+    return rows * row_work + ceil(rows / batch) * rotation_work(problem, recipe, batch * row_work);
+}
+
+/* Checking the cells, finding the components, and making and applying the model. */
+static double fixed_work(const nnbi_problem *problem, const nnbi_recipe *recipe) {
+    const double a_cell = 100, a_parameter = 300;
+    double cells = problem->all.all_rows * (double)(problem->inputs + problem->outputs);
+    double last_inputs = (double)nnbi_trained_width(problem, recipe, recipe->shape.layers);
+    return cells * (a_cell + 6 * (double)recipe->components) +
+           last_inputs * (double)problem->outputs * (a_parameter + 20 * (double)recipe->components);
+}
+
+double nnbi_run_work(const nnbi_problem *problem, const nnbi_recipe *recipe, double rows,
+                     double epochs) {
+    return fixed_work(problem, recipe) + epochs * epoch_work(problem, recipe, rows);
+}
+
+double nnbi_epochs_within(const nnbi_problem *problem, const nnbi_recipe *recipe, double rows,
+                          double work) {
+    return floor((work - fixed_work(problem, recipe)) / epoch_work(problem, recipe, rows));
+}
+
+/* What does not fit is left out. */
+__attribute__((format(printf, 3, 4))) static void append(char *text, size_t size,
+                                                         const char *format, ...) {
+    size_t used = strlen(text);
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(text + used, size - used, format, arguments);
+    va_end(arguments);
+}
+
+void nnbi_describe_recipe(const nnbi_problem *problem, const nnbi_recipe *recipe, char *text,
+                          size_t size) {
+    static const char *const compressions[2][NNBI_PROPOSALS] = {
+        [NNB_INPUTS] = {"", ", skewed inputs compressed", ", wide inputs compressed"},
+        [NNB_OUTPUTS] = {"", ", targets compressed", ", large targets compressed"}};
+    *text = '\0';
+    if (recipe->networks > 1)
+        append(text, size, "%zu x ", recipe->networks);
+    append(text, size, "%zu", problem->inputs);
+    for (size_t l = 0; l <= recipe->shape.layers; l++)
+        append(text, size, "-%zu", nnbi_trained_width(problem, recipe, l + 1));
+    if (recipe->components > 0)
+        append(text, size, " components");
+    if (recipe->shape.activation)
+        append(text, size, " %s", nnb_activation_name(recipe->shape.activation));
+    if (recipe->solver != NNB_AUTO)
+        append(text, size, ", %s", nnb_solver_name(recipe->solver));
+    if (recipe->epochs > 0)
+        append(text, size, " for %lld epochs", (long long)recipe->epochs);
+    for (nnb_side side = NNB_INPUTS; side <= NNB_OUTPUTS; side++)
+        append(text, size, "%s", compressions[side][recipe->units[side]]);
+    if (recipe->start == NNBI_SHARP_START)
+        append(text, size, ", sharp start");
+    if (recipe->start == NNBI_CALLERS_START)
+        append(text, size, ", from the given weights");
+    if (recipe->caution > 1)
+        append(text, size, ", caution %.2g", recipe->caution);
+    if (recipe->penalty > 0)
+        append(text, size, ", lambda/m %.2g", recipe->penalty);
+}

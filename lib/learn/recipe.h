@@ -1,0 +1,60 @@
+/* How to make a model, and what that costs. */
+#ifndef NNBI_RECIPE_H
+#define NNBI_RECIPE_H
+
+#include "learn/problem.h"
+
+enum { NNBI_MOST_PARTS = 5 };
+
+/* Hidden layers of one width. A straight line has none. */
+typedef struct {
+    size_t layers, width;
+    nnb_activation activation;
+} nnbi_shape;
+
+typedef enum {
+    NNBI_RANDOM_START,
+    NNBI_SHARP_START, /* narrow first units, trained at a small λ before the evidence takes over */
+    NNBI_CALLERS_START /* the caller's weights, and its scaling */
+} nnbi_start;
+
+typedef struct {
+    nnbi_shape shape; /* where the call does not fix it */
+    /* Widths that the call fixes are shared by so many narrower networks, and the model is their
+     * mean. With one part, each network is a member of the model. */
+    size_t parts;
+    size_t networks;
+    nnbi_start start;
+    nnbi_proposal units[2]; /* by nnb_side */
+    bool keeps_noisy_components;
+    size_t components; /* of the targets, that the networks learn; 0 for the targets themselves */
+    /* The evidence overfits noisy data, so it counts so many rows as one, and penalises more. */
+    double caution;
+    nnb_solver solver; /* NNB_AUTO leaves each run to the caller's options */
+    double steps;      /* of SOAP, from which its epochs follow */
+    int64_t epochs;
+    double penalty; /* λ over the number of rows, for L-BFGS */
+} nnbi_recipe;
+
+static inline bool nnbi_is_line(const nnbi_recipe *recipe) {
+    return recipe->shape.layers == 0;
+}
+
+bool nnbi_same_recipe(const nnbi_recipe *a, const nnbi_recipe *b);
+/* Of one of its networks as that is trained: layer 0 is the inputs. */
+size_t nnbi_trained_width(const nnbi_problem *problem, const nnbi_recipe *recipe, size_t layer);
+double nnbi_trained_parameters(const nnbi_problem *problem, const nnbi_recipe *recipe);
+/* The rows, over all ranks, that a network trains on in a trial. */
+double nnbi_trial_rows(const nnbi_problem *problem, const nnbi_recipe *recipe);
+/* The work of one run: multiply-adds in double, or their worth in time. */
+double nnbi_run_work(const nnbi_problem *problem, const nnbi_recipe *recipe, double rows,
+                     double epochs);
+/* The most epochs that one run can take within that work. */
+double nnbi_epochs_within(const nnbi_problem *problem, const nnbi_recipe *recipe, double rows,
+                          double work);
+double nnbi_soap_batch(double rows);
+/* In a few words, such as "2 x 8-10-10-1 silu, lm". */
+void nnbi_describe_recipe(const nnbi_problem *problem, const nnbi_recipe *recipe, char *text,
+                          size_t size);
+
+#endif

@@ -1,0 +1,142 @@
+#include "learn/trial.h"
+
+#include "base/error.h"
+#include "learn/assemble.h"
+#include "learn/network.h"
+#include "learn/quality.h"
+#include "net/indexed.h"
+
+static nnb_status copy_networks(nnbi_trial *trial, const nnbi_trial *base) {
+    for (size_t f = 0; f < base->folds; f++)
+        for (size_t i = 0; i < base->recipe.networks; i++) {
+            const nnb_model *network = nnbi_fold_networks(base, f)[i];
+            NNBI_TRY(nnbi_copy_model(&nnbi_fold_networks(trial, f)[i], network, network->type));
+        }
+    return NNB_OK;
+}
+
+nnb_status nnbi_start_trial(nnbi_trial *trial, const nnbi_problem *problem,
+                            const nnbi_recipe *recipe, const nnbi_trial *base) {
+    const nnbi_folds *folds = &problem->folds;
+    *trial = (nnbi_trial){.recipe = *recipe, .error = NAN};
+    trial->networks =
+        nnbi_allocate(&trial->pool, NNBI_MOST_FOLDS * recipe->networks, sizeof(nnb_model *));
+    trial->predictions =
+        nnbi_allocate(&trial->pool, folds->own_rows * problem->outputs, sizeof(double));
+    nnb_status status = trial->pool.status;
+    if (status == NNB_OK && base)
+        status = copy_networks(trial, base);
+    return nnbi_agree(problem->host, status);
+}
+
+void nnbi_release_trial(nnbi_trial *trial) {
+    for (size_t i = 0; trial->networks && i < NNBI_MOST_FOLDS * trial->recipe.networks; i++)
+        nnb_free(trial->networks[i]);
+    nnbi_free_pool(&trial->pool);
+    trial->networks = NULL;
+    trial->predictions = trial->early.shares = trial->verdict.shares = NULL;
+}
+
+/* One fold of a trial. */
+typedef struct {
+    nnbi_trial *trial;
+    size_t fold;
+} prediction_job;
+
+static nnb_status predict_fold(void *jobs, size_t index, nnbi_runner *runner) {
+    const prediction_job *job = (const prediction_job *)jobs + index;
+    const nnbi_problem *problem = runner->scheduler->problem;
+    const nnbi_trial *trial = job->trial;
+    nnbi_rows rows = problem->folds.rows[job->fold];
+    nnb_model *model = NULL;
+    nnb_status status =
+        nnbi_assemble(problem, &trial->recipe, nnbi_fold_networks(trial, job->fold), &model);
+    if (status == NNB_OK)
+        status = nnbi_predict_indexed(model, &problem->all.x, rows,
+                                      trial->predictions + rows.first * problem->outputs, NULL);
+    nnb_free(model);
+    return nnbi_agree(runner->host, status);
+}
+
+/* The work of advancing some trials. */
+typedef struct {
+    nnbi_pool pool;
+    nnbi_scheduler *scheduler;
+    nnbi_trial *trials;
+    size_t count, folds;
+    nnbi_network_job *runs;
+    size_t run_count;
+} advance;
+
+static double expected_work(const nnbi_problem *problem, const nnbi_recipe *recipe) {
+    return nnbi_run_work(problem, recipe, nnbi_trial_rows(problem, recipe), (double)recipe->epochs);
+}
+
+/* Keeps the runs in order of their work, the longest first, so that threads end together. */
+static void add_run(advance *a, nnbi_network_job run) {
+    const nnbi_problem *problem = a->scheduler->problem;
+    double work = expected_work(problem, run.recipe);
+    size_t at = a->run_count++;
+    for (; at > 0 && expected_work(problem, a->runs[at - 1].recipe) < work; at--)
+        a->runs[at] = a->runs[at - 1];
+    a->runs[at] = run;
+}
+
+static nnb_status train_networks(advance *a) {
+    size_t most = 0;
+    for (size_t t = 0; t < a->count; t++)
+        most += a->folds * a->trials[t].recipe.networks;
+    a->runs = nnbi_allocate(&a->pool, most, sizeof *a->runs);
+    NNBI_TRY(nnbi_agree(a->scheduler->problem->host, a->pool.status));
+    for (nnbi_trial *trial = a->trials; trial < a->trials + a->count; trial++)
+        for (size_t f = trial->folds; f < a->folds && !trial->dropped; f++)
+            for (size_t i = 0; i < trial->recipe.networks; i++) {
+                nnb_model **network = &nnbi_fold_networks(trial, f)[i];
+                if (!*network)
+                    add_run(a, (nnbi_network_job){&trial->recipe, i, f, network, .work = 0});
+            }
+    return nnbi_run_jobs(a->scheduler, nnbi_train_network, a->runs, a->run_count);
+}
+
+static void take_in_runs(const advance *a, nnbi_trial *trial) {
+    for (const nnbi_network_job *run = a->runs; run < a->runs + a->run_count; run++) {
+        if (run->recipe != &trial->recipe)
+            continue;
+        trial->work += run->work;
+        trial->training_loss = run->report.loss;
+        trial->dropped |= !nnbi_has_finished(run);
+    }
+}
+
+static nnb_status predict_folds(advance *a) {
+    prediction_job *jobs = nnbi_allocate(&a->pool, a->count * a->folds, sizeof *jobs);
+    NNBI_TRY(nnbi_agree(a->scheduler->problem->host, a->pool.status));
+    size_t count = 0;
+    for (nnbi_trial *trial = a->trials; trial < a->trials + a->count; trial++) {
+        take_in_runs(a, trial);
+        for (; trial->folds < a->folds && !trial->dropped; trial->folds++)
+            jobs[count++] = (prediction_job){trial, trial->folds};
+    }
+    return nnbi_run_jobs(a->scheduler, predict_fold, jobs, count);
+}
+
+static nnb_status judge(nnbi_trial *trial, const nnbi_problem *problem) {
+    nnbi_verdict *verdict = trial->folds == problem->folds.count ? &trial->verdict : &trial->early;
+    NNBI_TRY(nnbi_judge(verdict, &trial->pool, problem, trial->predictions, trial->folds));
+    trial->error = nnbi_held_out_error(problem, trial->predictions, trial->folds);
+    trial->dropped = isinf(verdict->score);
+    return NNB_OK;
+}
+
+nnb_status nnbi_advance_trials(nnbi_scheduler *scheduler, nnbi_trial *trials, size_t count,
+                               size_t folds) {
+    advance a = {.scheduler = scheduler, .trials = trials, .count = count, .folds = folds};
+    nnb_status status = train_networks(&a);
+    if (status == NNB_OK)
+        status = predict_folds(&a);
+    nnbi_free_pool(&a.pool);
+    for (size_t t = 0; t < count && status == NNB_OK; t++)
+        if (!trials[t].dropped)
+            status = judge(&trials[t], scheduler->problem);
+    return status;
+}

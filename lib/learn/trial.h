@@ -1,0 +1,35 @@
+/* A trial is a recipe, trained for each fold and judged on the rows that it did not see. Trials
+ * share nothing. All that takes the scheduler or the problem is collective. */
+#ifndef NNBI_TRIAL_H
+#define NNBI_TRIAL_H
+
+#include "learn/recipe.h"
+#include "learn/scheduler.h"
+#include "learn/score.h"
+
+typedef struct {
+    nnbi_pool pool;
+    nnbi_recipe recipe;
+    nnb_model **networks; /* folds × recipe.networks */
+    double *predictions;  /* of the folds' rows */
+    size_t folds;         /* that are done */
+    bool dropped;         /* it diverged, was stopped, or was hopeless after its first folds */
+    nnbi_verdict early, verdict; /* on the first folds, and on all */
+    double error, training_loss, work;
+    bool out_of_budget; /* its family was still gaining when the work ran out */
+} nnbi_trial;
+
+static inline nnb_model **nnbi_fold_networks(const nnbi_trial *trial, size_t fold) {
+    return trial->networks + fold * trial->recipe.networks;
+}
+
+/* It starts with copies of the networks of `base`, unless that is NULL. */
+nnb_status nnbi_start_trial(nnbi_trial *trial, const nnbi_problem *problem,
+                            const nnbi_recipe *recipe, const nnbi_trial *base);
+/* Takes the trials that are not dropped up to so many folds, and judges them there. */
+nnb_status nnbi_advance_trials(nnbi_scheduler *scheduler, nnbi_trial *trials, size_t count,
+                               size_t folds);
+/* Frees its networks and predictions, and keeps its figures. */
+void nnbi_release_trial(nnbi_trial *trial);
+
+#endif
