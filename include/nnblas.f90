@@ -116,6 +116,7 @@ module nnblas
     type(nnb_matrix) :: held_out_predictions = nnb_matrix()
     type(nnb_matrix) :: slopes = nnb_matrix(), slope_sigma = nnb_matrix()
     type(nnb_residuals) :: residuals = nnb_residuals()
+    type(nnb_matrix) :: groups = nnb_matrix()
     type(c_ptr) :: trials = c_null_ptr ! c_loc of an array of NNB_MOST_TRIALS
   end type
 
@@ -125,9 +126,9 @@ module nnblas
     real(c_double) :: loss, validation_loss, lambda, effective_parameters
     integer(c_int) :: threads
     integer(c_int64_t) :: held_out_rows
-    real(c_double) :: held_out_error, relative_error
+    real(c_double) :: held_out_error, relative_error, worst_error, familiar_error, slope_error
+    real(c_float) :: log_loss, coverage
     integer(c_int) :: trials, out_of_budget
-    integer(c_int64_t) :: reserved(4)
   end type
 
   ! Where this compiler's C descriptors hold the fields whose place the standard leaves open.
@@ -1087,18 +1088,20 @@ contains
 
   ! With residuals of your own, y may be left out.
   integer function nnb_fit(net, x, y, options, report, weights, sigma, validation_x, validation_y, &
-                           layout, slopes, slope_sigma, held_out_predictions) result(status)
+                           layout, slopes, slope_sigma, held_out_predictions, groups) result(status)
     type(nnb_model), intent(inout) :: net
     type(*), intent(in), target :: x(..)
     type(nnb_fit_options), intent(in), optional :: options
     type(nnb_fit_report), intent(inout), optional :: report
     type(*), intent(in), target, optional :: y(..), weights(..), sigma(..), slopes(..)
     type(*), intent(in), target, optional :: validation_x(..), validation_y(..), slope_sigma(..)
+    type(*), intent(in), target, optional :: groups(..)
     type(*), intent(inout), target, optional :: held_out_predictions(..)
     integer, intent(in), optional :: layout
     type(nnb_fit_options) :: full
 
     full = completed(net, options, layout, weights, sigma, slopes, slope_sigma)
+    if (present(groups)) full%groups = view(net, groups, 1, layout)
     if (present(validation_x)) full%validation_x = view(net, validation_x, net%inputs, layout)
     if (present(validation_y)) full%validation_y = view(net, validation_y, 1, layout)
     if (present(held_out_predictions)) &
@@ -1107,18 +1110,18 @@ contains
                    full, report)
   end function
 
-  ! An x of rank 1 is one input a sample. The last five arguments fix parts of the architecture;
-  ! `widths` are those of the hidden layers.
+  ! An x of rank 1 is one input a sample. The arguments from `widths` to `members` fix parts of the
+  ! architecture; `widths` are those of the hidden layers.
   integer function nnb_learn(net, x, y, options, report, weights, sigma, layout, slopes, &
                              slope_sigma, held_out_predictions, widths, hidden, output, precision, &
-                             members) result(status)
+                             members, groups) result(status)
     type(nnb_model), intent(inout) :: net
     type(*), intent(in), target :: x(..), y(..)
     type(nnb_fit_options), intent(in), optional :: options
     type(nnb_fit_report), intent(inout), optional :: report
     type(*), intent(in), target, optional :: weights(..), sigma(..), slopes(..), slope_sigma(..)
     type(*), intent(inout), target, optional :: held_out_predictions(..)
-    type(*), intent(in), target, optional :: widths(:), hidden(..)
+    type(*), intent(in), target, optional :: widths(:), hidden(..), groups(..)
     integer, intent(in), optional :: layout, output, precision, members
     integer(c_size_t), allocatable, target :: c_widths(:)
     integer(c_int), allocatable, target :: list(:)
@@ -1136,6 +1139,7 @@ contains
       spec%widths = c_loc(c_widths)
     end if
     full = completed(net, options, layout, weights, sigma, slopes, slope_sigma)
+    if (present(groups)) full%groups = view(net, groups, 1, layout)
     if (.not. c_associated(full%architecture)) full%architecture = c_loc(spec)
     if (present(held_out_predictions)) &
       full%held_out_predictions = view(net, held_out_predictions, 1, layout)

@@ -400,6 +400,9 @@ typedef struct nnb_fit_options {
     nnb_matrix slopes;       /* measured ∂y/∂x, as nnb_jacobian writes it */
     nnb_matrix slope_sigma;  /* their errors, which come with `sigma` or not at all */
     nnb_residuals residuals; /* with these and no slopes, y may be NNB_NONE */
+    /* A number for each row, as a row or a column. Rows with the same one, such as those of one run
+     * or specimen, are held out together. Without it the default fit looks for such structure. */
+    nnb_matrix groups;
     nnb_trial *trials; /* or NULL: room for NNB_MOST_TRIALS, which receives the report's `trials` */
 } nnb_fit_options;
 
@@ -409,7 +412,7 @@ typedef struct nnb_fit_options {
     {sizeof(nnb_fit_options), NNB_AUTO, NNB_DEFAULT_LOSS, -1, -1, -1, -1, -1, -1,             \
      NNB_NO_VIEW_, NNB_NO_VIEW_, NNB_NO_VIEW_, NNB_NO_VIEW_, -1, -1, -1, -1,                  \
      -1, -1, -1, -1, NNB_DEFAULT_SCHEDULE, -1, 0, NULL, NULL, {NULL, NULL, 0, 0},        \
-     -1, NULL, NNB_NO_VIEW_, NNB_NO_VIEW_, NNB_NO_VIEW_, {NULL, NULL, 0, 0}, NULL}
+     -1, NULL, NNB_NO_VIEW_, NNB_NO_VIEW_, NNB_NO_VIEW_, {NULL, NULL, 0, 0}, NNB_NO_VIEW_, NULL}
 /* clang-format on */
 
 typedef struct nnb_fit_report {
@@ -421,13 +424,19 @@ typedef struct nnb_fit_report {
     double lambda;
     double effective_parameters; /* NaN without error bars */
     int threads;
-    /* Of the rows on which candidates were judged; 0 and NaN if none were. */
+    /* Of the rows that were held out; 0 and NaN if none were, or where a figure does not apply.
+     * They are whole groups, runs or levels of a sweep, where the table has those. */
     int64_t held_out_rows;
     double held_out_error; /* their RMSE in the caller's units, or the share of wrong classes */
-    double relative_error; /* the median, over the compressed outputs; NaN if there are none */
-    int trials;            /* how many candidates were tried */
-    int out_of_budget;     /* the work allowed, and not the data, limited the result */
-    uint64_t reserved[4];
+    double relative_error; /* the median, over the outputs that span decades */
+    double worst_error;
+    double
+        familiar_error; /* as held_out_error, for new rows within the runs or levels trained on */
+    double slope_error; /* the RMSE of the slopes */
+    float log_loss;     /* the mean cross-entropy */
+    float coverage;     /* the share within 1.96 error bars, once those are calibrated on them */
+    int trials;         /* how many candidates were tried */
+    int out_of_budget;  /* the work allowed, and not the data, limited the result */
 } nnb_fit_report;
 
 /* Trains the model. Unless the options describe one run, it tries a few candidates, the present

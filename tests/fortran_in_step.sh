@@ -30,7 +30,7 @@ constants=$(grep -oP 'enum nnb_\w+ \{[^}]*' <<<"$header" | grep -oP 'NNB_\w+')
             printf '%s\n' "printf(\"$s.$f %zu %zu\\n\", offsetof($s, $f), sizeof((($s *)0)->$f));"
         done
     done
-    for f in $(fields_of nnb_fit_options | grep -vE '^(size|validation_[xy]|weights|sigma|progress|user|ranks|architecture|held_out_predictions|slopes|slope_sigma|residuals|trials)$'); do
+    for f in $(fields_of nnb_fit_options | grep -vE '^(size|validation_[xy]|weights|sigma|progress|user|ranks|architecture|held_out_predictions|slopes|slope_sigma|residuals|groups|trials)$'); do
         printf '%s\n' "printf(\"$f %d\\n\", (int)d.$f);"
     done
     echo '}'

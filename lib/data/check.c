@@ -69,6 +69,8 @@ static nnb_status check_shapes(nnbi_samples *s, const nnb_model *net, const name
         s->weights = nnbi_as_column(s->weights);
         NNBI_TRY(nnbi_check_view(&s->weights, "weights", rows, 1, NNBI_READ));
     }
+    if (nnbi_given(&s->groups))
+        NNBI_TRY(nnbi_check_view(&s->groups, "groups", rows, 1, NNBI_READ));
     if (nnbi_given(&s->sigma))
         NNBI_TRY(nnbi_check_view(&s->sigma, "sigma", rows, net->outputs, NNBI_READ));
     if (nnbi_given(&s->slopes))
@@ -121,6 +123,7 @@ nnb_status nnbi_check_samples(nnbi_samples *samples, nnbi_survey *survey, const 
             if (isnan(survey->columns[side].sum[j]))
                 return nnbi_check_finite(m, side == NNB_INPUTS ? n.x : n.y, DBL_MAX);
     }
+    NNBI_TRY(nnbi_check_finite(&samples->groups, "groups", DBL_MAX));
     if (samples->classes)
         NNBI_TRY(check_classes(&samples->y, n.y, net->outputs));
     return check_within(&samples->weights, "weights", 0, 0, FLT_MAX,

@@ -49,6 +49,8 @@ uint64_t nnbi_hash_samples(const nnbi_samples *samples, uint64_t seed) {
         seed = nnbi_stream(seed, hash_view(views[i], seed));
     if (nnbi_given(&samples->slopes))
         seed = nnbi_stream(seed, hash_view(samples->slopes, hash_view(samples->slope_sigma, seed)));
+    if (nnbi_given(&samples->groups))
+        seed = nnbi_stream(seed, hash_view(samples->groups, seed));
     return seed;
 }
 

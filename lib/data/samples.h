@@ -9,6 +9,7 @@ typedef struct {
     nnb_matrix x, y;
     nnb_matrix weights, sigma;      /* either may be absent; weights is a column */
     nnb_matrix slopes, slope_sigma; /* likewise */
+    nnb_matrix groups;              /* likewise; a column */
     const double *slope_precisions; /* see data/slopes.h */
     nnb_residuals own;
     bool without_targets;            /* y and sigma only say that nothing was measured */

@@ -1,4 +1,5 @@
-/* Holds out a fraction of each class, or of all rows, by their order over all ranks. */
+/* Holds out a fraction of each class, or of all rows, by their order over all ranks; or a
+ * fraction of the groups. */
 #ifndef NNBI_SPLIT_H
 #define NNBI_SPLIT_H
 
@@ -10,14 +11,17 @@ typedef struct {
     double *totals, *before, *seen; /* rows of each stratum: in all, on lower ranks, so far */
     size_t *index;
     uint64_t seed;
-    bool by_content; /* a row's side comes from its values, so that its copies share it */
+    double fraction;
+    double group_limit; /* groups whose keys are below it are held out */
+    bool by_content;    /* a row's side comes from its values, so that its copies share it */
 } nnbi_splitter;
 
 /* Collective. */
 nnb_status nnbi_splitter_init(nnbi_splitter *splitter, nnbi_pool *pool, const nnbi_samples *all,
-                              const nnb_model *net, nnbi_host *host, uint64_t seed);
+                              const nnb_model *net, nnbi_host *host, uint64_t seed,
+                              double fraction);
 /* The two parts share the splitter's index, and last until its next split. Collective. */
-void nnbi_split(const nnbi_splitter *splitter, double fraction, nnbi_host *host, nnbi_samples *kept,
+void nnbi_split(const nnbi_splitter *splitter, nnbi_host *host, nnbi_samples *kept,
                 nnbi_samples *held_out);
 
 #endif

@@ -51,7 +51,9 @@ nnb_status nnbi_enter_with_data(nnbi_host *host, nnb_fit_options *options,
                                 const nnb_fit_options *given, nnb_matrix *x, nnb_matrix *y) {
     NNBI_TRY(nnbi_copy_options(options, given));
     NNBI_TRY(nnbi_enter_call(host, options->ranks));
-    nnb_matrix *const training[] = {x, y, &options->sigma, &options->slopes, &options->slope_sigma};
+    options->groups = nnbi_as_column(options->groups);
+    nnb_matrix *const training[] = {
+        x, y, &options->sigma, &options->slopes, &options->slope_sigma, &options->groups};
     nnb_matrix *const validation[] = {&options->validation_x, &options->validation_y};
     shape_absent_views(host, training, sizeof training / sizeof *training);
     shape_absent_views(host, validation, sizeof validation / sizeof *validation);
@@ -105,8 +107,8 @@ static unsigned long options_checksum(const nnb_fit_options *options) {
     for (const nnbi_option *o = nnbi_options; o->field.name; o++)
         if (!(o->traits & NNBI_OWN))
             add_bytes(&crc, nnbi_field_at(&o->field, options), nnbi_field_size(&o->field));
-    const uint64_t terms[] = {nnbi_given(&options->slopes), options->residuals.count,
-                              (uint64_t)options->residuals.order};
+    const uint64_t terms[] = {nnbi_given(&options->slopes), nnbi_given(&options->groups),
+                              options->residuals.count, (uint64_t)options->residuals.order};
     add_bytes(&crc, terms, sizeof terms);
     const nnb_spec *spec = options->architecture;
     if (!spec)

@@ -31,7 +31,12 @@ static inline nnb_fit_report nnbi_blank_report(nnb_solver solver) {
                             .effective_parameters = NAN,
                             .threads = 1,
                             .held_out_error = NAN,
-                            .relative_error = NAN};
+                            .relative_error = NAN,
+                            .worst_error = NAN,
+                            .familiar_error = NAN,
+                            .slope_error = NAN,
+                            .log_loss = NAN,
+                            .coverage = NAN};
 }
 
 /* The samples that a call's views and checked options stand for, yet to be checked themselves. */
@@ -43,6 +48,7 @@ static inline nnbi_samples nnbi_samples_of(nnb_matrix x, nnb_matrix y,
                           options->sigma,
                           options->slopes,
                           options->slope_sigma,
+                          .groups = options->groups,
                           .own = options->residuals,
                           .without_targets = options->residuals.function && !nnbi_given(&y),
                           .probabilities = nnbi_loss_of(options->loss)->of_probabilities};

@@ -102,10 +102,9 @@ static nnb_status hold_out(nnbi_fit *fit, nnbi_samples *all, nnbi_training *plan
     if (settings->validation_fraction > 0) {
         nnbi_splitter splitter;
         NNBI_TRY(nnbi_splitter_init(&splitter, &fit->pool, all, fit->caller, &fit->host,
-                                    (uint64_t)settings->seed));
+                                    (uint64_t)settings->seed, settings->validation_fraction));
         splitter.by_content = plan->progress.split_by_content;
-        nnbi_split(&splitter, settings->validation_fraction, &fit->host, &fit->samples,
-                   &fit->validation);
+        nnbi_split(&splitter, &fit->host, &fit->samples, &fit->validation);
     }
     if (fit->validation.all_rows > 0)
         return NNB_OK;
@@ -202,6 +201,7 @@ nnb_status nnbi_prepare(nnbi_fit *fit, nnb_matrix x, nnb_matrix y) {
     NNBI_TRY(hold_out(fit, &data.all, &plan));
     if (fit->solver->curvature || plan.progress.describes || fit->options.error_bars == 1)
         nnbi_study_samples(&fit->samples, fit->caller, host);
-    fit->samples.copies *= fmax(fit->terms.caution, 1);
+    if (fit->terms.copies > 0)
+        fit->samples.copies = fit->terms.copies;
     return nnbi_agree(host, allocate_for_solver(fit, &data, &plan));
 }

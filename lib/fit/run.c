@@ -2,7 +2,7 @@
 #include "fit/run.h"
 
 #include "base/error.h"
-#include "data/folds.h"
+#include "data/cases.h"
 #include "fit/evidence.h"
 #include "fit/monitor.h"
 #include "fit/prepare.h"
@@ -70,18 +70,14 @@ static void keep_best(nnbi_fit *fit, nnbi_candidate *candidate, const nnbi_run *
  * takes a signal for noise from too high a one; so it starts high only where there is noise. */
 static double first_lambda(const nnbi_fit *fit) {
     const double for_noise = 0.1, otherwise = 1e-3;
-    bool noisy = nnbi_has_hard_classes(&fit->samples) || fit->terms.caution > 1;
-    return (noisy ? for_noise : otherwise) * fit->samples.copies / fmax(fit->terms.caution, 1);
+    bool noisy = nnbi_has_hard_classes(&fit->samples) || fit->terms.expects_noise;
+    return (noisy ? for_noise : otherwise) * fit->samples.copies;
 }
 
-/* Settles an automatic λ. True if the evidence is to move it; otherwise the rows are too few to
- * tell noise from signal, and are fitted closely. */
-static bool start_lambda(const nnbi_fit *fit, nnbi_candidate *candidate, nnbi_run *run) {
+/* Settles an automatic λ, for the evidence to move unless the rows are to be fitted closely. */
+static void start_lambda(const nnbi_fit *fit, nnbi_candidate *candidate, nnbi_run *run,
+                         bool by_evidence) {
     const nnbi_samples *samples = &fit->samples;
-    if (nnbi_is_set(candidate->lambda))
-        return false;
-    bool by_evidence = fit->terms.chooses_lambda ||
-                       nnbi_can_judge(samples, samples->all_rows / samples->row_copies);
     if (fit->caller->state.lambda >= 0)
         candidate->lambda = fmax(fit->caller->state.lambda, NNBI_LAMBDA_FLOOR);
     else
@@ -91,7 +87,6 @@ static bool start_lambda(const nnbi_fit *fit, nnbi_candidate *candidate, nnbi_ru
         run->tolerance = 1e-6;
         run->noisy_tolerance = 1e-3;
     }
-    return by_evidence;
 }
 
 static nnb_status describe(nnbi_fit *fit, double *effective_parameters) {
@@ -140,7 +135,13 @@ static nnb_status train(nnbi_fit *fit, nnb_fit_report *report, bool measured) {
                     .epochs = training->settings.epochs,
                     .epochs_done = training->progress.epochs_done,
                     .tolerance = training->settings.tolerance};
-    bool by_evidence = start_lambda(fit, &candidate, &run);
+    bool automatic = !nnbi_is_set(candidate.lambda), by_heart = false;
+    if (automatic && !fit->terms.chooses_lambda)
+        NNBI_TRY(
+            nnbi_is_learnt_by_heart(&by_heart, &fit->samples, fit->result->outputs, &fit->host));
+    bool by_evidence = automatic && !by_heart;
+    if (automatic)
+        start_lambda(fit, &candidate, &run, by_evidence);
     NNBI_TRY(nnbi_solve(fit, &candidate, &run, by_evidence));
     keep_best(fit, &candidate, &run);
     *report = report_of(fit, &candidate, &run);

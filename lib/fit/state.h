@@ -7,7 +7,8 @@
 
 /* What a run can be told beyond the public options. Zeros give the run that nnb_fit makes. */
 typedef struct {
-    double caution;      /* unless 0, the evidence counts so many rows as one */
+    double copies; /* unless 0, the evidence counts so much of the rows' weight as one row */
+    bool expects_noise;
     bool chooses_lambda; /* an automatic λ is the evidence's, whatever the loss and the rows */
     bool pools_noise;    /* the evidence takes all outputs to have the same noise */
     bool weights_only;   /* no importance or error bars */

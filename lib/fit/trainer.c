@@ -25,8 +25,8 @@ static const char *whole_data_option(const nnb_fit_options *o) {
         return "validation";
     if (nnbi_given(&o->weights))
         return "weights";
-    if (nnbi_given(&o->sigma))
-        return "sigma";
+    if (nnbi_given(&o->sigma) || nnbi_given(&o->groups))
+        return "sigma or groups";
     if (nnbi_given(&o->held_out_predictions) || o->architecture)
         return "held_out_predictions or architecture";
     if (nnbi_given(&o->slopes) || o->residuals.function)

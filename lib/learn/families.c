@@ -139,6 +139,12 @@ static bool vary_caution(const nnbi_family *family, const nnbi_standings *standi
     add(proposals, standings, recipe);
     recipe.caution = 1;
     add(proposals, standings, recipe);
+    /* Near copies may share their noise, as exact ones do. */
+    const nnbi_problem *problem = standings->problem;
+    double near_copies = round(problem->folds.rows_a_point / problem->all.row_copies);
+    recipe.caution = near_copies * caution_for(standings);
+    if (near_copies > 1)
+        add(proposals, standings, recipe);
     return true;
 }
 

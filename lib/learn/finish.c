@@ -4,8 +4,10 @@
 #include "fit/call.h"
 #include "learn/assemble.h"
 #include "learn/bars.h"
+#include "learn/mean.h"
 #include "learn/network.h"
 #include "learn/quality.h"
+#include "learn/temperature.h"
 #include "net/indexed.h"
 
 typedef struct {
@@ -131,6 +133,12 @@ static nnb_status replace_unfinished(finishing *f) {
     return NNB_OK;
 }
 
+/* The caller's weights may have been trained on any of the rows, so only a fresh start has errors
+ * that are held out. Where those weights win, the best such trial stands in for them. */
+static const nnbi_trial *held_out_trial(const finishing *f) {
+    return f->winner && f->problem->folds.held_out ? f->planner->fresh : NULL;
+}
+
 static nnb_status train_on_all_rows(finishing *f, nnb_model **model, nnb_fit_report *report) {
     nnbi_scheduler *scheduler = &f->planner->scheduler;
     NNBI_TRY(plan_runs(f));
@@ -144,7 +152,13 @@ static nnb_status train_on_all_rows(finishing *f, nnb_model **model, nnb_fit_rep
         return NNB_OK;
     }
     NNBI_TRY(replace_unfinished(f));
-    return nnbi_agree(f->problem->host, nnbi_assemble(f->problem, &f->recipe, f->networks, model));
+    const nnbi_problem *problem = f->problem;
+    NNBI_TRY(nnbi_agree(problem->host, nnbi_assemble(problem, &f->recipe, f->networks, model)));
+    const nnbi_trial *tested = held_out_trial(f);
+    if (tested && nnbi_takes_temperature(problem))
+        nnbi_temper_model(problem, *model,
+                          tested == f->winner ? tested->sharpness : fmin(f->winner->sharpness, 1));
+    return nnbi_restore_means(*model, problem, &problem->all, problem->host);
 }
 
 static nnb_status judge_model(finishing *f, const nnb_model *model, nnbi_verdict *verdict) {
@@ -157,7 +171,8 @@ static nnb_status judge_model(finishing *f, const nnb_model *model, nnbi_verdict
             nnbi_predict_indexed(model, &problem->all.x,
                                  (nnbi_rows){folds->index, 0, folds->own_rows}, predictions, NULL);
     NNBI_TRY(nnbi_agree(problem->host, status));
-    return nnbi_judge(verdict, &f->pool, problem, predictions, folds->count);
+    nnbi_judge(verdict, problem, predictions, folds->count);
+    return NNB_OK;
 }
 
 /* A fit that was stopped may not have reached the caller's weights, which stand unless its model
@@ -195,7 +210,8 @@ static void report_trials(const finishing *f, nnb_fit_report *report) {
     report->trials = (int)planner->trial_count;
     for (size_t t = 0; listed && t < planner->trial_count; t++) {
         const nnbi_trial *trial = &planner->trials[t];
-        listed[t] = (nnb_trial){.error = folds->held_out ? trial->error : NAN,
+        bool is_held_out = folds->held_out && trial->recipe.start != NNBI_CALLERS_START;
+        listed[t] = (nnb_trial){.error = is_held_out ? trial->error : NAN,
                                 .work = trial->work,
                                 .complete = trial->verdict.folds > 0,
                                 .chosen = trial == f->winner};
@@ -210,8 +226,8 @@ static nnb_status complete_model(finishing *f, nnb_model *model, nnb_fit_report 
     nnbi_remember_range(model, &problem->survey);
     if (!state->unfinished)
         state->fits = problem->caller ? problem->caller->state.fits + 1 : 1;
-    const nnbi_trial *tested = problem->folds.held_out ? f->winner : NULL;
-    return nnbi_describe_winner(&f->planner->scheduler, model, &f->recipe, tested, report);
+    return nnbi_describe_winner(&f->planner->scheduler, model, &f->recipe, held_out_trial(f),
+                                report);
 }
 
 static nnb_status finish(finishing *f, nnb_model **model, nnb_fit_report *report) {
@@ -232,7 +248,7 @@ static nnb_status finish(finishing *f, nnb_model **model, nnb_fit_report *report
     report->threads = report->threads > scheduler->threads ? report->threads : scheduler->threads;
     report->out_of_budget = is_out_of_budget(f, report);
     report_trials(f, report);
-    bool is_held_out = f->winner && problem->folds.held_out;
+    bool is_held_out = f->winner && f->winner == held_out_trial(f);
     nnbi_report_quality(problem, is_held_out ? f->winner->predictions : NULL,
                         *model ? *model : problem->caller, report);
     return NNB_OK;

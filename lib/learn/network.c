@@ -200,7 +200,9 @@ static nnb_status train(training *t) {
     if (t->fresh && recipe->start == NNBI_SHARP_START)
         NNBI_TRY(run_closely(t, options));
     if (t->job->report.stop != NNB_STOP_CALLBACK)
-        NNBI_TRY(run(t, &options, (nnbi_run_terms){.caution = recipe->caution}));
+        NNBI_TRY(run(t, &options,
+                     (nnbi_run_terms){recipe->caution * t->seen.copies,
+                                      .expects_noise = recipe->caution > 1}));
     if (t->core) {
         nnbi_mark_changed(*t->job->network);
         copy_hidden_part(*t->job->network, t->core);

@@ -72,7 +72,8 @@ double nnbi_advantage(const nnbi_problem *problem, const nnbi_verdict *verdict,
     /* A doubling costs the user time in every prediction. Among few rows it also has a good chance
      * to win by luck, and the standard error is itself uncertain. */
     const double price_of_time = 0.005, price_of_luck = 0.5, errors = 0.3, errors_of_luck = 10;
-    double rows = problem->folds.held_out ? problem->folds.all_rows : INFINITY;
+    double rows =
+        problem->folds.held_out ? problem->folds.all_rows / problem->folds.rows_a_point : INFINITY;
     double price = (price_of_time + price_of_luck / rows) * doublings;
     double chance = (errors + errors_of_luck / rows) * nnbi_standard_error(problem, verdict, other);
     return other->score - verdict->score - price - chance;
@@ -188,6 +189,8 @@ static bool rank_trials(nnbi_planner *planner, climb *c) {
     standings->best = standings->line;
     if (standings->network)
         challenge(standings->problem, standings->network, &standings->best);
+    if (standings->best && standings->best->recipe.start != NNBI_CALLERS_START)
+        planner->fresh = standings->best;
     return paid;
 }
 
@@ -195,7 +198,8 @@ static bool rank_trials(nnbi_planner *planner, climb *c) {
 static void release_losers(nnbi_planner *planner, const climb *c) {
     const nnbi_standings *standings = &planner->standings;
     for (nnbi_trial *t = planner->trials; t < planner->trials + planner->trial_count; t++)
-        if (standings->best && t != standings->line && t != standings->network && t != c->best)
+        if (standings->best && t != standings->line && t != standings->network && t != c->best &&
+            t != planner->fresh)
             nnbi_release_trial(t);
 }
 

@@ -10,7 +10,8 @@ typedef struct {
     nnbi_pool pool;
     nnbi_scheduler scheduler;
     nnbi_standings standings;
-    double budget, spent; /* of work */
+    const nnbi_trial *fresh; /* the best that did not start from the caller's weights */
+    double budget, spent;    /* of work */
     size_t trial_count;
     nnbi_trial trials[NNB_MOST_TRIALS];
 } nnbi_planner;

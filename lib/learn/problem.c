@@ -86,6 +86,24 @@ static nnb_status measure_ranks(nnbi_problem *problem) {
     return NNB_OK;
 }
 
+/* Each class gets half a row more, so that none is impossible. */
+static nnb_status count_classes(nnbi_problem *problem) {
+    const nnbi_samples *all = &problem->all;
+    double *logits = nnbi_allocate(&problem->pool, problem->outputs, sizeof *logits);
+    NNBI_TRY(nnbi_agree(problem->host, problem->pool.status));
+    for (size_t i = 0; i < all->rows.count; i++)
+        for (size_t k = 0, row = nnbi_row_at(&all->rows, i); k < problem->outputs; k++)
+            logits[k] += nnbi_row_weight(all, row) * nnbi_target(all, row, k);
+    nnbi_sum_ranks(problem->host, logits, problem->outputs);
+    for (size_t k = 0; k < problem->outputs; k++) {
+        double share = (logits[k] + all->copies / 2) / (all->total_weight + all->copies);
+        logits[k] = log(share) - (nnbi_wanted_output(problem)->couples_units ? 0 : log1p(-share));
+    }
+    nnbi_follow_first_rank(problem->host, logits, problem->outputs);
+    problem->base_logits = logits;
+    return NNB_OK;
+}
+
 nnb_status nnbi_study_problem(nnbi_problem *problem, nnb_matrix x, nnb_matrix y) {
     nnbi_host *host = problem->host;
     const nnb_model *plain = problem->units[NNBI_PLAIN_COLUMNS];
@@ -99,8 +117,14 @@ nnb_status nnbi_study_problem(nnbi_problem *problem, nnb_matrix x, nnb_matrix y)
     for (nnb_side side = NNB_INPUTS; side <= NNB_OUTPUTS; side++)
         nnbi_share_range(&problem->survey, plain, side, host);
     uint64_t seed = options->seed == NNB_AUTOMATIC ? problem->wanted.seed : (uint64_t)options->seed;
-    NNBI_TRY(nnbi_make_folds(&problem->folds, &problem->pool, &problem->all,
-                             &problem->survey.columns[NNB_INPUTS], host, seed));
+    NNBI_TRY(nnbi_make_folds(&problem->folds, &problem->pool, &problem->all, problem->outputs, host,
+                             seed));
+    if (problem->folds.repeats_are_new) {
+        problem->all.copies /= problem->all.row_copies;
+        problem->all.row_copies = 1;
+    }
+    if (nnbi_has_hard_classes(&problem->all))
+        NNBI_TRY(count_classes(problem));
     NNBI_TRY(propose_units(problem));
     return may_rotate_targets(problem) ? measure_ranks(problem) : NNB_OK;
 }

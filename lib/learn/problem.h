@@ -18,6 +18,7 @@ typedef struct {
     nnbi_samples all;
     nnbi_survey survey;
     nnbi_folds folds;
+    double *base_logits; /* of the classes' frequencies; NULL unless the targets are classes */
     /* For each proposed compression: a tiny network that holds that scaling, and how many principal
      * components the targets then have. Those are 0 where targets are fitted as they are. */
     nnb_model *units[NNBI_PROPOSALS];

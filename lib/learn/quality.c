@@ -2,6 +2,23 @@
 
 #include "learn/score.h"
 
+#include <float.h>
+
+/* Some of the folds' rows, with their predictions. */
+typedef struct {
+    const nnbi_problem *problem;
+    const double *predictions;
+    size_t places;
+    bool familiar;
+} held_rows;
+
+static double weight_at(const held_rows *h, size_t place) {
+    const nnbi_folds *folds = &h->problem->folds;
+    if (folds->places[place].is_familiar != h->familiar)
+        return 0;
+    return nnbi_row_weight(&h->problem->all, folds->index[place]);
+}
+
 static bool is_wrong_class(const nnbi_problem *problem, const double *outputs, size_t row,
                            size_t k) {
     if (!nnbi_wanted_output(problem)->couples_units && !problem->all.classes)
@@ -13,68 +30,104 @@ static bool is_wrong_class(const nnbi_problem *problem, const double *outputs, s
     return nnbi_target(&problem->all, row, best) < 0.5;
 }
 
-static double share_of_wrong_classes(const nnbi_problem *problem, const double *predictions,
-                                     size_t places) {
+static double share_of_wrong_classes(const held_rows *h) {
+    const nnbi_problem *problem = h->problem;
     bool exclusive = nnbi_wanted_output(problem)->couples_units || problem->all.classes;
     double sums[2] = {0};
-    for (size_t place = 0; place < places; place++) {
-        size_t row = problem->folds.index[place];
-        double weight = nnbi_row_weight(&problem->all, row);
+    for (size_t place = 0; place < h->places; place++) {
+        const double *outputs = h->predictions + place * problem->outputs;
         for (size_t k = 0; k < (exclusive ? 1 : problem->outputs); k++) {
-            sums[0] += weight;
-            sums[1] +=
-                weight * is_wrong_class(problem, predictions + place * problem->outputs, row, k);
+            sums[0] += weight_at(h, place);
+            sums[1] += weight_at(h, place) *
+                       is_wrong_class(problem, outputs, problem->folds.index[place], k);
         }
     }
     nnbi_sum_ranks(problem->host, sums, 2);
     return sums[1] / sums[0];
 }
 
-static double root_mean_square_error(const nnbi_problem *problem, const double *predictions,
-                                     size_t places) {
-    const nnbi_samples *all = &problem->all;
-    double sums[2] = {0}, unit = 0; /* in which the squares cannot overflow */
-    for (size_t k = 0; k < problem->outputs; k++)
-        unit = fmax(unit, nnbi_units_of(problem, NNB_OUTPUTS, NNBI_PLAIN_COLUMNS)->scale[k]);
-    for (size_t place = 0; place < places; place++) {
-        size_t row = problem->folds.index[place];
-        double weight = nnbi_row_weight(all, row);
+/* The mean over the rows; and over the outputs, unless they are exclusive. */
+static double log_loss(const held_rows *h) {
+    const nnbi_problem *problem = h->problem;
+    bool exclusive = nnbi_wanted_output(problem)->couples_units;
+    double sums[2] = {0};
+    for (size_t place = 0; place < h->places; place++)
         for (size_t k = 0; k < problem->outputs; k++) {
-            double value = predictions[place * problem->outputs + k];
-            if (!nnbi_is_measured(all, row, k))
-                continue;
-            if (all->probabilities)
-                value = nnbi_probability(problem, value);
-            sums[0] += weight;
-            sums[1] += weight * pow((value - nnbi_target(all, row, k)) / unit, 2);
+            double p = nnbi_probability(problem, h->predictions[place * problem->outputs + k]);
+            double y = nnbi_target(&problem->all, problem->folds.index[place], k);
+            double loss = -y * log(fmax(p, DBL_EPSILON));
+            if (!exclusive)
+                loss -= (1 - y) * log(fmax(1 - p, DBL_EPSILON));
+            sums[0] += exclusive && k > 0 ? 0 : weight_at(h, place);
+            sums[1] += weight_at(h, place) * loss;
         }
-    }
+    nnbi_sum_ranks(problem->host, sums, 2);
+    return sums[1] / sums[0];
+}
+
+/* In the caller's units; 0 where nothing was measured. */
+static double error_at(const held_rows *h, size_t place, size_t k) {
+    const nnbi_problem *problem = h->problem;
+    size_t row = problem->folds.index[place];
+    if (weight_at(h, place) == 0 || !nnbi_is_measured(&problem->all, row, k))
+        return 0;
+    double value = h->predictions[place * problem->outputs + k];
+    if (problem->all.probabilities)
+        value = nnbi_probability(problem, value);
+    return fabs(value - nnbi_target(&problem->all, row, k));
+}
+
+static double worst_error(const held_rows *h) {
+    double worst = 0;
+    for (size_t place = 0; place < h->places; place++)
+        for (size_t k = 0; k < h->problem->outputs; k++)
+            worst = fmax(worst, error_at(h, place, k));
+    nnbi_extreme_of_ranks(h->problem->host, &worst, 1, 1);
+    return worst;
+}
+
+static double root_mean_square_error(const held_rows *h) {
+    const nnbi_problem *problem = h->problem;
+    double sums[2] = {0}, unit = fmax(worst_error(h), DBL_MIN); /* so that no square overflows */
+    for (size_t place = 0; place < h->places; place++)
+        for (size_t k = 0; k < problem->outputs; k++) {
+            double weight = weight_at(h, place), error = error_at(h, place, k) / unit;
+            sums[0] += weight * nnbi_is_measured(&problem->all, problem->folds.index[place], k);
+            sums[1] += weight * error * error;
+        }
     nnbi_sum_ranks(problem->host, sums, 2);
     return unit * sqrt(sums[1] / sums[0]);
 }
 
-double nnbi_held_out_error(const nnbi_problem *problem, const double *predictions, size_t folds) {
-    size_t places = nnbi_places_in(&problem->folds, folds);
-    if (nnbi_has_hard_classes(&problem->all))
-        return share_of_wrong_classes(problem, predictions, places);
-    return root_mean_square_error(problem, predictions, places);
+double nnbi_held_out_error(const nnbi_problem *problem, const double *predictions, size_t folds,
+                           bool familiar) {
+    held_rows h = {problem, predictions, nnbi_places_in(&problem->folds, folds), familiar};
+    return nnbi_has_hard_classes(&problem->all) ? share_of_wrong_classes(&h)
+                                                : root_mean_square_error(&h);
+}
+
+/* Whether a target is compressed, or keeps its sign and spans two decades. */
+static bool spans_decades(const nnbi_problem *problem, const nnb_model *model, size_t k) {
+    const double two_decades = 100;
+    const nnbi_summary *targets = &problem->survey.columns[NNB_OUTPUTS];
+    double least = targets->lowest[k], most = targets->highest[k];
+    return model->state.scaling[NNB_OUTPUTS].knee[k] > 0 ||
+           (least > 0 && most >= two_decades * least) || (most < 0 && least <= two_decades * most);
 }
 
 /* From a histogram of its logarithm, since the rows may be on many ranks. */
-static double median_relative_error(const nnbi_problem *problem, const double *predictions,
-                                    const nnbi_scaling *units) {
+static double median_relative_error(const held_rows *h, const nnb_model *model) {
     enum { BINS = 4000, BINS_AN_E_FOLD = 50, BIN_OF_1 = BINS / 2 };
-    const nnbi_samples *all = &problem->all;
+    const nnbi_problem *problem = h->problem;
     double weights[BINS] = {0}, total = 0;
-    for (size_t place = 0; place < problem->folds.own_rows; place++)
-        for (size_t c = 0, row = problem->folds.index[place]; c < units->compressed_count; c++) {
-            size_t k = units->compressed[c];
-            double y = nnbi_get(&all->y, row, k);
-            if (y == 0 || !nnbi_is_measured(all, row, k))
+    for (size_t place = 0; place < h->places; place++)
+        for (size_t k = 0, row = problem->folds.index[place]; k < problem->outputs; k++) {
+            double y = nnbi_get(&problem->all.y, row, k);
+            if (y == 0 || !nnbi_is_measured(&problem->all, row, k) ||
+                !spans_decades(problem, model, k))
                 continue;
-            double error = fabs(predictions[place * problem->outputs + k] / y - 1);
-            double bin = round(BINS_AN_E_FOLD * log(error)) + BIN_OF_1;
-            weights[(size_t)fmax(fmin(bin, BINS - 1), 0)] += nnbi_row_weight(all, row);
+            double bin = round(BINS_AN_E_FOLD * log(error_at(h, place, k) / fabs(y))) + BIN_OF_1;
+            weights[(size_t)fmax(fmin(bin, BINS - 1), 0)] += weight_at(h, place);
         }
     nnbi_sum_ranks(problem->host, weights, BINS);
     for (size_t bin = 0; bin < BINS; bin++)
@@ -88,21 +141,36 @@ static double median_relative_error(const nnbi_problem *problem, const double *p
     return NAN;
 }
 
-void nnbi_report_quality(const nnbi_problem *problem, const double *predictions,
-                         const nnb_model *model, nnb_fit_report *report) {
-    const nnbi_folds *folds = &problem->folds;
-    const nnb_matrix *out = &problem->options.held_out_predictions;
-    const nnbi_scaling *units = &model->state.scaling[NNB_OUTPUTS];
+/* A row that several settings left out has its last prediction. */
+static void give_predictions(const held_rows *h) {
+    const nnbi_folds *folds = &h->problem->folds;
+    const nnb_matrix *out = &h->problem->options.held_out_predictions;
     for (size_t row = 0; row < out->rows; row++)
         for (size_t k = 0; k < out->cols; k++)
             nnbi_set(out, row, k, NAN);
+    for (size_t place = 0; h->predictions && place < h->places; place++)
+        for (size_t k = 0; k < out->cols && !folds->places[place].is_familiar; k++)
+            nnbi_set(out, folds->index[place], k, h->predictions[place * out->cols + k]);
+}
+
+void nnbi_report_quality(const nnbi_problem *problem, const double *predictions,
+                         const nnb_model *model, nnb_fit_report *report) {
+    const nnbi_folds *folds = &problem->folds;
+    held_rows h = {problem, predictions, folds->own_rows, false};
+    give_predictions(&h);
     if (!predictions)
         return;
-    for (size_t place = 0; place < folds->own_rows; place++)
-        for (size_t k = 0; k < out->cols; k++)
-            nnbi_set(out, folds->index[place], k, predictions[place * out->cols + k]);
-    report->held_out_rows = (int64_t)folds->all_rows;
-    report->held_out_error = nnbi_held_out_error(problem, predictions, folds->count);
-    if (units->compressed_count > 0)
-        report->relative_error = median_relative_error(problem, predictions, units);
+    double rows = 0;
+    for (size_t place = 0; place < h.places; place++)
+        rows += !folds->places[place].is_familiar;
+    report->held_out_rows = (int64_t)nnbi_total(problem->host, rows);
+    report->held_out_error = nnbi_held_out_error(problem, predictions, folds->count, false);
+    if (folds->has_familiar_rows)
+        report->familiar_error = nnbi_held_out_error(problem, predictions, folds->count, true);
+    if (!nnbi_has_hard_classes(&problem->all))
+        report->worst_error = worst_error(&h);
+    if (problem->all.probabilities)
+        report->log_loss = (float)log_loss(&h);
+    else
+        report->relative_error = median_relative_error(&h, model);
 }

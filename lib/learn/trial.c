@@ -2,9 +2,13 @@
 
 #include "base/error.h"
 #include "learn/assemble.h"
+#include "learn/mean.h"
 #include "learn/network.h"
 #include "learn/quality.h"
+#include "learn/temperature.h"
 #include "net/indexed.h"
+
+#include <string.h>
 
 static nnb_status copy_networks(nnbi_trial *trial, const nnbi_trial *base) {
     for (size_t f = 0; f < base->folds; f++)
@@ -34,7 +38,7 @@ void nnbi_release_trial(nnbi_trial *trial) {
         nnb_free(trial->networks[i]);
     nnbi_free_pool(&trial->pool);
     trial->networks = NULL;
-    trial->predictions = trial->early.shares = trial->verdict.shares = NULL;
+    trial->predictions = NULL;
 }
 
 /* One fold of a trial. */
@@ -43,19 +47,36 @@ typedef struct {
     size_t fold;
 } prediction_job;
 
+static nnb_status restore_means(nnb_model *model, const nnbi_problem *problem, size_t fold,
+                                nnbi_host *host) {
+    nnbi_pool pool = {0};
+    nnbi_samples seen = problem->all;
+    nnb_status status = NNB_OK;
+    if (problem->folds.held_out)
+        status = nnbi_leave_out(&seen, &problem->folds.rows[fold], &pool, host);
+    if (status == NNB_OK)
+        status = nnbi_restore_means(model, problem, &seen, host);
+    nnbi_free_pool(&pool);
+    return status;
+}
+
 static nnb_status predict_fold(void *jobs, size_t index, nnbi_runner *runner) {
     const prediction_job *job = (const prediction_job *)jobs + index;
     const nnbi_problem *problem = runner->scheduler->problem;
     const nnbi_trial *trial = job->trial;
     nnbi_rows rows = problem->folds.rows[job->fold];
+    double *predictions = trial->predictions + rows.first * problem->outputs;
     nnb_model *model = NULL;
     nnb_status status =
-        nnbi_assemble(problem, &trial->recipe, nnbi_fold_networks(trial, job->fold), &model);
+        nnbi_agree(runner->host, nnbi_assemble(problem, &trial->recipe,
+                                               nnbi_fold_networks(trial, job->fold), &model));
+    if (status == NNB_OK && nnbi_needs_means_restored(model, problem))
+        status = restore_means(model, problem, job->fold, runner->host);
     if (status == NNB_OK)
-        status = nnbi_predict_indexed(model, &problem->all.x, rows,
-                                      trial->predictions + rows.first * problem->outputs, NULL);
+        status = nnbi_agree(runner->host,
+                            nnbi_predict_indexed(model, &problem->all.x, rows, predictions, NULL));
     nnb_free(model);
-    return nnbi_agree(runner->host, status);
+    return status;
 }
 
 /* The work of advancing some trials. */
@@ -121,9 +142,20 @@ static nnb_status predict_folds(advance *a) {
 }
 
 static nnb_status judge(nnbi_trial *trial, const nnbi_problem *problem) {
-    nnbi_verdict *verdict = trial->folds == problem->folds.count ? &trial->verdict : &trial->early;
-    NNBI_TRY(nnbi_judge(verdict, &trial->pool, problem, trial->predictions, trial->folds));
-    trial->error = nnbi_held_out_error(problem, trial->predictions, trial->folds);
+    bool complete = trial->folds == problem->folds.count;
+    nnbi_verdict *verdict = complete ? &trial->verdict : &trial->early;
+    size_t places = nnbi_places_in(&problem->folds, trial->folds);
+    double *predictions = trial->predictions;
+    if (nnbi_takes_temperature(problem) && !complete) { /* the rest will need these as they are */
+        predictions =
+            nnbi_allocate_scratch(&trial->pool, places * problem->outputs, sizeof(double));
+        NNBI_TRY(nnbi_agree(problem->host, trial->pool.status));
+        memcpy(predictions, trial->predictions, places * problem->outputs * sizeof(double));
+    }
+    if (nnbi_takes_temperature(problem))
+        trial->sharpness = nnbi_temper_predictions(problem, predictions, places);
+    nnbi_judge(verdict, problem, predictions, trial->folds);
+    trial->error = nnbi_held_out_error(problem, predictions, trial->folds, false);
     trial->dropped = isinf(verdict->score);
     return NNB_OK;
 }

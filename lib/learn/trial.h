@@ -15,6 +15,7 @@ typedef struct {
     size_t folds;         /* that are done */
     bool dropped;         /* it diverged, was stopped, or was hopeless after its first folds */
     nnbi_verdict early, verdict; /* on the first folds, and on all */
+    double sharpness;            /* the factor on its logits: see temperature.h */
     double error, training_loss, work;
     bool out_of_budget; /* its family was still gaining when the work ran out */
 } nnbi_trial;
