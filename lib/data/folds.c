@@ -81,6 +81,8 @@ static void deal_units(dealer *d) {
         d->parts = (size_t)fmax(2 * USUAL_PARTS, d->units / MOST_HELD_OUT);
     /* The rows of a group differ, so each tells more than the copies of a point do. */
     double rows = nnbi_given(&d->all->groups) ? d->all->all_rows : d->units;
+    if (!nnbi_has_hard_classes(d->all)) /* and a row of many values tells more than one value */
+        rows *= fmin(fmax((double)d->all->y.cols / 4, 1), 5);
     double share = fmax(ENOUGH_HELD_OUT / rows, ENOUGH_RUNS / d->units);
     d->count = nnbi_min((size_t)ceil(fmin(share, 1) * (double)d->parts), NNBI_MOST_FOLDS);
 }

@@ -11,7 +11,6 @@
 #include <string.h>
 
 enum {
-    MOST_COMPONENTS = 128,
     SPARE_AXES = 8, /* which make the last wanted ones accurate */
     ITERATIONS = 2
 };
@@ -160,11 +159,13 @@ nnb_status nnbi_find_components(nnbi_components *found, nnbi_pool *pool, size_t 
 }
 
 /* A signal's variances keep falling, and those of noise level off. */
-static nnbi_target_rank rank_of(const double *variances, size_t count) {
+static nnbi_target_rank rank_of(const double *variances, size_t count, size_t outputs) {
     const double negligible = 1e-13; /* of the first variance: float has no more digits */
     const double least_fall = 2;
     enum { SHORTEST_SPAN = 4 };
-    nnbi_target_rank rank = {1, 1};
+    nnbi_target_rank rank = {.signal = 1, .all = 1};
+    for (size_t c = count; c-- > 0;)
+        rank.left_out[c] = hypot(rank.left_out[c + 1], sqrt(variances[c] / (double)outputs));
     while (rank.all < count && variances[rank.all] > negligible * variances[0])
         rank.all++;
     for (; rank.signal < rank.all; rank.signal++) {
@@ -177,12 +178,13 @@ static nnbi_target_rank rank_of(const double *variances, size_t count) {
 
 nnb_status nnbi_measure_rank(nnbi_target_rank *rank, const nnbi_samples *samples,
                              const nnbi_scaling *units, nnbi_host *host) {
-    size_t most = nnbi_min(nnbi_min(samples->y.cols, (size_t)samples->all_rows), MOST_COMPONENTS);
+    size_t most =
+        nnbi_min(nnbi_min(samples->y.cols, (size_t)samples->all_rows), NNBI_MOST_COMPONENTS);
     nnbi_pool pool = {0};
     nnbi_components found;
     nnb_status status = nnbi_find_components(&found, &pool, most, samples, units, host);
     if (status == NNB_OK)
-        *rank = rank_of(found.variances, most);
+        *rank = rank_of(found.variances, most, samples->y.cols);
     nnbi_free_pool(&pool);
     return status;
 }

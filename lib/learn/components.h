@@ -6,9 +6,12 @@
 
 #include "data/samples.h"
 
+enum { NNBI_MOST_COMPONENTS = 128 };
+
 /* How many components there are above the noise, and how many that are not negligible. */
 typedef struct {
     size_t signal, all;
+    double left_out[NNBI_MOST_COMPONENTS + 1]; /* the RMSE of the scaled targets, with so many */
 } nnbi_target_rank;
 
 /* A row's scaled targets are about unit · Σ_c score_c · axis_c. */

@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+enum { MOST_LENGTHENINGS = 6 }; /* of a run by minibatches, each threefold */
+
 /* The held-out error over the targets' spread; 1 for a trial that there is not. */
 static double relative_error(const nnbi_trial *trial) {
     return trial ? fmin(exp(trial->verdict.score), 1) : 1;
@@ -37,23 +39,42 @@ static double caution_for(const nnbi_standings *standings) {
 /* A new recipe takes over what the trials so far have chosen. */
 static nnbi_recipe recipe_on(const nnbi_family *family, const nnbi_rung *rung,
                              const nnbi_standings *standings) {
-    nnbi_recipe recipe = {rung->shape, 1, 1, family->start, .caution = 1, .solver = family->solver};
+    nnbi_recipe recipe = {rung->shape,
+                          1,
+                          1,
+                          family->start,
+                          family->encoding,
+                          .caution = 1,
+                          .solver = family->solver,
+                          .descent = family->descent};
     if (standings->best) {
         memcpy(recipe.units, standings->best->recipe.units, sizeof recipe.units);
         recipe.keeps_noisy_components = standings->best->recipe.keeps_noisy_components;
     }
-    bool caution_paid = !standings->network || standings->network->recipe.caution > 1;
-    if (!nnbi_is_line(&recipe) && caution_paid)
+    bool caution_paid = !standings->small || standings->small->recipe.caution > 1;
+    if (!nnbi_is_line(&recipe) && caution_paid && family->start != NNBI_SHARP_START)
         recipe.caution = caution_for(standings);
     if (family->solver == NNB_LBFGS)
         recipe.penalty = rung->amount;
     if (family->solver == NNB_SOAP)
         recipe.steps = rung->amount;
+    if (family->encoding == NNBI_MIXED)
+        recipe.networks = 2;
     return recipe;
+}
+
+/* Whether the components that it leaves out would alone give it more error than a network has. */
+static bool cannot_win(const nnbi_recipe *recipe, const nnbi_standings *standings) {
+    const double margin = 1.5;
+    const nnbi_target_rank *rank = &standings->problem->ranks[recipe->units[NNB_OUTPUTS]];
+    return recipe->components > 0 && recipe->components < rank->signal &&
+           rank->left_out[recipe->components] > margin * relative_error(standings->network);
 }
 
 static void add(nnbi_proposals *proposals, const nnbi_standings *standings, nnbi_recipe recipe) {
     nnbi_settlement outcome = nnbi_settle_recipe(&recipe, standings->problem, standings->allowance);
+    if (outcome == NNBI_SETTLED && cannot_win(&recipe, standings))
+        outcome = NNBI_TOO_COSTLY;
     proposals->too_costly |= outcome == NNBI_TOO_COSTLY;
     if (outcome == NNBI_SETTLED && proposals->count < NNBI_RECIPES_A_STEP)
         proposals->recipes[proposals->count++] = recipe;
@@ -132,7 +153,7 @@ static bool vary_units(const nnbi_family *family, const nnbi_standings *standing
 static bool vary_caution(const nnbi_family *family, const nnbi_standings *standings, size_t step,
                          nnbi_proposals *proposals) {
     (void)family;
-    nnbi_recipe recipe = standings->network->recipe;
+    nnbi_recipe recipe = standings->small->recipe;
     if (step > 1)
         return false;
     recipe.caution = caution_for(standings);
@@ -163,6 +184,27 @@ static bool add_networks(const nnbi_family *family, const nnbi_standings *standi
     return true;
 }
 
+/* Minibatches are regularised by their number, so each step has three times as many. A run that
+ * gains with time takes all that is left in its last step, since its trial must be as long as the
+ * final run to tell that run's error. */
+static bool train_longer(const nnbi_family *family, const nnbi_standings *standings, size_t step,
+                         nnbi_proposals *proposals) {
+    (void)family, (void)step;
+    nnbi_recipe recipe = standings->wide->recipe;
+    recipe.steps *= 3;
+    while (nnbi_settle_recipe(&recipe, standings->problem, 0) == NNBI_SETTLED &&
+           recipe.epochs == standings->wide->recipe.epochs)
+        recipe.steps *= 3;
+    const nnbi_problem *problem = standings->problem;
+    double runs = (double)problem->folds.count + 1, rows = problem->all.all_rows;
+    double epochs = nnbi_epochs_within(problem, &recipe, rows, standings->left / runs);
+    double room = epochs / (double)recipe.epochs, least_room = 0.5, room_for_two_steps = 4;
+    if (nnbi_gains_with_time(&recipe) && room > least_room && room < room_for_two_steps)
+        recipe.steps *= 0.95 * room;
+    add(proposals, standings, recipe);
+    return step <= MOST_LENGTHENINGS;
+}
+
 static bool go_on_from_caller(const nnbi_family *family, const nnbi_standings *standings,
                               size_t step, nnbi_proposals *proposals) {
     const nnbi_problem *problem = standings->problem;
@@ -170,18 +212,13 @@ static bool go_on_from_caller(const nnbi_family *family, const nnbi_standings *s
     recipe.networks = 1;
     recipe.keeps_noisy_components = true;
     recipe.solver = NNB_LM;
-    if (step == 1)
-        add(proposals, standings, recipe);
-    if (nnbi_settle_recipe(&recipe, problem, standings->allowance) == NNBI_SETTLED)
-        return step == 1;
-    recipe.solver = NNB_SOAP;
-    for (const nnbi_rung *rung = family->ladder; rung->step > 0; rung++)
-        if (rung->step == step) {
-            recipe.steps = rung->amount;
-            add(proposals, standings, recipe);
-            return true;
-        }
-    return false;
+    if (nnbi_settle_recipe(&recipe, problem, standings->allowance) != NNBI_SETTLED) {
+        recipe.solver = NNB_SOAP;
+        recipe.descent = family->descent;
+        recipe.steps = family->ladder->amount * pow(3, (double)step - 1);
+    }
+    add(proposals, standings, recipe);
+    return step <= (recipe.solver == NNB_SOAP ? MOST_LENGTHENINGS : 1);
 }
 
 /* ---- When families apply ---- */
@@ -215,30 +252,75 @@ static bool has_network(const nnbi_standings *standings) {
     return standings->network;
 }
 
+/* A deep network's were tried while its runs were short. */
+static bool has_untried_units(const nnbi_standings *standings) {
+    return standings->network && !nnbi_gains_with_time(&standings->network->recipe);
+}
+
 /* What no network has explained may be a signal too fine for a smooth start. */
 static bool may_hide_fine_signal(const nnbi_standings *standings) {
     enum { MOST_INPUTS = 3 };
     const double large_error = 0.4;
-    return standings->network && standings->network->recipe.solver == NNB_LM &&
+    return standings->small && standings->small->recipe.solver == NNB_LM &&
            relative_error(standings->network) > large_error &&
            standings->problem->inputs <= MOST_INPUTS;
 }
 
-/* Minibatches need many rows, and find a few digits at most. They also take over where the widths
- * that the call fixes are beyond LM. */
+static bool has_small_network(const nnbi_standings *standings) {
+    return standings->small;
+}
+
+static bool has_components(const nnbi_standings *standings) {
+    return admits_network(standings) && !standings->problem->wanted.widths &&
+           standings->problem->ranks[NNBI_PLAIN_COLUMNS].all > 0;
+}
+
+/* Much is unexplained, and there are rows enough to give each of many inputs a curve. */
+static bool may_be_additive(const nnbi_standings *standings) {
+    const double large_error = 0.2, fewest_inputs = 4, rows_an_input = 10;
+    const nnbi_problem *problem = standings->problem;
+    double inputs = (double)problem->inputs;
+    return problem->encoder.most_bins > 1 && lowest_error(standings) > large_error &&
+           inputs >= fewest_inputs && problem->all.all_rows >= rows_an_input * inputs;
+}
+
+/* Minibatches find a few digits at most, and need many rows. With several inputs, classes need
+ * fewer: there a wide network does as well as a kernel method, and a small one does not. */
 static bool suits_minibatches(const nnbi_standings *standings) {
     const double fewest_rows = 500, least_error = 0.01;
+    const double fewest_rows_of_classes = 80, fewest_inputs_of_classes = 8;
+    const nnbi_problem *problem = standings->problem;
+    double rows = problem->all.all_rows / problem->folds.rows_a_point;
+    if (!standings->small)
+        return true;
+    if (lowest_error(standings) < least_error)
+        return false;
+    return rows >= fewest_rows || (problem->base_logits && rows >= fewest_rows_of_classes &&
+                                   (double)problem->inputs >= fewest_inputs_of_classes);
+}
+
+static bool suits_steps(const nnbi_standings *standings) {
+    return standings->problem->encoder.quantiles && suits_minibatches(standings);
+}
+
+/* Where the steps cannot be used; and where the widths that the call fixes are beyond LM. */
+static bool suits_plain_wide(const nnbi_standings *standings) {
     const nnbi_problem *problem = standings->problem;
     if (!admits_network(standings) || !chooses_runs(problem))
         return false;
-    if (problem->wanted.widths) {
-        nnbi_recipe whole = nnbi_recipe_of_call(problem);
-        whole.solver = NNB_LM;
-        return nnbi_settle_recipe(&whole, problem, standings->allowance) != NNBI_SETTLED;
-    }
-    if (!standings->network || standings->network->recipe.solver == NNB_SOAP)
-        return true;
-    return problem->all.all_rows >= fewest_rows && lowest_error(standings) > least_error;
+    if (!problem->wanted.widths)
+        return !problem->encoder.quantiles && !has_components(standings) &&
+               suits_minibatches(standings);
+    nnbi_recipe whole = nnbi_recipe_of_call(problem);
+    whole.solver = NNB_LM;
+    return nnbi_settle_recipe(&whole, problem, standings->allowance) != NNBI_SETTLED;
+}
+
+/* A longer run seldom gains more than this. */
+static bool wide_is_in_reach(const nnbi_standings *standings) {
+    const double reach = 2;
+    return standings->wide &&
+           relative_error(standings->wide) <= reach * relative_error(standings->best);
 }
 
 static bool has_trained_caller(const nnbi_standings *standings) {
@@ -253,10 +335,14 @@ static bool has_part_of_model(const nnbi_standings *standings) {
 static bool may_be_ensemble(const nnbi_standings *standings) {
     const double tiny_error = 1e-4;
     const nnbi_problem *problem = standings->problem;
-    if (!standings->network || standings->network->recipe.parts > 1 || !problem->folds.held_out)
+    if (!standings->network || standings->network->recipe.parts > 1 ||
+        standings->network->recipe.networks > 1 || !problem->folds.held_out)
         return false;
     if (problem->wanted.members > 0)
         return problem->wanted.members > 1;
+    const nnbi_recipe *recipe = &standings->network->recipe;
+    if (recipe->shape.layers == 0 || nnbi_gains_with_time(recipe))
+        return false;
     return chooses_runs(problem) && relative_error(standings->network) > tiny_error;
 }
 
@@ -268,29 +354,40 @@ static const nnbi_rung PENALTIES[] = {
     {1, .amount = 10}, {1, .amount = 0.3}, {2, .amount = 1e-2}, {2, .amount = 1e-4},
     {3, .amount = 1e-6}, {3, .amount = 1e-9}, {0}};
 static const nnbi_rung FIRST[] = {{1, {1, 10, NNB_SILU}, 300}, {0}};
-static const nnbi_rung SHARP[] = {{1, {1, 40, NNB_TANH}, 0}, {0}};
+static const nnbi_rung SHARP[] = {{1, {1, 40, NNB_TANH}, 0}, {2, {1, 100, NNB_TANH}, 0}, {0}};
 static const nnbi_rung SHAPES[] = {
     {1, {1, 12, NNB_TANH}, 0}, {1, {1, 12, NNB_SINE}, 0}, {1, {2, 10, NNB_SILU}, 0}, {1, {1, 30, NNB_SILU}, 0},
     {2, {2, 16, NNB_TANH}, 0}, {2, {3, 12, NNB_SILU}, 0}, {2, {2, 20, NNB_SILU}, 0}, {2, {3, 20, NNB_SILU}, 0},
     {0}};
-#define WIDE {3, 64, NNB_RELU}
-static const nnbi_rung STEPS[] = {
-    {1, WIDE, 300}, {2, WIDE, 1000}, {3, WIDE, 3000}, {4, WIDE, 1e4}, {5, WIDE, 3e4}, {6, WIDE, 1e5},
-    {7, WIDE, 3e5}, {0}};
+static const nnbi_rung ADDITIVE[] = {{.step = 1}, {0}};
+static const nnbi_rung WIDE[] = {{1, {3, 64, NNB_RELU}, 1000}, {0}};
+static const nnbi_rung DEEP[] = {{1, {4, 64, NNB_SILU}, 1000}, {0}};
+static const nnbi_rung DEEP_AND_LONGER[] = {{1, {4, 64, NNB_SILU}, 3000}, {0}};
+
+static const nnbi_descent USUAL = {NNB_AUTOMATIC, 0.05, .input_gain = 1};
+/* Noisy tables want a strong decay and small batches; exact functions want neither. */
+static const nnbi_descent FOR_TABLES = {0.01, 0.3, 16, 32, 256, .smoothing = 0.05, .input_gain = 1};
+static const nnbi_descent FOR_FUNCTIONS = {0.01, 0.01, 1, 256, 256, .input_gain = 0.3, .gains_with_time = true};
 
 const nnbi_family nnbi_families[] = {
     {"line", admits_line, climb, LINE, .solver = NNB_LM},
     {"ridge", lacks_line, climb, PENALTIES, .solver = NNB_LBFGS},
-    {"units", has_line, vary_units, .takes_every_step = true},
+    {"units of the line", has_line, vary_units, .takes_every_step = true},
+    {"deep", has_components, climb, DEEP, NNB_SOAP, .descent = &FOR_FUNCTIONS},
+    {"units of the deep", has_network, vary_units, .takes_every_step = true},
+    {"deep and longer", has_components, climb, DEEP_AND_LONGER, NNB_SOAP, .descent = &FOR_FUNCTIONS},
     {"small", admits_network, start_small, FIRST, .solver = NNB_LM},
-    {"small", lacks_network, climb, FIRST, .solver = NNB_SOAP},
-    {"units", has_network, vary_units, .takes_every_step = true},
-    {"caution", has_network, .propose = vary_caution},
+    {"small by minibatches", lacks_network, climb, FIRST, NNB_SOAP, .descent = &USUAL},
+    {"units", has_untried_units, vary_units, .takes_every_step = true},
+    {"caution", has_small_network, .propose = vary_caution},
     {"parts", has_part_of_model, .propose = add_networks},
     {"sharp", may_hide_fine_signal, climb, SHARP, NNB_LM, .start = NNBI_SHARP_START},
+    {"additive", may_be_additive, climb, ADDITIVE, NNB_LM, .encoding = NNBI_FEW_STEPS},
+    {"steps", suits_steps, climb, WIDE, NNB_SOAP, &FOR_TABLES, .encoding = NNBI_MIXED},
+    {"wide", suits_plain_wide, climb, WIDE, NNB_SOAP, .descent = &USUAL},
     {"larger", admits_network, climb, SHAPES, .solver = NNB_LM},
-    {"wide", suits_minibatches, climb, STEPS, .solver = NNB_SOAP},
-    {"given weights", has_trained_caller, go_on_from_caller, .ladder = STEPS},
+    {"longer", wide_is_in_reach, train_longer, .continues = true},
+    {"given weights", has_trained_caller, go_on_from_caller, FIRST, .descent = &USUAL},
     {"ensemble", may_be_ensemble, .propose = add_networks},
     {0},
 };
@@ -311,5 +408,7 @@ size_t nnbi_final_networks(const nnbi_problem *problem, const nnbi_recipe *recip
         return recipe->parts;
     if (problem->wanted.members > 0)
         return problem->wanted.members;
+    if (recipe->encoding == NNBI_MIXED)
+        return 6;
     return recipe->networks > 1 ? MEMBERS : 1;
 }

@@ -8,8 +8,12 @@
 /* What a family may know of the trials so far. Each is NULL until there is one. */
 typedef struct {
     const nnbi_problem *problem;
-    const nnbi_trial *best, *line, *network; /* of all; and with and without hidden layers */
-    double allowance;                        /* of work, for one trial by LM */
+    /* The best of each kind: without hidden layers, by full batches, and by minibatches. */
+    const nnbi_trial *line, *small, *wide;
+    const nnbi_trial *network; /* the better of the last two */
+    const nnbi_trial *best;
+    double allowance; /* of work, for one trial by LM */
+    double left;      /* of the budget */
 } nnbi_standings;
 
 enum { NNBI_RECIPES_A_STEP = 4 };
@@ -37,7 +41,10 @@ struct nnbi_family {
                     nnbi_proposals *proposals);
     const nnbi_rung *ladder;
     nnb_solver solver;
+    const nnbi_descent *descent;
     nnbi_start start;
+    nnbi_encoding encoding;
+    bool continues;        /* the ladder of an earlier family */
     bool takes_every_step; /* and not only while each one pays */
 };
 

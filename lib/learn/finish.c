@@ -7,6 +7,7 @@
 #include "learn/mean.h"
 #include "learn/network.h"
 #include "learn/quality.h"
+#include "learn/slope_error.h"
 #include "learn/temperature.h"
 #include "net/indexed.h"
 
@@ -95,13 +96,17 @@ static nnb_status plan_runs(finishing *f) {
     f->runs = nnbi_allocate(&f->pool, recipe->networks, sizeof *f->runs);
     NNBI_TRY(nnbi_agree(f->problem->host, f->pool.status));
     f->from_the_start = *recipe;
+    double work = nnbi_final_allowance(f->planner, recipe) / (double)recipe->networks;
+    double epochs = 0;
+    if (recipe->solver != NNB_AUTO)
+        epochs = nnbi_epochs_within(f->problem, recipe, f->problem->all.all_rows, work);
     if (recipe->solver == NNB_LM) {
-        double work = nnbi_final_allowance(f->planner) / (double)recipe->networks;
-        double epochs = nnbi_epochs_within(f->problem, recipe, f->problem->all.all_rows, work);
         recipe->epochs = (int64_t)fmin(fmax(epochs, FEWEST_LM_EPOCHS), MOST_LM_EPOCHS);
         f->from_the_start.epochs += recipe->epochs; /* or it would spoil the mean of the others */
     }
-    bool goes_on = recipe->solver == NNB_LM || recipe->solver == NNB_LBFGS;
+    bool by_full_batches = recipe->solver == NNB_LM || recipe->solver == NNB_LBFGS;
+    bool goes_on =
+        (by_full_batches || nnbi_gains_with_time(recipe)) && recipe->encoding == NNBI_NOT_ENCODED;
     for (size_t i = 0; i < recipe->networks; i++) {
         nnbi_network_job *run = &f->runs[recipe->networks - 1 - i]; /* the longest first */
         *run = (nnbi_network_job){&f->from_the_start, i, NNBI_ALL_ROWS, &f->networks[i],
@@ -198,7 +203,7 @@ static bool is_out_of_budget(const finishing *f, const nnb_fit_report *report) {
         return false;
     bool was_gaining = report->solver == NNB_LM && report->stop == NNB_STOP_EPOCHS &&
                        report->loss < gaining * winner->training_loss;
-    double training_error = sqrt(2 * winner->training_loss / (double)f->problem->outputs);
+    double training_error = nnbi_training_error(f->problem, winner);
     return winner->out_of_budget ||
            (was_gaining && far_closer * training_error > exp(winner->verdict.score));
 }
@@ -249,6 +254,8 @@ static nnb_status finish(finishing *f, nnb_model **model, nnb_fit_report *report
     report->out_of_budget = is_out_of_budget(f, report);
     report_trials(f, report);
     bool is_held_out = f->winner && f->winner == held_out_trial(f);
+    if (is_held_out && nnbi_given(&problem->all.slopes))
+        NNBI_TRY(nnbi_held_out_slope_error(problem, f->winner, &report->slope_error));
     nnbi_report_quality(problem, is_held_out ? f->winner->predictions : NULL,
                         *model ? *model : problem->caller, report);
     return NNB_OK;

@@ -17,23 +17,34 @@ static const double LEAST_FINAL_SHARE = 1.0 / 6, MOST_FINAL_SHARE = 1.0 / 4;
  * every pass over them does. */
 static double budget_for(const nnbi_problem *problem) {
     const double fewest_values = 100, seconds_for_fewest = 4;
-    const double patience = 16, seconds_a_million_cells = 23;
-    double rows = problem->all.all_rows;
-    double values = rows * fmax((double)problem->ranks[NNBI_PLAIN_COLUMNS].signal, 1);
-    double cells = rows * (double)(problem->inputs + problem->all.y.cols);
+    const double patience = 18, seconds_a_million_cells = 23;
+    const double seconds_a_million_bins = 3; /* to find their components, again and again */
+    const double values_a_class = 8; /* since wide networks take as long on few rows as on many */
+    double rows = problem->all.all_rows, targets = (double)problem->all.y.cols, extra = 0;
+    double values = rows * (problem->base_logits ? values_a_class : 1);
+    size_t components = problem->ranks[NNBI_PLAIN_COLUMNS].signal;
+    if (components > 0) {
+        extra = seconds_a_million_bins * rows * targets / 1e6;
+        targets = (double)components;
+        values *= targets;
+    }
     double seconds = seconds_for_fewest * sqrt(fmax(values / fewest_values, 1));
-    return SECOND * fmin(seconds, fmax(patience, seconds_a_million_cells * cells / 1e6));
+    double for_cells = seconds_a_million_cells * rows * ((double)problem->inputs + targets) / 1e6;
+    return SECOND * (fmin(seconds, fmax(patience, for_cells)) + extra);
 }
 
 void nnbi_start_planner(nnbi_planner *planner, const nnbi_problem *problem) {
     double share = problem->wanted.widths ? TRIAL_SHARE_OF_FIXED_WIDTHS : TRIAL_SHARE;
     planner->scheduler.problem = problem;
     planner->budget = budget_for(problem);
-    planner->standings = (nnbi_standings){problem, .allowance = share * planner->budget};
+    planner->standings =
+        (nnbi_standings){problem, .allowance = share * planner->budget, .left = planner->budget};
 }
 
-double nnbi_final_allowance(const nnbi_planner *planner) {
-    double left = planner->budget - planner->spent;
+double nnbi_final_allowance(const nnbi_planner *planner, const nnbi_recipe *recipe) {
+    double left = planner->standings.left;
+    if (recipe->solver == NNB_SOAP)
+        return left;
     return fmin(fmax(left, LEAST_FINAL_SHARE * planner->budget),
                 MOST_FINAL_SHARE * planner->budget);
 }
@@ -82,13 +93,14 @@ double nnbi_advantage(const nnbi_problem *problem, const nnbi_verdict *verdict,
 /* From the other's size. Parts that share fixed widths are free, and so is a fixed ensemble. */
 static double doublings_over(const nnbi_problem *problem, const nnbi_recipe *recipe,
                              const nnbi_recipe *other) {
+    const double most_doublings = 3; /* beyond which a model is simply large */
     double ratio =
         nnbi_trained_parameters(problem, recipe) / nnbi_trained_parameters(problem, other);
     if (!problem->wanted.members && recipe->parts == 1)
         ratio *= (double)recipe->networks;
     if (!problem->wanted.members && other->parts == 1)
         ratio /= (double)other->networks;
-    return log2(ratio);
+    return fmax(fmin(log2(ratio), most_doublings), -most_doublings);
 }
 
 /* On the folds that the trial has had. */
@@ -109,8 +121,18 @@ static bool challenge(const nnbi_problem *problem, const nnbi_trial *trial,
 }
 
 static const nnbi_trial **champion_of_kind(nnbi_standings *standings, const nnbi_recipe *recipe) {
+    if (recipe->solver == NNB_SOAP)
+        return &standings->wide;
     bool is_line = nnbi_is_line(recipe) && recipe->start != NNBI_CALLERS_START;
-    return is_line ? &standings->line : &standings->network;
+    return is_line ? &standings->line : &standings->small;
+}
+
+/* Either may be NULL. */
+static const nnbi_trial *better_of(const nnbi_problem *problem, const nnbi_trial *holder,
+                                   const nnbi_trial *other) {
+    if (other)
+        challenge(problem, other, &holder);
+    return holder;
 }
 
 /* ---- The loop ---- */
@@ -134,7 +156,9 @@ static bool was_tried(const nnbi_planner *planner, const nnbi_recipe *recipe) {
 
 static nnb_status start_trials(nnbi_planner *planner, climb *c, const nnbi_proposals *proposals) {
     const nnbi_problem *problem = planner->standings.problem;
-    double left = planner->budget - planner->spent;
+    double left = planner->standings.left;
+    const nnbi_trial *best = planner->standings.best;
+    double kept_for_best = best ? final_work(planner, &best->recipe) : 0;
     c->trials = planner->trials + planner->trial_count;
     c->count = 0;
     c->too_costly = proposals->too_costly;
@@ -143,7 +167,8 @@ static nnb_status start_trials(nnbi_planner *planner, climb *c, const nnbi_propo
         if (was_tried(planner, recipe))
             continue;
         double work = trial_work(problem, recipe, proposals->base);
-        if (work + final_work(planner, recipe) > left && !is_owed(planner, recipe, c->step)) {
+        if (work + fmax(final_work(planner, recipe), kept_for_best) > left &&
+            !is_owed(planner, recipe, c->step)) {
             c->too_costly = true;
             continue;
         }
@@ -180,15 +205,15 @@ static bool rank_trials(nnbi_planner *planner, climb *c) {
     nnbi_standings *standings = &planner->standings;
     bool paid = false;
     for (const nnbi_trial *trial = c->trials; trial < c->trials + c->count; trial++) {
-        planner->spent += trial->work;
+        standings->left -= trial->work;
         if (trial->dropped)
             continue;
         paid |= challenge(standings->problem, trial, &c->best);
         challenge(standings->problem, trial, champion_of_kind(standings, &trial->recipe));
     }
-    standings->best = standings->line;
-    if (standings->network)
-        challenge(standings->problem, standings->network, &standings->best);
+    /* The small one is the luckiest of many trials, so it is the one to prove itself. */
+    standings->network = better_of(standings->problem, standings->wide, standings->small);
+    standings->best = better_of(standings->problem, standings->line, standings->network);
     if (standings->best && standings->best->recipe.start != NNBI_CALLERS_START)
         planner->fresh = standings->best;
     return paid;
@@ -198,15 +223,14 @@ static bool rank_trials(nnbi_planner *planner, climb *c) {
 static void release_losers(nnbi_planner *planner, const climb *c) {
     const nnbi_standings *standings = &planner->standings;
     for (nnbi_trial *t = planner->trials; t < planner->trials + planner->trial_count; t++)
-        if (standings->best && t != standings->line && t != standings->network && t != c->best &&
-            t != planner->fresh)
+        if (standings->best && t != standings->line && t != standings->small &&
+            t != standings->wide && t != c->best && t != planner->fresh)
             nnbi_release_trial(t);
 }
 
-/* A ladder of lengths is judged against itself, since its first step is seldom the best of all.
- * Any other must beat what there is. */
+/* A step pays if it beats the best of its kind. The caller's weights start from nothing. */
 static const nnbi_trial *first_rival(nnbi_standings *standings, const nnbi_recipe *recipe) {
-    return recipe->solver == NNB_SOAP ? NULL : *champion_of_kind(standings, recipe);
+    return recipe->start == NNBI_CALLERS_START ? NULL : *champion_of_kind(standings, recipe);
 }
 
 static nnb_status climb_ladder(nnbi_planner *planner, const nnbi_family *family) {
@@ -220,7 +244,8 @@ static nnb_status climb_ladder(nnbi_planner *planner, const nnbi_family *family)
         NNBI_TRY(start_trials(planner, &c, &proposals));
         NNBI_TRY(run_trials(planner, &c));
         bool paid = rank_trials(planner, &c), was_known = c.count == 0 && !c.too_costly;
-        if (c.step > 1 && c.too_costly && c.best && !family->takes_every_step)
+        bool was_gaining = c.step > 1 || family->continues;
+        if (was_gaining && c.too_costly && c.best && !family->takes_every_step)
             planner->trials[c.best - planner->trials].out_of_budget = true;
         release_losers(planner, &c);
         going = paid || was_known || family->takes_every_step;

@@ -75,6 +75,14 @@ static bool may_rotate_targets(const nnbi_problem *problem) {
            !nnbi_describes_run(options);
 }
 
+/* Steps have no slopes worth fitting. */
+static bool may_encode_inputs(const nnbi_problem *problem) {
+    const nnb_spec *wanted = &problem->wanted;
+    return wanted->n_layers == 0 && !wanted->hidden && wanted->leaky_slope == 0 &&
+           problem->folds.held_out && !nnbi_given(&problem->options.slopes) &&
+           !nnbi_describes_run(&problem->options);
+}
+
 static nnb_status measure_ranks(nnbi_problem *problem) {
     for (nnbi_proposal p = NNBI_PLAIN_COLUMNS; p < NNBI_PROPOSALS; p++) {
         const nnbi_scaling *units = nnbi_units_of(problem, NNB_OUTPUTS, p);
@@ -126,7 +134,12 @@ nnb_status nnbi_study_problem(nnbi_problem *problem, nnb_matrix x, nnb_matrix y)
     if (nnbi_has_hard_classes(&problem->all))
         NNBI_TRY(count_classes(problem));
     NNBI_TRY(propose_units(problem));
-    return may_rotate_targets(problem) ? measure_ranks(problem) : NNB_OK;
+    if (may_rotate_targets(problem))
+        return measure_ranks(problem);
+    if (!may_encode_inputs(problem))
+        return NNB_OK;
+    return nnbi_plan_encoder(&problem->encoder, &problem->pool, &problem->all,
+                             nnbi_units_of(problem, NNB_INPUTS, NNBI_PLAIN_COLUMNS), host);
 }
 
 void nnbi_free_problem(nnbi_problem *problem) {

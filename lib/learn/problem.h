@@ -6,6 +6,7 @@
 #include "data/folds.h"
 #include "data/knees.h"
 #include "learn/components.h"
+#include "learn/encoder.h"
 
 /* An object. */
 typedef struct {
@@ -23,6 +24,7 @@ typedef struct {
      * components the targets then have. Those are 0 where targets are fitted as they are. */
     nnb_model *units[NNBI_PROPOSALS];
     nnbi_target_rank ranks[NNBI_PROPOSALS];
+    nnbi_encoder encoder; /* has no quantiles where the call leaves no room for one */
 } nnbi_problem;
 
 /* Sets the sizes, and makes the plain units. Not collective. */

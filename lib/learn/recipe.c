@@ -12,16 +12,24 @@ bool nnbi_same_recipe(const nnbi_recipe *a, const nnbi_recipe *b) {
                       a->networks == b->networks;
     bool same_data = a->units[NNB_INPUTS] == b->units[NNB_INPUTS] &&
                      a->units[NNB_OUTPUTS] == b->units[NNB_OUTPUTS] &&
-                     a->components == b->components;
+                     a->components == b->components && a->encoding == b->encoding;
     bool same_runs = a->start == b->start && a->caution == b->caution && a->solver == b->solver &&
-                     a->epochs == b->epochs && a->penalty == b->penalty;
+                     a->epochs == b->epochs && a->penalty == b->penalty && a->descent == b->descent;
     return same_shape && same_data && same_runs;
+}
+
+size_t nnbi_bins_of(const nnbi_problem *problem, const nnbi_recipe *recipe) {
+    enum { FEW_BINS = 4 };
+    return nnbi_min(recipe->encoding == NNBI_FEW_STEPS ? FEW_BINS : NNBI_MOST_BINS,
+                    problem->encoder.most_bins);
 }
 
 size_t nnbi_trained_width(const nnbi_problem *problem, const nnbi_recipe *recipe, size_t layer) {
     enum { MOST_WIDENING = 4 };
     const nnbi_shape *shape = &recipe->shape;
     size_t targets = recipe->components > 0 ? recipe->components : problem->outputs;
+    if (layer == 0 && recipe->encoding != NNBI_NOT_ENCODED)
+        return nnbi_encoder_width(&problem->encoder, nnbi_bins_of(problem, recipe));
     if (layer == 0)
         return problem->inputs;
     if (layer > shape->layers)
@@ -35,7 +43,8 @@ size_t nnbi_trained_width(const nnbi_problem *problem, const nnbi_recipe *recipe
 }
 
 static nnbi_network_size size_of(const nnbi_problem *problem, const nnbi_recipe *recipe) {
-    nnbi_network_size size = {.inputs = (double)problem->inputs, .depth = recipe->shape.layers + 1};
+    nnbi_network_size size = {.inputs = (double)nnbi_trained_width(problem, recipe, 0),
+                              .depth = recipe->shape.layers + 1};
     for (size_t l = 0; l < size.depth; l++) {
         size.outputs = (double)nnbi_trained_width(problem, recipe, l + 1);
         size.parameters += (double)(nnbi_trained_width(problem, recipe, l) + 1) * size.outputs;
@@ -62,8 +71,13 @@ double nnbi_trial_rows(const nnbi_problem *problem, const nnbi_recipe *recipe) {
                 fmax(rows_a_parameter * nnbi_trained_parameters(problem, recipe), fewest_rows));
 }
 
-double nnbi_soap_batch(double rows) {
-    return nnbi_usual_batch(NNB_SOAP, rows);
+double nnbi_batch_of(const nnbi_recipe *recipe, double rows) {
+    const nnbi_descent *descent = recipe->descent;
+    if (descent->batches_an_epoch == 0)
+        return fmin(nnbi_usual_batch(NNB_SOAP, rows), rows);
+    double batch =
+        fmin(fmax(rows / descent->batches_an_epoch, descent->least_batch), descent->most_batch);
+    return ceil(rows / ceil(rows / batch)); /* so that the last of an epoch is not a small one */
 }
 
 /* Forward, back, and the gradient, for one row in double. */
@@ -99,7 +113,7 @@ static double epoch_work(const nnbi_problem *problem, const nnbi_recipe *recipe,
     double row_work = pass_work(problem, size);
     if (recipe->solver != NNB_SOAP)
         return evaluations_an_iteration * rows * row_work + 200 * size.parameters;
-    double batch = fmin(nnbi_soap_batch(rows), rows);
+    double batch = nnbi_batch_of(recipe, rows);
     row_work *= in_float;
     return rows * row_work + ceil(rows / batch) * rotation_work(problem, recipe, batch * row_work);
 }
@@ -115,7 +129,13 @@ static double fixed_work(const nnbi_problem *problem, const nnbi_recipe *recipe)
 
 double nnbi_run_work(const nnbi_problem *problem, const nnbi_recipe *recipe, double rows,
                      double epochs) {
-    return fixed_work(problem, recipe) + epochs * epoch_work(problem, recipe, rows);
+    double work = epochs * epoch_work(problem, recipe, rows);
+    if (recipe->encoding == NNBI_MIXED) { /* the mean of its two kinds of network */
+        nnbi_recipe clipped = *recipe;
+        clipped.encoding = NNBI_NOT_ENCODED;
+        work = (work + epochs * epoch_work(problem, &clipped, rows)) / 2;
+    }
+    return fixed_work(problem, recipe) + work;
 }
 
 double nnbi_epochs_within(const nnbi_problem *problem, const nnbi_recipe *recipe, double rows,
@@ -142,6 +162,8 @@ void nnbi_describe_recipe(const nnbi_problem *problem, const nnbi_recipe *recipe
     if (recipe->networks > 1)
         append(text, size, "%zu x ", recipe->networks);
     append(text, size, "%zu", problem->inputs);
+    if (recipe->encoding != NNBI_NOT_ENCODED)
+        append(text, size, " as steps: %zu", nnbi_trained_width(problem, recipe, 0));
     for (size_t l = 0; l <= recipe->shape.layers; l++)
         append(text, size, "-%zu", nnbi_trained_width(problem, recipe, l + 1));
     if (recipe->components > 0)

@@ -18,6 +18,23 @@ typedef enum {
     NNBI_CALLERS_START /* the caller's weights, and its scaling */
 } nnbi_start;
 
+/* A fixed first layer: see encoder.h. */
+typedef enum {
+    NNBI_NOT_ENCODED,
+    NNBI_FEW_STEPS, /* for each input */
+    NNBI_MIXED      /* many steps; but every second network reads only the clipped inputs */
+} nnbi_encoding;
+
+/* How SOAP is run. */
+typedef struct {
+    double rate, decay;      /* as in the options */
+    double batches_an_epoch; /* within the next two; 0 for the usual batch */
+    double least_batch, most_batch;
+    double smoothing;     /* of the labels of classes */
+    double input_gain;    /* below 1, the first layer starts and stays nearer a line */
+    bool gains_with_time; /* so its last run takes all the work that is left */
+} nnbi_descent;
+
 typedef struct {
     nnbi_shape shape; /* where the call does not fix it */
     /* Widths that the call fixes are shared by so many narrower networks, and the model is their
@@ -25,23 +42,29 @@ typedef struct {
     size_t parts;
     size_t networks;
     nnbi_start start;
+    nnbi_encoding encoding;
     nnbi_proposal units[2]; /* by nnb_side */
     bool keeps_noisy_components;
     size_t components; /* of the targets, that the networks learn; 0 for the targets themselves */
     /* The evidence overfits noisy data, so it counts so many rows as one, and penalises more. */
     double caution;
-    nnb_solver solver; /* NNB_AUTO leaves each run to the caller's options */
-    double steps;      /* of SOAP, from which its epochs follow */
+    nnb_solver solver;           /* NNB_AUTO leaves each run to the caller's options */
+    const nnbi_descent *descent; /* for SOAP */
+    double steps;                /* of SOAP, from which its epochs follow */
     int64_t epochs;
     double penalty; /* λ over the number of rows, for L-BFGS */
 } nnbi_recipe;
 
 static inline bool nnbi_is_line(const nnbi_recipe *recipe) {
-    return recipe->shape.layers == 0;
+    return recipe->shape.layers == 0 && recipe->encoding == NNBI_NOT_ENCODED;
+}
+
+static inline bool nnbi_gains_with_time(const nnbi_recipe *recipe) {
+    return recipe->descent && recipe->descent->gains_with_time;
 }
 
 bool nnbi_same_recipe(const nnbi_recipe *a, const nnbi_recipe *b);
-/* Of one of its networks as that is trained: layer 0 is the inputs. */
+/* Of one of its networks as that is trained: layer 0 is the inputs, or their encoding. */
 size_t nnbi_trained_width(const nnbi_problem *problem, const nnbi_recipe *recipe, size_t layer);
 double nnbi_trained_parameters(const nnbi_problem *problem, const nnbi_recipe *recipe);
 /* The rows, over all ranks, that a network trains on in a trial. */
@@ -52,7 +75,9 @@ double nnbi_run_work(const nnbi_problem *problem, const nnbi_recipe *recipe, dou
 /* The most epochs that one run can take within that work. */
 double nnbi_epochs_within(const nnbi_problem *problem, const nnbi_recipe *recipe, double rows,
                           double work);
-double nnbi_soap_batch(double rows);
+double nnbi_batch_of(const nnbi_recipe *recipe, double rows);
+/* Of its encoder, for each input. */
+size_t nnbi_bins_of(const nnbi_problem *problem, const nnbi_recipe *recipe);
 /* In a few words, such as "2 x 8-10-10-1 silu, lm". */
 void nnbi_describe_recipe(const nnbi_problem *problem, const nnbi_recipe *recipe, char *text,
                           size_t size);

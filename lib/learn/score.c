@@ -5,7 +5,7 @@
  * same in whichever proposed compression makes the errors most likely, with that compression's
  * Jacobian (Box and Cox). So small values count where errors are relative, and large ones always
  * do. In either units the loss is least for the mean of the target, so a biased prediction gains
- * nothing. For classes the error is the root of the cross-entropy.
+ * nothing. For classes the error is the root of the squared error of the probabilities.
  *
  * Where levels are left out, the rows between them and the familiar rows count half each. */
 #include "learn/score.h"
@@ -40,25 +40,13 @@ typedef struct {
     double weight, mean_loss, score;
 } measure;
 
-/* The Kullback-Leibler divergence, in terms that each vanish at the target. One confident mistake
- * costs a bounded amount. */
-static double divergence_term(double probability, double target) {
-    const double least_ratio = 1e-4;
-    if (target == 0)
-        return probability;
-    return probability - target - target * log(fmax(probability / target, least_ratio));
-}
-
-static double divergence(const nnbi_problem *problem, const double *outputs, size_t row) {
-    double sum = 0;
-    for (size_t k = 0; k < problem->outputs; k++) {
-        double probability = nnbi_probability(problem, outputs[k]);
-        double target = nnbi_target(&problem->all, row, k);
-        sum += divergence_term(probability, target);
-        if (!nnbi_wanted_output(problem)->couples_units)
-            sum += divergence_term(1 - probability, 1 - target);
-    }
-    return sum;
+/* Brier's loss. It follows the count of mistakes more closely than the cross-entropy does, which a
+ * few confident ones can swing. The factor gives the two about the same size. */
+static double probability_loss(const nnbi_problem *problem, const double *outputs, size_t row) {
+    double sum = 0, factor = nnbi_wanted_output(problem)->couples_units ? 1.5 : 3;
+    for (size_t k = 0; k < problem->outputs; k++)
+        sum += pow(nnbi_probability(problem, outputs[k]) - nnbi_target(&problem->all, row, k), 2);
+    return factor * sum;
 }
 
 /* Twice the integral of (y - v) / (1 + v²) from the prediction to y, both in knees from the centre.
@@ -76,7 +64,7 @@ static double loss_at(const scoring *s, const measure *m, size_t place) {
     const double *outputs = s->predictions + place * problem->outputs;
     size_t row = problem->folds.index[place];
     if (all->probabilities)
-        return divergence(problem, outputs, row);
+        return probability_loss(problem, outputs, row);
     if (!nnbi_is_measured(all, row, m->k))
         return 0;
     const nnbi_scaling *units = nnbi_units_of(problem, NNB_OUTPUTS, m->units);

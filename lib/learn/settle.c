@@ -9,7 +9,9 @@ enum { FEWEST_LM_EPOCHS = 35, FEWEST_EPOCHS_OF_A_LINE = 20, MOST_LM_EPOCHS = 150
 static void obey_architecture(nnbi_recipe *recipe, const nnbi_problem *problem) {
     const nnb_spec *wanted = &problem->wanted;
     nnbi_shape *shape = &recipe->shape;
-    if (nnbi_is_line(recipe))
+    if (recipe->encoding != NNBI_NOT_ENCODED) /* whose quantiles make compression needless */
+        recipe->units[NNB_INPUTS] = NNBI_PLAIN_COLUMNS;
+    if (shape->layers == 0)
         return;
     if (shape->activation == NNB_RELU && nnbi_given(&problem->all.slopes))
         shape->activation = NNB_SILU; /* ReLU's slopes are steps */
@@ -42,7 +44,7 @@ static double epochs_within(const nnbi_recipe *recipe, const nnbi_problem *probl
 static nnbi_settlement settle_lm(nnbi_recipe *recipe, const nnbi_problem *problem,
                                  double allowance) {
     enum { FEWEST_COMPONENTS = 4 };
-    bool is_line = nnbi_is_line(recipe);
+    bool is_line = recipe->shape.layers == 0;
     double fewest = is_line ? FEWEST_EPOCHS_OF_A_LINE : FEWEST_LM_EPOCHS;
     size_t fewest_components = is_line ? problem->inputs : FEWEST_COMPONENTS;
     if (recipe->start == NNBI_CALLERS_START)
@@ -82,7 +84,7 @@ nnbi_settlement nnbi_settle_recipe(nnbi_recipe *recipe, const nnbi_problem *prob
     recipe->caution = 1;
     if (recipe->solver == NNB_SOAP) {
         double rows = nnbi_trial_rows(problem, recipe);
-        recipe->epochs = (int64_t)ceil(recipe->steps / ceil(rows / nnbi_soap_batch(rows)));
+        recipe->epochs = (int64_t)ceil(recipe->steps / ceil(rows / nnbi_batch_of(recipe, rows)));
     } else { /* a ridge; or a close fit of a few rows, in place of LM */
         settle_lbfgs(recipe, problem, allowance);
     }

@@ -24,6 +24,11 @@ static inline nnb_model **nnbi_fold_networks(const nnbi_trial *trial, size_t fol
     return trial->networks + fold * trial->recipe.networks;
 }
 
+/* Of the scaled targets, on the rows that a network saw. */
+static inline double nnbi_training_error(const nnbi_problem *problem, const nnbi_trial *trial) {
+    return sqrt(2 * trial->training_loss / (double)problem->outputs);
+}
+
 /* It starts with copies of the networks of `base`, unless that is NULL. */
 nnb_status nnbi_start_trial(nnbi_trial *trial, const nnbi_problem *problem,
                             const nnbi_recipe *recipe, const nnbi_trial *base);

@@ -57,7 +57,7 @@ nnb_status nnbi_test_bars(const nnbi_bar_tests *tests, size_t first, nnb_model *
                            (units->scale[k] * nnbi_stretch(units, k, predicted));
             bool counts = nnbi_is_measured(unseen, row, k) && isfinite(error * error) &&
                           isfinite(tests->curves[to] + tests->noises[to]);
-            tests->errors[to] = counts ? error * error : NAN;
+            tests->errors[to] = counts ? tests->share_left * error * error : NAN;
         }
     }
     nnbi_free_pool(&pool);
@@ -153,7 +153,8 @@ static double misfit_for(double noise) {
     return 1 / (1 + pow(noise / finest_noise, 4));
 }
 
-static void apply_tests(nnbi_posterior *posterior, size_t k, output_tests t, bool knows_noise) {
+/* Returns the share that is missed. */
+static double apply_tests(nnbi_posterior *posterior, size_t k, output_tests t, bool knows_noise) {
     const double least_noise = 0.25; /* of the typical squared error */
     const double least_curve = 0.25; /* likewise, that the curve is ever narrowed to beside noise */
     const double narrowing_if_exact = 2;
@@ -170,8 +171,9 @@ static void apply_tests(nnbi_posterior *posterior, size_t k, output_tests t, boo
     nnbi_follow_first_rank(t.host, logs, PARTS);
     double student = 1 + 1 / t.count; /* few rows leave the factors uncertain */
     shape->curve *= student * exp(logs[CURVE] / 2);
+    double missed = share_missed(&t, logs);
     if (knows_noise)
-        return;
+        return missed;
     posterior->noise[k] *= student * exp(logs[NOISE] / 2);
     /* The further the residuals fall short of the errors, the less their pattern is believed; and
      * what they miss by more than half is an error of the curve. */
@@ -180,6 +182,7 @@ static void apply_tests(nnbi_posterior *posterior, size_t k, output_tests t, boo
         for (size_t j = 0; j < NNBI_NOISE_KNOTS; j++)
             shape->terms[term].knots[j] *= belief;
     shape->misfit = fmax(1 - 4 * belief, 0);
+    return missed;
 }
 
 static output_tests tests_of(const nnbi_bar_tests *tests, size_t k, nnbi_host *host) {
@@ -208,18 +211,23 @@ static void allow_for_network(nnb_model *net, size_t k, bool knows_noise) {
         return;
     double own_share = misfit_for(posterior->noise[k]);
     shape->misfit = fmax(shape->misfit, own_share);
+    if (posterior->layer < net->depth)
+        return;
     shape->curve *= 1 + own_share;
     posterior->noise[k] *= 1 + own_share;
 }
 
-void nnbi_calibrate(nnb_model *net, const nnbi_description *description,
-                    const nnbi_bar_tests *tests) {
+double nnbi_calibrate(nnb_model *net, const nnbi_description *description,
+                      const nnbi_bar_tests *tests) {
     bool knows_noise = description->samples->has_sigma;
+    double tested = 0, missed = 0;
     for (size_t k = 0; net->state.posterior && k < net->outputs; k++) {
         output_tests t = tests ? tests_of(tests, k, description->host) : (output_tests){0};
+        tested += t.count;
         if (t.count > 0)
-            apply_tests(net->state.posterior, k, t, knows_noise);
+            missed += t.count * apply_tests(net->state.posterior, k, t, knows_noise);
         if (net->depth > 1 && !description->is_line)
             allow_for_network(net, k, knows_noise);
     }
+    return tested > 0 ? 1 - missed / tested : NAN;
 }

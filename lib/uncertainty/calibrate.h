@@ -9,6 +9,7 @@ typedef struct {
     size_t rows;
     double *errors, *curves, *noises; /* outputs × rows; an error is NaN where there is none */
     double *weights;
+    double share_left; /* of those errors' squares, that the model is expected to have */
 } nnbi_bar_tests;
 
 /* Check the pool afterwards. */
@@ -17,8 +18,9 @@ void nnbi_allocate_tests(nnbi_bar_tests *tests, nnbi_pool *pool, const nnb_model
  * The errors are those of `predictions` (rows × outputs), or for NULL the model's. Collective. */
 nnb_status nnbi_test_bars(const nnbi_bar_tests *tests, size_t first, nnb_model *net,
                           const nnbi_samples *unseen, const double *predictions, nnbi_host *host);
-/* Finishes the model's bars, if it has any. `tests` may be NULL. Collective. */
-void nnbi_calibrate(nnb_model *net, const nnbi_description *description,
-                    const nnbi_bar_tests *tests);
+/* Finishes the model's bars, if it has any. `tests` may be NULL. Returns the share of the tests
+ * that the 95% intervals then hold, or NaN. Collective. */
+double nnbi_calibrate(nnb_model *net, const nnbi_description *description,
+                      const nnbi_bar_tests *tests);
 
 #endif
