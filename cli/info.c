@@ -50,11 +50,10 @@ static json_t *field_json(const description *d, const field *f, size_t input) {
 }
 
 static void print_field(const description *d, const field *f, size_t input) {
-    printf("  %s", make_printable(copy_text(f->name)));
+    printf("  %s", printable(f->name));
     for (size_t c = 0; c < f->categories.count; c++)
         printf("%s%s", c ? ", " : ": ",
-               *f->categories.texts[c] ? make_printable(copy_text(f->categories.texts[c]))
-                                       : "(missing)");
+               *f->categories.texts[c] ? printable(f->categories.texts[c]) : "(missing)");
     if (f->yes_no)
         printf(": %s or %s", ANSWERS[f->answers][1], ANSWERS[f->answers][0]);
     if (!f->categorical && d->lowest && input < d->spec.widths[0])

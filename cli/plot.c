@@ -22,7 +22,7 @@ static const char *const COLOURS[] = {"#1f6fb4", "#e07b1a"};
 static void text(FILE *svg, double x, double y, const char *attributes, const char *words,
                  int most) {
     print_to(svg, "<text transform=\"translate(%.1f %.1f)%s\">", x, y, attributes);
-    char *shown = make_printable(copy_text(words));
+    char *shown = printable(words);
     for (const char *c = shown; *c; c++) {
         if ((*c & 0xc0) != 0x80 && most-- == 0) {
             print_to(svg, "…");

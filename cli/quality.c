@@ -116,7 +116,7 @@ static double r2_of(const quality *q, size_t target) {
 }
 
 static void print_right_aligned(const char *text, int width) {
-    char *shown = make_printable(copy_text(text));
+    char *shown = printable(text);
     printf("%*s%s", 2 + (width > display_width(shown) ? width - display_width(shown) : 0), "",
            shown);
     release(shown);
@@ -151,7 +151,7 @@ void print_quality(const quality *q) {
         return;
     }
     for (size_t k = 0; k < q->schema->targets; k++) {
-        printf("%s", make_printable(copy_text(target_of(q, k)->name)));
+        printf("%s", printable(target_of(q, k)->name));
         if (q->errors[k].rows == 0) {
             puts(": in none of the rows");
             continue;

@@ -30,6 +30,10 @@ char *format_text(const char *format, ...) {
     return text;
 }
 
+char *printable(const char *text) {
+    return make_printable(copy_text(text));
+}
+
 static char *normalized(const char *text, uninorm_t form) {
     size_t size;
     char *made = (char *)u8_normalize(form, (const uint8_t *)text, strlen(text) + 1, NULL, &size);

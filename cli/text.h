@@ -9,6 +9,8 @@
 
 char *copy_text(const char *text);
 __attribute__((format(printf, 1, 2))) char *format_text(const char *format, ...);
+/* A new text that is safe to show on a terminal. */
+char *printable(const char *text);
 /* A new text in Unicode's composed form, NFC. */
 char *composed(const char *text);
 /* A new composed text in lower case, with runs of spaces as one: what names are compared by. */

@@ -55,12 +55,17 @@ static void check_labels(const dataset *d, size_t outputs) {
 static void describe_data(const dataset *d) {
     const field *target = &d->schema.fields[d->schema.inputs];
     (void)fprintf(stderr, "%zu rows, %zu input%s; ", d->rows, d->inputs, d->inputs == 1 ? "" : "s");
+    if (has_many_targets(&d->schema)) {
+        (void)fprintf(stderr, "predicting %zu targets, \"%s\" to \"%s\"\n", d->schema.targets,
+                      printable(target->name), printable(target[d->schema.targets - 1].name));
+        return;
+    }
     if (target->categorical)
         (void)fprintf(stderr, "%zu classes of ", target->categories.count);
     else
         (void)fputs("predicting ", stderr);
     for (size_t k = 0; k < d->schema.targets; k++)
-        (void)fprintf(stderr, "\"%s\"%s", make_printable(copy_text(target[k].name)),
+        (void)fprintf(stderr, "\"%s\"%s", printable(target[k].name),
                       k + 1 < d->schema.targets ? ", " : "\n");
 }
 

@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import math
+import os
 import random
 import re
 import resource
@@ -151,6 +152,44 @@ class Layouts(Command):
             )
         results = self.predicted("\n".join(cells))[1:]
         self.assertEqual([float(r[0]) for r in results], [float(c) for c in cells])
+
+
+class Ranges(Command):
+    ROWS = [[round(math.sin(i * j), 3) for j in range(1, 7)] for i in range(1, 13)]
+
+    def names(self, side):
+        return [column["name"] for column in json.loads(self.ok("info", "model", "--json"))[side]]
+
+    def test_a_range_stands_for_its_columns_unless_it_is_a_name(self):
+        self.train(table(self.ROWS, "abcdef"), "--target", "4-5,f", "--ignore", "1-2")
+        self.assertEqual((self.names("inputs"), self.names("targets")), (["c"], list("def")))
+        self.train(table(self.ROWS, ["a", "4-5", *"cdef"]), "--target", "4-5,6-6")
+        self.assertEqual(self.names("targets"), ["4-5", "f"])
+
+    def test_a_wrong_range_is_refused_with_its_cause(self):
+        train = ["train", self.write(table(self.ROWS, "abcdef")), "-o", "model", "--target"]
+        self.refused([*train, "5-4"], "--target 5-4", "backwards", code=2)
+        for beyond in ("4-7", "0-2", "2-" + "9" * 30):
+            self.refused([*train, beyond], "beyond", "1 to 6")
+
+    def test_the_work_grows_with_the_targets_and_no_faster(self):
+        def seconds_for(count):
+            rows = [[i / 8] + [(i + k) % 7 for k in range(count)] for i in range(4)]
+            rows[1][2:] = [""] * (count - 1)
+            path = self.write(table(rows, ["x"] + [f"Bin{k}" for k in range(count)]))
+            run = ["--target", f"2-{count + 1}", "--solver", "adam", "--epochs", "1"]
+            start = sum(os.times()[2:4])
+            first = [PROGRAM, "train", path, "-o", "model", "--hidden", "0", "--threads", "1", *run]
+            notes = subprocess.run(first, capture_output=True, text=True, check=True).stderr
+            self.assertIn(f'predicting {count} targets, "Bin0" to "Bin{count - 1}"\n', notes)
+            self.write(Path(path).read_text().lower())
+            self.ok("train", path, "-o", "model", "--from", "model", "--threads", "1", *run)
+            self.ok("predict", "model", path)
+            self.ok("eval", "model", path, "--json")
+            self.ok("info", "model")
+            return sum(os.times()[2:4]) - start
+
+        self.assertLess(seconds_for(20000), 30 * max(seconds_for(2000), 0.05))
 
 
 class Refusals(Command):

@@ -1,45 +1,32 @@
 /* Matching a file's columns to a schema's fields: by name, or else by position. */
+#include "dataset/name_index.h"
 #include "dataset/schema.h"
 #include "fail.h"
 #include "memory.h"
 
 #include <string.h>
 
-/* The columns by name; NOT_FOUND for a name that two of them have. */
-typedef struct {
-    text_set names;
-    size_t *columns;
-} name_index;
-
-static name_index index_names(const table *t, char *(*spelling)(const char *)) {
-    name_index index = {.columns = resize(NULL, t->width, sizeof(size_t))};
-    for (size_t j = 0; j < t->width; j++) {
-        size_t known = index.names.count, i = add_text(&index.names, spelling(t->names[j]));
-        index.columns[i] = i < known ? NOT_FOUND : j;
-    }
-    return index;
-}
-
 /* Letter case counts only where the table or the model has two names that differ in it, as t and T
  * do. Returns the first field that the header lacks, or NULL. */
 static const field *match_by_name(row_source *source) {
     const table *t = source->table;
-    const name_index exact = index_names(t, composed), loose = index_names(t, fold);
+    const name_index exact = index_names(t->names, t->width, composed),
+                     loose = index_names(t->names, t->width, fold);
     bool *taken = zeroed(t->width, sizeof *taken);
     for (size_t i = 0; i < fields_wanted(source); i++) {
         const field *f = &source->schema->fields[i];
-        size_t same = find_text(&exact.names, composed(f->name)),
-               alike = find_text(&loose.names, fold(f->name));
-        if (alike == NOT_FOUND)
-            return f;
-        size_t j = source->columns[i] =
-            same != NOT_FOUND ? exact.columns[same] : loose.columns[alike];
+        size_t j = place_of_name(&exact, f->name);
         if (j == NOT_FOUND)
+            j = place_of_name(&loose, f->name);
+        if (j == NOT_FOUND)
+            return f;
+        if (j == REPEATED_NAME)
             FAIL("%s has two columns named \"%s\"; --skip its header to go by position", t->name,
                  f->name);
         if (taken[j] && i < source->schema->inputs + source->schema->targets)
             return f;
         taken[j] = true;
+        source->columns[i] = j;
     }
     return NULL;
 }

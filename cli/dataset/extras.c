@@ -1,5 +1,6 @@
 #include "dataset/extras.h"
 
+#include "dataset/name_index.h"
 #include "dataset/references.h"
 #include "fail.h"
 #include "memory.h"
@@ -20,35 +21,40 @@ void mark_extras(char *layout, const table *t, const column_choices *choices) {
                      EXTRA_FLAGS[kind]);
 }
 
-/* The target in that column, or NOT_FOUND. */
-static size_t target_at(const schema *s, const table *t, size_t column) {
-    if (s->learning || !s->named || !t->names) {
-        size_t before = 0;
-        for (size_t j = 0; j < column && s->layout[j]; j++)
-            before += s->layout[j] == 't';
-        return column < strlen(s->layout) && s->layout[column] == 't' ? before : NOT_FOUND;
-    }
-    const field *targets = s->fields + s->inputs;
+static void place_targets_by_name(size_t *targets, const schema *s, const table *t) {
+    char **names = resize(NULL, s->targets, sizeof *names);
     for (size_t k = 0; k < s->targets; k++)
-        if (strcmp(targets[k].name, t->names[column]) == 0)
-            return k;
-    const char *wanted = fold(t->names[column]);
-    size_t alike = NOT_FOUND;
-    for (size_t k = 0; k < s->targets; k++) {
-        char *folded = fold(targets[k].name);
-        alike = strcmp(folded, wanted) == 0 ? k : alike;
-        release(folded);
+        names[k] = s->fields[s->inputs + k].name;
+    const name_index exact = index_names(names, s->targets, copy_text),
+                     loose = index_names(names, s->targets, fold);
+    for (size_t j = 0; j < t->width; j++) {
+        targets[j] = place_of_name(&exact, t->names[j]);
+        if (targets[j] == NOT_FOUND)
+            targets[j] = place_of_name(&loose, t->names[j]);
     }
-    return alike;
+}
+
+/* The target in each column; where there is none, a number past the targets. */
+static size_t *targets_by_column(const schema *s, const table *t) {
+    size_t *targets = resize(NULL, t->width, sizeof *targets);
+    if (!s->learning && s->named && t->names) {
+        place_targets_by_name(targets, s, t);
+        return targets;
+    }
+    size_t length = strlen(s->layout), next = 0;
+    for (size_t j = 0; j < t->width; j++)
+        targets[j] = j < length && s->layout[j] == 't' ? next++ : NOT_FOUND;
+    return targets;
 }
 
 /* The targets in the order that `named` lists their columns, which must be all of them. */
 static size_t *order_of_targets(const schema *s, const table *t, const size_t *named) {
     size_t *order = resize(NULL, s->targets, sizeof *order), count = 0;
     bool *taken = zeroed(s->targets, sizeof *taken);
+    const size_t *targets = targets_by_column(s, t);
     for (; *named != NOT_FOUND; named++) {
-        size_t k = target_at(s, t, *named);
-        if (k == NOT_FOUND)
+        size_t k = targets[*named];
+        if (k >= s->targets)
             MISUSE("--target has column %zu, which the model does not predict", *named + 1);
         if (!taken[k])
             order[count++] = k;
@@ -84,11 +90,11 @@ static void follow_targets(const schema *s, const table *t, const column_choices
 }
 
 void add_extras(schema *s, const table *t, const column_choices *choices) {
-    size_t *counts[] = {&s->slopes, &s->sigmas, &s->weights};
+    size_t *counts[] = {&s->slopes, &s->sigmas, &s->weights}, capacity = 0;
     for (size_t kind = 0; kind < 3; kind++)
         for (size_t *j = find_columns(t, extra_columns(choices, kind), EXTRA_FLAGS[kind]);
              *j != NOT_FOUND; j++) {
-            s->fields = resize(s->fields, field_count(s) + 1, sizeof *s->fields);
+            s->fields = reserve(s->fields, &capacity, field_count(s) + 1, sizeof *s->fields);
             s->fields[field_count(s)] = (field){name_of(t, *j), .column = *j};
             ++*counts[kind];
         }
@@ -105,9 +111,10 @@ void add_extras(schema *s, const table *t, const column_choices *choices) {
 
 void extend_schema(schema *s, const text_set *used, const table *t, const column_choices *choices) {
     const size_t *ignored = find_columns(t, choices->ignored, "--ignore");
+    size_t length = strlen(s->layout);
     for (const size_t *j = ignored; *j != NOT_FOUND; j++)
         if (s->named && t->names ? find_text(used, fold(t->names[*j])) != NOT_FOUND
-                                 : *j < strlen(s->layout) && strchr("it", s->layout[*j]))
+                                 : *j < length && strchr("it", s->layout[*j]))
             MISUSE("--ignore has column %zu, which the model needs", *j + 1);
     for (size_t kind = 0; kind < 3 && *ignored == NOT_FOUND && t->width > s->inputs + s->targets;
          kind++)

@@ -16,16 +16,14 @@ size_t find_answer(const char *word) {
 }
 
 text_set names_in_schema(const schema *s) {
-    text_set names = {0};
-    for (const field *f = s->fields; s->named && f < s->fields + s->inputs + s->targets; f++) {
-        bool is_a_category_too = false;
-        char *category = fold_category(f->name);
-        for (size_t i = 0; i < s->inputs + s->targets && !is_a_category_too; i++)
-            is_a_category_too =
-                s->fields[i].categorical && find_text(&s->fields[i].folded, category) != NOT_FOUND;
-        if (!is_a_category_too)
+    const field *end = s->fields + s->inputs + s->targets;
+    text_set names = {0}, categories = {0};
+    for (const field *f = s->fields; s->named && f < end; f++)
+        for (size_t c = 0; c < f->folded.count; c++)
+            add_text(&categories, f->folded.texts[c]);
+    for (const field *f = s->fields; s->named && f < end; f++)
+        if (find_text(&categories, fold_category(f->name)) == NOT_FOUND)
             add_text(&names, fold(f->name));
-    }
     return names;
 }
 

@@ -5,6 +5,7 @@
 #include "table/table.h"
 
 enum { CATEGORY_LIMIT = 10000, CLASS_LIMIT = 2000 };
+enum { MOST_LISTED_TARGETS = 12 };
 
 typedef struct {
     char *name;
@@ -58,6 +59,15 @@ static inline size_t field_count(const schema *s) {
 
 static inline bool classifies(const schema *s) {
     return s->fields[s->inputs].categorical;
+}
+
+/* Too many to list, such as the bins of a spectrum. */
+static inline bool has_many_targets(const schema *s) {
+    return s->targets > MOST_LISTED_TARGETS;
+}
+
+static inline const field *target_field(const schema *s, size_t k) {
+    return &s->fields[s->inputs + k];
 }
 
 /* A field of categories has one of the model's inputs or outputs for each. */

@@ -111,8 +111,15 @@ static double answer_at(const row_source *source, field *f, size_t column) {
     return value;
 }
 
+static bool has_measurement(const schema *s, const double *values) {
+    for (size_t k = 0; k < s->targets + s->slopes; k++)
+        if (!isnan(values[s->inputs + k]))
+            return true;
+    return false;
+}
+
 /* Several values can do without some of their number, and an error without its value. */
-static bool may_lack(const row_source *source, const double *values, size_t i) {
+static bool may_lack(const row_source *source, const double *values, size_t i, bool measured) {
     const schema *s = source->schema;
     const field *f = &s->fields[i];
     size_t sigmas = s->inputs + s->targets + s->slopes;
@@ -123,15 +130,13 @@ static bool may_lack(const row_source *source, const double *values, size_t i) {
         return i < sigmas + s->sigmas && isnan(values[i - s->targets - s->slopes]);
     if (f->yes_no || (s->slopes > 0 && s->sigmas == 0))
         return false;
-    for (size_t k = sigmas; k-- > s->inputs;)
-        if (!isnan(values[k]))
-            return true;
-    return false;
+    return measured;
 }
 
 size_t first_lacking(const row_source *source, const double *values) {
+    bool measured = source->with_targets && has_measurement(source->schema, values);
     for (size_t i = 0; i < fields_wanted(source); i++)
-        if (isnan(values[i]) && !may_lack(source, values, i))
+        if (isnan(values[i]) && !may_lack(source, values, i, measured))
             return i;
     return NOT_FOUND;
 }
