@@ -27,7 +27,7 @@ embed(C_TEMPLATE export/program.c.in)
 embed(FORTRAN_TEMPLATE export/program.f90.in)
 
 # All but the start and the end of the process, which the fuzzers replace.
-file(GLOB sources CONFIGURE_DEPENDS *.c dataset/*.c export/*.c onnx/*.c table/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c dataset/*.c export/*.c onnx/*.c plot/*.c quality/*.c table/*.c)
 list(FILTER sources EXCLUDE REGEX "/(main|quit)\\.c$")
 add_library(nnblas_command STATIC ${sources} ${generated}/C_TEMPLATE.c ${generated}/FORTRAN_TEMPLATE.c)
 target_include_directories(nnblas_command PUBLIC .)

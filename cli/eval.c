@@ -2,7 +2,8 @@
 #include "commands.h"
 #include "fail.h"
 #include "json.h"
-#include "plot.h"
+#include "plot/plot.h"
+#include "quality/formats.h"
 #include "stream.h"
 
 #include <stdio.h>

@@ -21,6 +21,11 @@ static inline bool couples_outputs(nnb_activation g) {
     return g == NNB_SOFTMAX || g == NNB_LOG_SOFTMAX;
 }
 
+/* Rows at a time, so that a block of that width stays small. */
+static inline size_t block_rows(size_t width) {
+    return width > 1 << 13 ? 16 : (1 << 17) / width;
+}
+
 /* Such as "2 - 8 (tanh) - 1 (linear)". */
 char *describe_layers(const nnb_model *net);
 /* Such as "0.5 to 2", with the digits that tell its ends apart. */

@@ -8,7 +8,7 @@ typedef struct {
     nnb_model *net;
     schema schema;
     row_source source;
-    size_t inputs, outputs, width; /* a row of the block is the inputs, then room for the targets */
+    size_t inputs, outputs, width; /* a row of the block is the inputs, targets and slopes */
     size_t capacity, rows;
     double *block, *values;
     bool *incomplete;   /* for each row of the block */

@@ -8,7 +8,8 @@
 #include "labels.h"
 #include "memory.h"
 #include "model.h"
-#include "plot.h"
+#include "plot/plot.h"
+#include "quality/formats.h"
 #include "trials.h"
 
 #include <math.h>
@@ -102,7 +103,8 @@ static void measure_quality(outcome *o, const arguments *a, const dataset *d, co
         o->heading = format_text(
             "held-out quality, on %zu rows kept out of a fit to the other %zu (%s)", held,
             o->trained, a->holdout_last > 0 ? "the last rows" : "drawn at random");
-    } else if (assess_predictions(q, net, all, predictions) > 0) {
+    } else if (predictions.data && o->report.held_out_rows > 0) {
+        assess_predictions(q, all, predictions, &o->report);
         o->heading = format_text("held-out quality, cross-validated on %zu of %zu rows (drawn at "
                                  "random; for a series, see --holdout-last)",
                                  q->rows, d->rows);
@@ -165,10 +167,7 @@ static dataset read_training_data(const arguments *a, const nnb_model *net) {
     dataset d = read_dataset(&source, s);
     if (a->table.drop_incomplete || d.incomplete)
         (void)fprintf(stderr, "incomplete rows dropped: %zu\n", d.incomplete);
-    if (s.slopes && s.slopes != d.inputs * s.targets)
-        MISUSE("--slopes has %zu columns; it takes one for each input (%zu), for each target (%zu) "
-               "in turn; a category, or the mark of a missing value, is an input too",
-               s.slopes, d.inputs, s.targets);
+    check_slope_count(&d.schema);
     return d;
 }
 

@@ -59,6 +59,9 @@ class Command(unittest.TestCase):
         self.assertEqual(done.returncode, 0, done.stderr)
         return done.stdout
 
+    def figures(self, *arguments):
+        return json.loads(self.ok(*arguments, "--json"))
+
     def refused(self, arguments, *messages, code=1):
         done = subprocess.run([PROGRAM, *arguments], capture_output=True, text=True)
         self.assertEqual(done.returncode, code, done.stderr)

@@ -144,7 +144,7 @@ class Results(Command):
         self.ok(*train, "--target", "c", "--ignore", "y,s")
         self.assertGreater(float(self.predicted("x\n-4\n")[1][1]), 0.95)
         report = self.ok(*train, "--target", "y", "--ignore", "s,c", "--holdout-last", "0.2")
-        self.assertIn("R² 1.00000", report)
+        self.assertRegex(report, r"R² 1( - \S+e-\d+)?,")
 
     def test_what_classes_cannot_take_is_refused_before_the_fit(self):
         path = self.write(table([[x, "abc"[x // 4], x % 2, x // 6] for x in range(12)], "xcpq"))
@@ -308,6 +308,103 @@ class Results(Command):
         self.assertEqual(process.returncode, 128 + number)
         self.assertIn(b"\r[", shown)
         self.assertEqual(len(self.predicted(table())), 31)
+
+
+class Figures(Command):
+    def line(self, rows, header, *flags):
+        """Fits a straight line, which is exact where the rows lie on one."""
+        exact = ["--hidden", "0", "--solver", "lm", "--lambda", "0"]
+        return self.ok("train", self.write(table(rows, header)), "-o", "model", *exact, *flags)
+
+    def test_small_values_show_in_the_relative_error_and_r2_is_not_rounded_to_1(self):
+        self.line([[x, x] for x in (1, 3, 4, 8)], "xy")
+        pairs = [[0.0116, 0.01], [1.01, 1], [1000, 1000], [0.05, 0], [0.03, 0], [0.02, 0]]
+        report = self.ok("eval", "model", self.write(table(pairs, "xy")))
+        self.assertIn("R² 1 - 4.7e-09, worst error 0.05\n", report)
+        self.assertIn("relative error: median 1%, worst 16% (without 3 zeros)", report)
+        figures = self.figures("eval", "model", "data.csv")
+        for part in (figures, figures["targets"][0]):
+            self.assertAlmostEqual(part["worst_error"], 0.05)
+            self.assertAlmostEqual(part["median_relative_error"], 0.01)
+            self.assertAlmostEqual(part["worst_relative_error"], 0.16)
+        for others in ([[-1, -1], [1000, 1000]], [[1, 1], [98, 98]]):
+            self.assertNotIn("relative", self.ok("eval", "model", self.write(table(others, "xy"))))
+            self.assertIsNone(self.figures("eval", "model", "data.csv")["median_relative_error"])
+
+    def test_the_bars_coverage_follows_from_the_predictions(self):
+        rows = [[x / 9, x / 9 + math.sin(x * x)] for x in range(60)]
+        self.assertIn("error bars:", self.line(rows, "xy", "--error-bars", "--holdout", "0.3"))
+        results = self.predicted(table(rows[:4], "xy"), "--error-bars")[1:]
+        moved = [
+            [row[0], float(y) + deviations * float(std)]
+            for row, (y, std), deviations in zip(
+                rows, results, (0, 1.95, -1.95, -1.97), strict=False
+            )
+        ]
+        self.assertIn(
+            "75.0% of the values", self.ok("eval", "model", self.write(table(moved, "xy")))
+        )
+        self.assertEqual(self.figures("eval", "model", "data.csv")["targets"][0]["coverage"], 0.75)
+
+    def test_slopes_are_scored_by_name_and_by_position(self):
+        rows = [[x, 0, 2 * x, 5 * x] for x in range(9)]
+        self.line(rows, "xnuv", "--target", "u,v", "--ignore", "n")
+        scored = [[*row, 8, 6 if i else ""] for i, row in enumerate(rows)]
+        for content, flags in (
+            (table(scored, "xnuvVU"), ["--slopes", "V,U", "--target", "v,u"]),
+            (table(scored, None), ["--slopes", "6,5", "--target", "3-4"]),
+        ):
+            figures = self.figures("eval", "model", self.write(content), *flags)
+            self.assertEqual([round(t["slope_rmse"], 6) for t in figures["targets"]], [4, 3])
+        self.assertIn("slopes: RMSE 4\n", self.ok("eval", "model", "data.csv", *flags))
+        self.refused(["eval", "model", "data.csv", *flags[:2]], "--target must list", code=2)
+        self.refused(["eval", "model", "data.csv", "--slopes", "5", *flags[2:]], "for each", code=2)
+        rows = [[x, 2 * x, 2 + 3 * (x > 5)] for x in range(8)]
+        report = self.line(rows, "xys", "--slopes", "s", "--holdout-last", "0.25")
+        self.assertIn("slopes: RMSE 3\n", report)
+
+    def test_slopes_may_stand_where_a_table_without_names_had_other_columns(self):
+        self.line([[x, 0, 2 * x] for x in range(9)], None, "--ignore", "2")
+        path = self.write(table([[x, 2 * x, 3] for x in range(9)], None))
+        figures = self.figures("eval", "model", path, "--slopes", "3")
+        self.assertEqual((round(figures["rmse"], 6), round(figures["slope_rmse"], 6)), (0, 1))
+
+    def test_log_loss_follows_from_the_probabilities(self):
+        for output in ("softmax", "log_softmax", "sigmoid"):
+            self.train(table(), "--target", "colour", "--output-activation", output)
+            header, *results = self.predicted(table())
+            loss = -sum(
+                math.log(float(p[header.index(f"p_{row[1]}")]) / sum(map(float, p[1:]))) / 30
+                for row, p in zip(ROWS, results, strict=True)
+            )
+            self.assertAlmostEqual(self.figures("eval", "model", "data.csv")["log_loss"], loss)
+            self.assertIn(f"log loss {loss:.4g}", self.ok("eval", "model", "data.csv"))
+        rows = [[x / 3, x % 2, int(x > 4)] for x in range(12)]
+        self.train(table(rows, "xpq"), "--target", "p,q", "--classify")
+        results = self.predicted(table(rows, "xpq"))[1:]
+        loss = -sum(
+            math.log(abs(1 - row[2] - float(p[3]))) / 12
+            for row, p in zip(rows, results, strict=True)
+        )
+        figures = self.figures("eval", "model", "data.csv")
+        self.assertAlmostEqual(figures["targets"][1]["log_loss"], loss)
+
+    def test_many_targets_are_summed_up_and_drawn_as_spectra(self):
+        names = ["x"] + [f"<bin{k}>" for k in range(13)]
+        rows = [[x] + [x + k for k in range(13)] for x in range(10, 18)]
+        self.assertIn("<bin11>: RMSE", self.line(rows, names, "--target", "2-13", "--ignore", "14"))
+        self.assertIn("13 targets together", self.line(rows, names, "--target", "2-14"))
+        for row in rows:
+            row[3:6] = row[3] + 2, row[4] + 3, row[5] + 1
+        report = self.ok("eval", "model", self.write(table(rows, names)), "--plot", "plot.svg")
+        self.assertIn(f"together: RMSE {math.sqrt(14 / 13):.5g},", report)
+        self.assertIn("worst error 3\n", report)
+        self.assertIn("largest RMSE: <bin3> (3), <bin2> (2), <bin4> (1)\n", report)
+        self.assertLess(len(report.splitlines()), 7)
+        self.assertEqual(len(self.figures("eval", "model", "data.csv")["targets"]), 13)
+        parts = list(ElementTree.parse("plot.svg").iter())
+        self.assertIn("target, from <bin0> to <bin12>", [part.text for part in parts])
+        self.assertEqual(sum(part.get("d", "").count("L") == 12 for part in parts), 2 * 3 + 2)
 
 
 @unittest.skipUnless(DATA.is_dir(), "NNBLAS_DATA_DIR is not set")

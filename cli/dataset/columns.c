@@ -61,22 +61,41 @@ static void check_captions(const row_source *source) {
         check_caption(source, &inputs, line);
 }
 
-/* The columns lie as they did in training, less those whose letter is `absent`. */
+/* Whether the columns lie as they did in training, less those whose letter is `absent`, once those
+ * that are `claimed` are passed over. */
+static bool follows_layout(row_source *source, const char *absent, const bool *claimed) {
+    const schema *s = source->schema;
+    const char *role = s->layout;
+    size_t next[] = {0, s->inputs};
+    for (size_t column = 0;; column++) {
+        while (*role && strchr(absent, strchr("it", *role) ? *role : '-'))
+            role++;
+        if (column == source->table->width)
+            return !*role;
+        if (claimed && claimed[column])
+            continue;
+        if (!*role)
+            return false;
+        if (strchr("it", *role))
+            source->columns[next[*role == 't']++] = column;
+        role++;
+    }
+}
+
+/* The extras are in the columns that their flags gave, where the model may have known of none. */
 static bool match_by_position(row_source *source, const char *absent) {
     const schema *s = source->schema;
-    size_t next[] = {0, s->inputs}, column = 0;
-    for (const char *role = s->layout; *role; role++) {
-        bool used = *role == 'i' || *role == 't';
-        if (strchr(absent, used ? *role : '-'))
-            continue;
-        if (used)
-            source->columns[next[*role == 't']++] = column;
-        column++;
-    }
-    for (size_t i = s->inputs + s->targets; i < field_count(s); i++)
-        if (*absent || (source->columns[i] = s->fields[i].column) >= column)
+    size_t width = source->table->width, used = s->inputs + s->targets;
+    bool *claimed = zeroed(width, sizeof *claimed);
+    for (size_t i = used; i < field_count(s); i++) {
+        if ((source->columns[i] = s->fields[i].column) >= width)
             return false;
-    return column == source->table->width;
+        claimed[source->columns[i]] = true;
+    }
+    bool as_in_training = !*absent && follows_layout(source, absent, NULL);
+    for (size_t i = 0; as_in_training && i < used; i++)
+        as_in_training = !claimed[source->columns[i]];
+    return as_in_training || (!s->learning && follows_layout(source, absent, claimed));
 }
 
 static bool takes_column(const field *f, bool numeric) {

@@ -109,6 +109,14 @@ void add_extras(schema *s, const table *t, const column_choices *choices) {
     follow_targets(s, t, choices);
 }
 
+void check_slope_count(const schema *s) {
+    size_t inputs = encoded_width(s);
+    if (s->slopes && s->slopes != inputs * s->targets)
+        MISUSE("--slopes has %zu columns; it takes one for each input (%zu), for each target (%zu) "
+               "in turn; a category, or the mark of a missing value, is an input too",
+               s->slopes, inputs, s->targets);
+}
+
 void extend_schema(schema *s, const text_set *used, const table *t, const column_choices *choices) {
     const size_t *ignored = find_columns(t, choices->ignored, "--ignore");
     size_t length = strlen(s->layout);

@@ -32,7 +32,7 @@ size_t find_answer(const char *word);
 
 /* A row is read as a value for each field: a number, the number of a category, or NaN. */
 typedef struct {
-    field *fields; /* the inputs, the targets, and the extras that only training reads: */
+    field *fields; /* the inputs, the targets, and the extras that a prediction does not need: */
     size_t inputs, targets, slopes, sigmas, weights;
     bool named;    /* the names came from a header */
     char *layout;  /* a letter for each column in training: i(nput), t(arget), s(lope), e(rror),
@@ -84,6 +84,7 @@ typedef struct {
     const table_options *options;
     schema *schema;
     bool with_targets;
+    bool scoring; /* and not training, so any slope may be missing */
     FILE *file;
     table *table;
     size_t *columns; /* of each field, in this table */

@@ -128,7 +128,7 @@ static bool may_lack(const row_source *source, const double *values, size_t i, b
                find_text(&f->categories, "") != NOT_FOUND;
     if (i >= sigmas)
         return i < sigmas + s->sigmas && isnan(values[i - s->targets - s->slopes]);
-    if (f->yes_no || (s->slopes > 0 && s->sigmas == 0))
+    if (f->yes_no || (s->slopes > 0 && s->sigmas == 0 && !source->scoring))
         return false;
     return measured;
 }
