@@ -125,6 +125,7 @@ static const struct {
     {"fill-missing", SWITCH, 'N', NEW_MODEL},
     {"keep", VALUE, 'P', NEW_MODEL},
     {"weights", VALUE, 'W', TRAIN},
+    {"group", VALUE, 'Q', TRAIN},
     {"sigma", VALUE, 'g', TRAIN},
     {"from", VALUE, 'R', TRAIN},
     {"slopes", VALUE, 'G', TRAIN | EVAL},
@@ -193,6 +194,7 @@ static void apply_flag(arguments *a, int letter, const char *flag, char *value) 
     case 'N': a->table.fill_missing = true; break;
     case 'P': a->columns.kept = appended(a->columns.kept, value); break;
     case 'W': a->columns.weights = appended(a->columns.weights, value); break;
+    case 'Q': a->columns.groups = appended(a->columns.groups, value); break;
     case 'g': a->columns.sigmas = appended(a->columns.sigmas, value); break;
     case 'R': a->from = value; break;
     case 'z': a->table.last_line = count_argument(flag, value, 1); break;

@@ -4,13 +4,11 @@
 #include "dataset/extras.h"
 #include "dataset/selection.h"
 #include "fail.h"
-#include "json.h"
 #include "labels.h"
 #include "memory.h"
 #include "model.h"
+#include "outcome.h"
 #include "plot/plot.h"
-#include "quality/formats.h"
-#include "trials.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -76,71 +74,10 @@ static size_t set_aside(const arguments *a, dataset *d, size_t classes, uint64_t
     const double most_probabilities = 0x1p27, enough_rows = 20000;
     double rows = (double)d->rows;
     if (a->holdout_last > 0)
-        return (size_t)fmin(round(a->holdout_last * rows), rows - 1);
+        return hold_out_last(d, a->holdout_last);
     if (a->holdout < 0 && classes > d->width && rows * (double)classes > most_probabilities)
         return hold_out_rows(d, fmin(0.1, enough_rows / rows), seed);
     return hold_out_rows(d, fmax(a->holdout, 0), seed);
-}
-
-/* What a fit has given, and the rows on which its quality was measured. */
-typedef struct {
-    nnb_fit_report report;
-    nnb_trial trials[NNB_MOST_TRIALS];
-    size_t trained; /* rows */
-    quality *quality;
-    bool held_out;
-    char *heading;
-} outcome;
-
-static void measure_quality(outcome *o, const arguments *a, const dataset *d, const nnb_model *net,
-                            nnb_matrix predictions) {
-    size_t held = d->rows - o->trained;
-    nnb_matrix all = nnb_rows(d->values, d->rows, d->width);
-    quality *q = o->quality = new_quality(&d->schema, net);
-    o->held_out = true;
-    if (held) {
-        assess(q, net, nnb_block(all, o->trained, 0, held, d->width));
-        o->heading = format_text(
-            "held-out quality, on %zu rows kept out of a fit to the other %zu (%s)", held,
-            o->trained, a->holdout_last > 0 ? "the last rows" : "drawn at random");
-    } else if (predictions.data && o->report.held_out_rows > 0) {
-        assess_predictions(q, all, predictions, &o->report);
-        o->heading = format_text("held-out quality, cross-validated on %zu of %zu rows (drawn at "
-                                 "random; for a series, see --holdout-last)",
-                                 q->rows, d->rows);
-    } else {
-        assess(q, net, all);
-        o->held_out = false;
-        o->heading = format_text(
-            "quality on the %zu training rows (none held out, so it flatters the model)", d->rows);
-    }
-}
-
-static void print_outcome(const outcome *o, const arguments *a, const nnb_model *net) {
-    const nnb_fit_report *report = &o->report;
-    if (a->trials)
-        print_trials(o->trials, report);
-    printf("%s:\n", o->heading);
-    print_quality(o->quality);
-    if (report->out_of_budget)
-        puts("the budget, and not the data, limited this result; to go on, give --from with "
-             "--solver and --epochs");
-    if (interrupting_signal())
-        printf("saved %s: %s, on %zu rows; interrupted\n", a->output,
-               report->trials > 0 ? "the best so far" : "the run so far", o->trained);
-    else
-        printf("saved %s: %s on %zu rows, %lld epochs, lambda %.3g\n", a->output,
-               nnb_solver_name(report->solver), o->trained, (long long)report->epochs,
-               report->lambda);
-    printf("layers: %s\n", describe_layers(net));
-}
-
-static void print_outcome_as_json(const outcome *o, const nnb_model *net) {
-    json_t *all = fit_json(o->trials, &o->report);
-    json_object_update_new(all, json_pack("{s:s, s:I, s:b, s:o}", "layers", describe_layers(net),
-                                          "training_rows", (json_int_t)o->trained, "held_out",
-                                          o->held_out, "quality", quality_json(o->quality)));
-    print_json(all);
 }
 
 /* Whether the flags fix the layers and describe the run. The library then tries no candidates,
@@ -228,7 +165,9 @@ static nnb_fit_options options_for(const arguments *a, const dataset *d, size_t 
     if (errors.data && s->slopes)
         options.slope_sigma = nnb_block(errors, 0, s->targets, rows, s->slopes);
     if (s->weights)
-        options.weights = nnb_block(all, 0, d->width - 1, rows, 1);
+        options.weights = nnb_block(all, 0, place_of_weight(s, d->width), rows, 1);
+    if (s->groups)
+        options.groups = nnb_block(all, 0, d->width - 1, rows, 1);
     if (a->error_bars)
         options.error_bars = 1;
     return options;
@@ -259,7 +198,7 @@ int train_command(const arguments *a) {
         options.held_out_predictions =
             nnb_rows((double *)zeroed(trained * outputs, sizeof(double)), trained, outputs);
     learning_curve curve = {.spacing = 1};
-    outcome o = {.trained = trained};
+    outcome o = {.arguments = a, .data = &d, .trained = trained};
     options.trials = o.trials;
     nnb_matrix all = nnb_rows(d.values, d.rows, d.width);
     watched_fit(&net, nnb_block(all, 0, 0, trained, d.inputs),
@@ -269,13 +208,13 @@ int train_command(const arguments *a) {
         label_model(net, &d.schema);
     check(nnb_save(net, a->output));
 
-    measure_quality(&o, a, &d, net, options.held_out_predictions);
+    measure_quality(&o, net, options.held_out_predictions);
     if (a->json)
         print_outcome_as_json(&o, net);
     else
-        print_outcome(&o, a, net);
+        print_outcome(&o, net);
     nnb_free(net);
     if (a->plot)
-        write_plot(a->plot, &curve, o.quality, o.held_out ? "held-out rows" : "training rows");
+        write_plot(a->plot, &curve, o.quality, name_scored_rows(&o));
     return interrupting_signal() ? EXIT_SIGNALLED + interrupting_signal() : 0;
 }

@@ -12,9 +12,18 @@ void print_trials(const nnb_trial *trials, const nnb_fit_report *report) {
     puts("trials (* chosen; - given up early):\n  held-out error     work  recipe");
     for (const nnb_trial *trial = trials; trial < trials + report->trials; trial++) {
         char mark = trial->complete ? ' ' : '-';
-        printf("%c %14.4g  %7.1e  %s\n", trial->chosen ? '*' : mark, trial->error, trial->work,
+        const char *error = isnan(trial->error) ? "none" : format_text("%.5g", trial->error);
+        printf("%c %14s  %7.1e  %s\n", trial->chosen ? '*' : mark, error, trial->work,
                trial->recipe);
     }
+}
+
+double least_error(const nnb_trial *trials, const nnb_fit_report *report) {
+    double least = NAN;
+    for (const nnb_trial *trial = trials; trial < trials + report->trials; trial++)
+        if (trial->complete && isfinite(trial->error))
+            least = fmin(least, trial->error);
+    return least;
 }
 
 json_t *fit_json(const nnb_trial *trials, const nnb_fit_report *report) {
@@ -24,8 +33,10 @@ json_t *fit_json(const nnb_trial *trials, const nnb_fit_report *report) {
                               json_pack("{s:s, s:o, s:f, s:b, s:b}", "recipe", trial->recipe,
                                         "error", json_figure(trial->error), "work", trial->work,
                                         "complete", trial->complete, "chosen", trial->chosen));
-    return json_pack("{s:s, s:I, s:o, s:b, s:b, s:o}", "solver", nnb_solver_name(report->solver),
-                     "epochs", (json_int_t)report->epochs, "lambda", json_figure(report->lambda),
-                     "interrupted", report->stop == NNB_STOP_CALLBACK, "out_of_budget",
-                     report->out_of_budget, "trials", listed);
+    return json_pack("{s:s, s:I, s:o, s:b, s:b, s:o, s:o, s:o}", "solver",
+                     nnb_solver_name(report->solver), "epochs", (json_int_t)report->epochs,
+                     "lambda", json_figure(report->lambda), "interrupted",
+                     report->stop == NNB_STOP_CALLBACK, "out_of_budget", report->out_of_budget,
+                     "cross_validation_error", json_figure(report->held_out_error),
+                     "familiar_error", json_figure(report->familiar_error), "trials", listed);
 }

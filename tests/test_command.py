@@ -19,6 +19,7 @@ from command import (
     ROWS,
     Command,
     edited_metadata,
+    npy,
     rng,
     table,
 )
@@ -191,7 +192,7 @@ class Results(Command):
         self.assertEqual(self.predicted(table()), before)
         self.ok(*again, "--solver", "lbfgs", "--epochs", "30")
         self.assertLess(error(), first / 2)
-        self.assertIn("cross-validated", self.ok(*again))
+        self.assertIn("from the given weights", self.ok(*again, "--trials"))
         self.refused([*again, "--hidden", "3"], "--hidden", code=2)
 
     def test_the_jacobian_is_the_slope_of_the_predictions(self):
@@ -310,6 +311,161 @@ class Results(Command):
         self.assertEqual(len(self.predicted(table())), 31)
 
 
+LINE = ["-o", "model", "--hidden", "0"]
+
+
+class Groups(Command):
+    """Each run has an offset of its own, which only its other rows can tell."""
+
+    def runs(self, name, sizes=(5,) * 10):
+        return [
+            [math.sin(7 * run + i * i), name(run), math.cos(run * run)]
+            for i in range(max(sizes))
+            for run, size in enumerate(sizes)
+            if i < size
+        ]
+
+    def inputs(self):
+        return [column["name"] for column in self.figures("info", "model")["inputs"]]
+
+    def test_cross_validation_leaves_out_whole_groups(self):
+        rows = [[*row, f"r{row[1]}"] for row in self.runs(int)]
+        path = self.write(table(rows, ["x", "run", "y", "mark"]))
+        train = ["train", path, *LINE, "--target", "y"]
+        self.assertLess(self.figures(*train, "--ignore", "run")["quality"]["rmse"], 0.1)
+        grouped = self.figures(*train, "--group", "run")
+        self.assertGreater(grouped["quality"]["rmse"], 0.4)
+        self.assertEqual((grouped["scored_on"], grouped["held_out"]), ("groups", True))
+        self.assertIn('(whole groups of "run")', self.ok(*train, "--group", "run"))
+
+    def test_any_values_name_groups_and_a_holdout_takes_them_whole(self):
+        spellings = iter(["{}", "{}.0", "{}e0"] * 99)
+        for name in (
+            lambda run: next(spellings).format(run),
+            lambda run: f"2024-01-{run + 1:02}",
+            lambda run: 10**19 + run,
+            lambda run: run or -9999,
+        ):
+            path = self.write(table(self.runs(name, [7] * 10), ["x", "run", "y"]))
+            for flag, kind in (("--holdout", "groups"), ("--holdout-last", "last_groups")):
+                figures = self.figures("train", path, *LINE, "--group", "run", flag, "0.23")
+                self.assertEqual((figures["quality"]["rows"], figures["scored_on"]), (14, kind))
+        spread = abs(math.cos(81) - math.cos(64)) / 2
+        self.assertAlmostEqual(
+            figures["quality"]["rmse"] / math.sqrt(1 - figures["quality"]["r2"]), spread
+        )
+
+    def test_a_class_keeps_a_group_to_train_on(self):
+        rows = [[x, run, "b" if run else "a"] for x, run, _ in self.runs(int, [4] * 3)]
+        train = ["train", self.write(table(rows, "xgc")), *LINE, "--group", "g", "--holdout", "0.9"]
+        for seed in "1234":
+            quality = self.figures(*train, "--seed", seed)["quality"]
+            self.assertEqual([sum(counts) for counts in quality["confusion"]], [0, 4])
+
+    def test_the_column_is_no_input_unless_it_is_kept(self):
+        rows = [[x, y, 1 + run % 2, run] for x, run, y in self.runs(int)]
+        for content in (table(rows, "xywg"), table(rows, None), npy("<f8", "C", rows)):
+            path, flags = self.write(content), ["--group", "4", "--weights", "3"]
+            for keep, inputs in ((["--keep", "4"], 2), ([], 1)):
+                self.ok("train", path, *LINE, *flags, *keep)
+                self.assertEqual(len(self.inputs()), inputs)
+                again = ["train", path, "-o", "model", "--from", "model", "--holdout", "0.24"]
+                self.assertEqual(self.figures(*again, *flags)["quality"]["rows"], 10)
+                self.assertEqual(self.figures("eval", "model", path)["rows"], 50)
+            alone = self.predicted(table([row[:1] for row in rows], None))
+            self.assertEqual(self.predicted(content), alone)
+
+    def test_a_model_that_knew_no_groups_takes_them_by_position(self):
+        rows = self.runs(int)
+        self.train(table([row[::2] for row in rows], None))
+        again = ["train", self.write(table(rows, None)), "-o", "new", "--from", "model"]
+        figures = self.figures(*again, "--group", "2", "--holdout", "0.24")
+        self.assertEqual(figures["quality"]["rows"], 10)
+
+    def test_what_cannot_be_a_group_is_refused(self):
+        train = ["train", self.write(table(self.runs(lambda run: "a"), "xgy")), *LINE]
+        self.refused([*train, "--group", "g"], "same in every row")
+        self.refused([*train, "--group", "y", "--target", "y"], "another flag", code=2)
+        self.write(table([[*row, 1] for row in self.runs(lambda run: run or "")], "xgyz"))
+        self.refused([*train, "--group", "g,z"], "one column", code=2)
+        self.refused([*train, "--group", "g", "--ignore", "z"], "column 2 (g)", "missing")
+        self.ok(*train, "--group", "g", "--ignore", "z", "--drop-incomplete")
+        self.refused([*train[:4], "--from", "model", "--group", "y"], "predicts", code=2)
+
+
+class Reports(Command):
+    def test_a_sweep_is_judged_between_its_levels_and_within_them(self):
+        rows = [[a / 5, b / 39, math.sin(a) + b / 39] for a in range(6) for b in range(40)]
+        train = ["train", self.write(table(rows, "aby")), *LINE]
+        figures, report = self.figures(*train), self.ok(*train)
+        self.assertEqual(figures["scored_on"], "levels")
+        self.assertIn("at new runs, or between the levels):", report)
+        self.assertIn(f"trained on have RMSE {figures['familiar_error']:.5g}\n", report)
+        train += ["--holdout", "0.1"]
+        figures, report = self.figures(*train), self.ok(*train)
+        self.assertIn("at random, which flatters a table of runs or sweeps", report)
+        self.assertIn(f"gives RMSE {figures['cross_validation_error']:.5g}\n", report)
+
+    def test_rows_that_an_earlier_model_may_know_are_not_called_held_out(self):
+        rows = [[i / 7, round(math.sin(i * i), 3)] for i in range(12)]
+        path = self.write(table(rows, "xy"))
+        by_heart = ["--hidden", "12", "--solver", "lm", "--lambda", "0", "--epochs", "300"]
+        self.ok("train", path, "-o", "model", *by_heart)
+        again = ["train", path, "-o", "new", "--from", "model"]
+        figures, report = self.figures(*again), self.ok(*again)
+        self.assertFalse(figures["held_out"])
+        self.assertRegex(report, "^quality on the 12 training rows .* may have seen them before")
+        best = min(t["error"] for t in figures["trials"] if t["complete"] and t["error"])
+        self.assertIn(f"a fresh start has RMSE {best:.5g} ", report)
+        again += ["--holdout", "0.25", "--epochs", "1"]
+        self.assertFalse(self.figures(*again)["held_out"])
+        self.assertRegex(self.ok(*again), "^quality, on 3 rows kept out .* earlier model may have")
+        self.write(table([[x, 50 + x + y / 9] for x, y in rows], "xy"))
+        figures = self.figures(*again[:6], "--fill-values", "keep")
+        self.assertEqual(figures["held_out"], figures["cross_validation_error"] is not None)
+
+    def test_layers_and_a_flag_of_the_run_give_that_one_run(self):
+        path = self.write(table([[x / 4, math.exp(x / 2)] for x in range(-15, 15)], "xy"))
+        one = ["train", path, "-o", "model", "--hidden", "3", "--solver", "adam", "--epochs", "5"]
+        figures, model = self.figures(*one), self.figures("info", "model")
+        self.assertEqual(
+            (figures["trials"], figures["epochs"], figures["held_out"]), ([], 5, False)
+        )
+        self.assertEqual((model["members"], model["activations"][0]), (1, "tanh"))
+        self.assertNotIn("compression", model["targets"][0])
+        self.assertIn(
+            "no trials", self.ok(*one, "--trials", "--members", "2", "--activation", "elu")
+        )
+        model = self.figures("info", "model")
+        self.assertEqual((model["members"], model["activations"][0]), (2, "elu"))
+        self.assertTrue(self.figures(*one, "--holdout", "0.2")["held_out"])
+        self.assertTrue(
+            self.figures(*one[:4], "--hidden", "0", "--solver", "lm", "--compress")["trials"]
+        )
+        self.assertIn("compression", self.figures("info", "model")["targets"][0])
+
+    def test_the_chosen_trial_has_the_error_that_is_printed(self):
+        train = ["train", self.write(table()), *LINE]
+        figures = self.figures(*train)
+        (chosen,) = [trial for trial in figures["trials"] if trial["chosen"]]
+        self.assertAlmostEqual(chosen["error"] / figures["quality"]["rmse"], 1)
+        report, error = self.ok(*train, "--trials"), f"{chosen['error']:.5g}"
+        self.assertIn(f"* {error:>14}  {chosen['work']:.1e}  {chosen['recipe']}\n", report)
+        self.assertIn(f"yield: RMSE {error},", report)
+        self.assertEqual("the budget" in report, figures["out_of_budget"])
+
+    def test_few_rows_are_held_out_unless_they_cannot_be(self):
+        gate = [[a, b, "ny"[a & b]] for a in (0, 1) for b in (0, 1)]
+        for rows, held_out in (
+            ([[math.sin(i), i % 4 / 3, "ny"[i % 2]] for i in range(12)], True),
+            ([[math.sin(i), i % 4 / 3, i % 2] for i in range(5)], False),
+            ([[math.sin(i), i % 4 / 3, "abcdefgh"[i]] for i in range(8)], False),
+            ([[c, *row] for c in (0, 1) for row in gate], False),
+        ):
+            figures = self.figures("train", self.write(table(rows, "wxyz"[: len(rows[0])])), *LINE)
+            self.assertEqual(figures["held_out"], held_out, rows)
+
+
 class Figures(Command):
     def line(self, rows, header, *flags):
         """Fits a straight line, which is exact where the rows lie on one."""
@@ -419,11 +575,14 @@ class PublishedTables(Command):
         self.assertGreater(self.score(files, "--target", "1", "--classify")["accuracy"], 0.93)
 
     def test_watermelons(self):
-        self.assertEqual(self.score(["watermelon/utf8.csv"])["accuracy"], 1)
-        self.assertEqual(
-            self.score(["watermelon/gbk.csv"], reading=["--encoding", "gbk"])["accuracy"], 1
-        )
-        self.assertEqual(self.score(["watermelon/utf8-bom.csv"], "--classify")["accuracy"], 1)
+        run = ["--hidden", "4", "--solver", "lbfgs", "--lambda", "0.001"]
+        for name, flags, reading in (
+            ("utf8.csv", [], []),
+            ("gbk.csv", [], ["--encoding", "gbk"]),
+            ("utf8-bom.csv", ["--classify"], []),
+        ):
+            figures = self.score([f"watermelon/{name}"], *run, *flags, reading=reading)
+            self.assertEqual((figures["rows"], figures["accuracy"]), (17, 1))
 
     def test_measurements(self):
         self.assertLess(self.score(["uci/yacht.txt"])["rmse"], 0.5)

@@ -82,7 +82,8 @@ static bool follows_layout(row_source *source, const char *absent, const bool *c
     }
 }
 
-/* The extras are in the columns that their flags gave, where the model may have known of none. */
+/* The extras are in the columns that their flags gave, where the model may have known of none. Only
+ * the group can be an input too. */
 static bool match_by_position(row_source *source, const char *absent) {
     const schema *s = source->schema;
     size_t width = source->table->width, used = s->inputs + s->targets;
@@ -94,7 +95,9 @@ static bool match_by_position(row_source *source, const char *absent) {
     }
     bool as_in_training = !*absent && follows_layout(source, absent, NULL);
     for (size_t i = 0; as_in_training && i < used; i++)
-        as_in_training = !claimed[source->columns[i]];
+        as_in_training =
+            !claimed[source->columns[i]] ||
+            (i < s->inputs && s->groups && source->columns[i] == group_field(s)->column);
     return as_in_training || (!s->learning && follows_layout(source, absent, claimed));
 }
 

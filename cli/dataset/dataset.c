@@ -121,8 +121,8 @@ static bool may_be_missing(double value) {
 static void check_extras(const row_source *source, const double *values) {
     const schema *s = source->schema;
     size_t measurements = s->targets + s->slopes, sigmas = s->inputs + measurements,
-           weight = sigmas + s->sigmas;
-    for (size_t j = sigmas; j < weight; j++)
+           weight = place_of_weight(s, field_count(s));
+    for (size_t j = sigmas; j < sigmas + s->sigmas; j++)
         if (values[j] <= 0 && !may_be_missing(values[j - measurements]) &&
             !may_be_missing(values[j]))
             fail_at(source->table, source->columns[j],
@@ -170,33 +170,10 @@ dataset read_dataset(row_source *source, schema s) {
     if (target->categories.count == 1)
         FAIL("\"%s\" has only one class, \"%s\" (see --target)", target->name,
              target->categories.texts[0]);
+    if (s.groups && group_field(&s)->categories.count == 1)
+        FAIL("\"%s\" is the same in every row, so no group can be held out (see --group)",
+             group_field(&s)->name);
     if (encoded)
         encode_rows(&d);
     return d;
-}
-
-/* Selection sampling, from the last row up. A class always keeps a row to train on. */
-size_t hold_out_rows(dataset *d, double fraction, uint64_t seed) {
-    bool classes = classifies(&d->schema);
-    size_t strata = classes ? d->schema.fields[d->schema.inputs].categories.count : 1, held = 0;
-    double *left = zeroed(2 * strata, sizeof *left), *wanted = left + strata;
-    double *spare = resize(NULL, d->width, sizeof *spare);
-    unsigned short state[] = {(unsigned short)(seed >> 32), (unsigned short)(seed >> 16),
-                              (unsigned short)seed};
-    for (size_t i = 0; i < d->rows; i++)
-        left[classes ? (size_t)d->values[i * d->width + d->inputs] : 0]++;
-    for (size_t s = 0; s < strata; s++)
-        wanted[s] = fmin(round(fraction * left[s]), left[s] - 1);
-    for (size_t i = d->rows; i-- > 0;) {
-        double *values = d->values + i * d->width;
-        size_t s = classes ? (size_t)values[d->inputs] : 0, bytes = d->width * sizeof *values;
-        if (erand48(state) * left[s]-- >= wanted[s])
-            continue;
-        wanted[s]--;
-        double *last = d->values + (d->rows - ++held) * d->width;
-        memcpy(spare, last, bytes);
-        memmove(last, values, bytes);
-        memcpy(values, spare, bytes);
-    }
-    return held;
 }

@@ -16,7 +16,11 @@ typedef struct {
 /* Reads the source's files, the first of which is open. Categories that are learnt come out sorted.
  * A target that was not measured is NaN. */
 dataset read_dataset(row_source *source, schema s);
-/* Moves a random fraction of the rows, or of each class, to the end. Returns how many. */
+
+/* These move about that fraction of the rows to the end, and return how many. Groups stay whole. */
+/* At random, and without groups from each class. A class always keeps a row to train on. */
 size_t hold_out_rows(dataset *d, double fraction, uint64_t seed);
+/* The last rows, or the groups that end last. */
+size_t hold_out_last(dataset *d, double fraction);
 
 #endif

@@ -84,7 +84,7 @@ bool settle_doubts(const column_watch *columns, const row_source *source, double
                    size_t rows) {
     const schema *s = source->schema;
     bool found = false;
-    for (size_t j = 0; j < field_count(s); j++) {
+    for (size_t j = 0; j < field_count(s) - s->groups; j++) {
         const field *f = &s->fields[j];
         if (j < s->inputs && !f->categorical)
             ask_about_counter(&columns[j], s, f, rows);

@@ -7,16 +7,18 @@
 
 #include <string.h>
 
-/* Their flags, and their letters in a layout. */
-static const char *const EXTRA_FLAGS[] = {"--slopes", "--sigma", "--weights"};
+/* Their flags, and their letters in a layout. The last kind has no letter of its own. */
+enum { KINDS = 4, LETTERED_KINDS = 3 };
+static const char *const EXTRA_FLAGS[] = {"--slopes", "--sigma", "--weights", "--group"};
 static const char EXTRA_LETTERS[] = "sew";
 
 static char *const *extra_columns(const column_choices *choices, size_t kind) {
-    return (char *const *[]){choices->slopes, choices->sigmas, choices->weights}[kind];
+    return (char *const *[]){choices->slopes, choices->sigmas, choices->weights,
+                             choices->groups}[kind];
 }
 
 void mark_extras(char *layout, const table *t, const column_choices *choices) {
-    for (size_t kind = 0; kind < 3; kind++)
+    for (size_t kind = 0; kind < LETTERED_KINDS; kind++)
         mark_columns(layout, EXTRA_LETTERS[kind], t, extra_columns(choices, kind),
                      EXTRA_FLAGS[kind]);
 }
@@ -90,8 +92,8 @@ static void follow_targets(const schema *s, const table *t, const column_choices
 }
 
 void add_extras(schema *s, const table *t, const column_choices *choices) {
-    size_t *counts[] = {&s->slopes, &s->sigmas, &s->weights}, capacity = 0;
-    for (size_t kind = 0; kind < 3; kind++)
+    size_t *counts[] = {&s->slopes, &s->sigmas, &s->weights, &s->groups}, capacity = 0;
+    for (size_t kind = 0; kind < KINDS; kind++)
         for (size_t *j = find_columns(t, extra_columns(choices, kind), EXTRA_FLAGS[kind]);
              *j != NOT_FOUND; j++) {
             s->fields = reserve(s->fields, &capacity, field_count(s) + 1, sizeof *s->fields);
@@ -100,6 +102,8 @@ void add_extras(schema *s, const table *t, const column_choices *choices) {
         }
     if (s->weights > 1)
         MISUSE("--weights takes one column");
+    if (s->groups > 1)
+        MISUSE("--group takes one column");
     if (s->slopes + s->sigmas > 0 && (classifies(s) || s->fields[s->inputs].yes_no))
         MISUSE("--slopes and --sigma are for values, not classes");
     if (s->sigmas > 0 && s->sigmas != s->targets + s->slopes)
@@ -124,10 +128,14 @@ void extend_schema(schema *s, const text_set *used, const table *t, const column
         if (s->named && t->names ? find_text(used, fold(t->names[*j])) != NOT_FOUND
                                  : *j < length && strchr("it", s->layout[*j]))
             MISUSE("--ignore has column %zu, which the model needs", *j + 1);
-    for (size_t kind = 0; kind < 3 && *ignored == NOT_FOUND && t->width > s->inputs + s->targets;
+    for (size_t kind = 0;
+         kind < LETTERED_KINDS && *ignored == NOT_FOUND && t->width > s->inputs + s->targets;
          kind++)
         if (strchr(s->layout, EXTRA_LETTERS[kind]) && !extra_columns(choices, kind))
             MISUSE("the model was trained with %s; give that again, or --ignore its columns",
                    EXTRA_FLAGS[kind]);
     add_extras(s, t, choices);
+    if (s->groups && s->named && t->names &&
+        targets_by_column(s, t)[group_field(s)->column] < s->targets)
+        MISUSE("--group has column %zu, which the model predicts", group_field(s)->column + 1);
 }

@@ -1,4 +1,4 @@
-/* The columns that a prediction does not need: slopes, measurement errors and weights. */
+/* The columns that a prediction does not need: slopes, measurement errors, weights and groups. */
 #ifndef EXTRAS_H
 #define EXTRAS_H
 

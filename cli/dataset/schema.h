@@ -33,7 +33,7 @@ size_t find_answer(const char *word);
 /* A row is read as a value for each field: a number, the number of a category, or NaN. */
 typedef struct {
     field *fields; /* the inputs, the targets, and the extras that a prediction does not need: */
-    size_t inputs, targets, slopes, sigmas, weights;
+    size_t inputs, targets, slopes, sigmas, weights, groups;
     bool named;    /* the names came from a header */
     char *layout;  /* a letter for each column in training: i(nput), t(arget), s(lope), e(rror),
                       w(eight) or - */
@@ -42,7 +42,7 @@ typedef struct {
 
 /* Lists of columns, by name or number, each ending with NULL. */
 typedef struct {
-    char **targets, **ignored, **text, **kept, **slopes, **sigmas, **weights;
+    char **targets, **ignored, **text, **kept, **slopes, **sigmas, **weights, **groups;
     bool classify;
 } column_choices;
 
@@ -54,7 +54,17 @@ size_t add_category(field *f, const char *text);
 double number_of(const field *f, double value);
 
 static inline size_t field_count(const schema *s) {
-    return s->inputs + s->targets + s->slopes + s->sigmas + s->weights;
+    return s->inputs + s->targets + s->slopes + s->sigmas + s->weights + s->groups;
+}
+
+/* The last field, or NULL. Its categories are the groups' names, and its values their numbers. */
+static inline field *group_field(const schema *s) {
+    return s->groups ? &s->fields[field_count(s) - 1] : NULL;
+}
+
+/* In a row of so many values, whether or not its inputs are encoded. */
+static inline size_t place_of_weight(const schema *s, size_t width) {
+    return width - 1 - s->groups;
 }
 
 static inline bool classifies(const schema *s) {

@@ -38,9 +38,14 @@ schema schema_of_table(const table *t, const column_choices *choices) {
     mark_columns(verbatim, 'v', t, choices->text, "--text");
     mark_columns(kept, 'k', t, choices->kept, "--keep");
     mark_extras(s.layout, t, choices);
+    size_t group = *find_columns(t, choices->groups, "--group");
+    bool group_is_input = group != NOT_FOUND && s.layout[group] == 'i' && kept[group] == 'k';
+    mark_columns(s.layout, '-', t, choices->groups, "--group");
     char *last = strrchr(s.layout, 'i');
     if (last && !strchr(s.layout, 't'))
         *last = 't';
+    if (group_is_input)
+        s.layout[group] = 'i';
     if (!strchr(s.layout, 'i'))
         FAIL("%s: no column is left as an input; it has %zu in all (see --separator)", t->name,
              t->width);
@@ -67,8 +72,8 @@ schema schema_of_table(const table *t, const column_choices *choices) {
 
 text_set names_in_choices(const column_choices *choices) {
     text_set names = {0};
-    char *const *lists[] = {choices->targets, choices->ignored, choices->text,   choices->kept,
-                            choices->slopes,  choices->sigmas,  choices->weights};
+    char *const *lists[] = {choices->targets, choices->ignored, choices->text,    choices->kept,
+                            choices->slopes,  choices->sigmas,  choices->weights, choices->groups};
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
         for (char *const *item = lists[i]; item && *item; item++)
             for (char **part = split_list(*item); *part; part++)

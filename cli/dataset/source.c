@@ -179,12 +179,26 @@ static double drop_fill(const row_source *source, size_t column, double fill) {
     return NAN;
 }
 
+/* A group's name may be anything, such as a date. 1 and 1.0 are the same; but serial numbers that
+ * are too long for a double go by their digits. */
+static size_t group_at(const table *t, field *f, size_t column) {
+    number n = {.value = t->array ? t->numbers[column] : 0};
+    const char *cell = t->row.cells[column];
+    bool by_value = t->array || (parse_number(cell, &n) && fabs(n.value) < 0x1p53);
+    char *name = by_value ? format_text("%.17g", n.value + 0.0) : composed(cell);
+    size_t group = add_text(&f->categories, name);
+    release(name);
+    return group;
+}
+
 /* NaN if the cell is missing. A category is 0 for now. */
 static double value_at(const row_source *source, field *f, size_t column) {
     table *t = source->table;
     bool minds_fills = source->options->fills != KEEP_FILLS;
     if (is_missing_in(f, t->row.cells[column]))
         return NAN;
+    if (f == group_field(source->schema))
+        return (double)group_at(t, f, column);
     if (f->categorical || f->yes_no) {
         double fill = fill_among_labels(source, f, text_at(t, column));
         if (minds_fills && fill != 0)
@@ -217,7 +231,8 @@ static row_outcome read_row(row_source *source, double *values) {
                                 ? "--fill-missing, or "
                                 : ""));
     source->incomplete += lacking != NOT_FOUND;
-    if (lacking != NOT_FOUND || (source->schema->weights && values[count - 1] == 0))
+    if (lacking != NOT_FOUND ||
+        (source->schema->weights && values[place_of_weight(source->schema, count)] == 0))
         return ROW_LEFT_OUT;
     for (size_t i = 0; categorical > 0 && i < count; i++)
         if (fields[i].categorical)
