@@ -35,6 +35,8 @@ for part in lib cli; do
     mapfile -t objects < <(git ls-files --cached --others --exclude-standard "$part/*.c" |
         while read -r file; do find "$1/$part" -path "*.dir/${file#"$part"/}.o"; done)
     calls "${objects[@]}" | tsort >/dev/null || refuse "files of $part/ call each other" <<<"see the loop above"
-    grep -ro '^#include "[^"]*"' "$part" --include='*.[ch]' | sed -E 's|^[a-z]+/(.*)\.[ch]:#include "(.*)\.h"|\1 \2|' |
+    # A module is a source file with its header.
+    find "$part" -name '*.c' | sed 'p; s/c$/h/' | { xargs grep -Hso '^#include "[^"]*"' || true; } |
+        sed -E 's|^[a-z]+/(.*)\.[ch]:#include "(.*)\.h"|\1 \2|' |
         tsort >/dev/null || refuse "modules of $part/ include each other" <<<"see the loop above"
 done

@@ -14,13 +14,13 @@ function(test_program name source)
 endfunction()
 
 # The label "library" marks the tests that other compilers, BLAS builds and processors repeat.
-foreach(name activations forward gradient textbook scaling bad_input training soap solvers defaults learn transforms error_bars derivatives model_file
+foreach(name activations forward gradient textbook scaling bad_input training soap solvers defaults learn planner families honesty transforms error_bars derivatives model_file
              import guest allocation sequences threads)
   test_program(test_${name} test_${name}.c)
   add_test(NAME ${name} COMMAND test_${name})
   set_tests_properties(${name} PROPERTIES LABELS library)
 endforeach()
-set_tests_properties(allocation gradient textbook defaults learn PROPERTIES COST 10) # these start first
+set_tests_properties(allocation gradient textbook defaults learn families honesty PROPERTIES COST 10) # these start first
 target_link_libraries(test_guest PRIVATE OpenMP::OpenMP_C ${CMAKE_DL_LIBS})
 # The static library comes first, so that its calls are the ones that are wrapped.
 set_property(TARGET test_allocation PROPERTY LINK_LIBRARIES

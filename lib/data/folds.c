@@ -23,7 +23,9 @@ typedef struct {
     uint64_t seed;
     nnbi_next_row next_row;
     nnbi_design design;
-    double *keys; /* of the excerpt's units, in order, so that the parts are equal */
+    double *keys;     /* of the excerpt's units, in order, so that the parts are equal */
+    double *key_rows; /* how many of the excerpt's rows have each */
+    double rows_a_key;
     size_t key_count, parts;
     double units;
     size_t count; /* of folds */
@@ -49,6 +51,15 @@ static size_t part_of(const dealer *d, double key) {
     return (listed ? rank : (size_t)key) % d->parts;
 }
 
+/* One point with very many copies would decide every comparison. */
+static float say_of(const dealer *d, double key) {
+    const double most_units = 3; /* of the usual size, that one unit counts for */
+    size_t rank = nnbi_rank_among(d->keys, d->key_count, key);
+    if (rank == d->key_count || d->keys[rank] != key)
+        return 1;
+    return (float)fmin(most_units * d->rows_a_key / d->key_rows[rank], 1);
+}
+
 static size_t parts_of_levels(const nnbi_setting *setting) {
     return nnbi_min(setting->count, USUAL_PARTS);
 }
@@ -56,7 +67,7 @@ static size_t parts_of_levels(const nnbi_setting *setting) {
 /* Neighbouring levels are in different parts. */
 static bool is_in_fold(const dealer *d, size_t row, double key, size_t fold, nnbi_place *place) {
     const nnbi_setting *setting = d->settings[fold];
-    *place = (nnbi_place){(uint8_t)((uint64_t)key >> 40), setting != NULL};
+    *place = (nnbi_place){(uint8_t)((uint64_t)key >> 40), setting != NULL, say_of(d, key)};
     if (setting) {
         size_t j = setting->column;
         double value = nnbi_coordinate(&d->design, j, nnbi_get(&d->all->x, row, j));
@@ -64,11 +75,20 @@ static bool is_in_fold(const dealer *d, size_t row, double key, size_t fold, nnb
         bool is_left_out = level < setting->count && setting->levels[level] == value &&
                            level % parts_of_levels(setting) == d->level_parts[fold];
         if (is_left_out) {
-            *place = (nnbi_place){(uint8_t)nnbi_stream(j, level), false};
+            place->cluster = (uint8_t)nnbi_stream(j, level);
+            place->is_familiar = false;
             return true;
         }
     }
     return part_of(d, key) == fold;
+}
+
+/* Beside a row of one value: a class tells less, since mistakes are few, and a spectrum more. */
+static double worth_of_row(const nnbi_samples *all) {
+    const double of_class = 1.0 / 3, of_each_of_many = 0.25, most = 5;
+    if (nnbi_has_hard_classes(all))
+        return of_class;
+    return fmin(fmax(of_each_of_many * (double)all->y.cols, 1), most);
 }
 
 /* Few units can spare only a few at a time, and many need to spare only a tenth or less. */
@@ -81,8 +101,7 @@ static void deal_units(dealer *d) {
         d->parts = (size_t)fmax(2 * USUAL_PARTS, d->units / MOST_HELD_OUT);
     /* The rows of a group differ, so each tells more than the copies of a point do. */
     double rows = nnbi_given(&d->all->groups) ? d->all->all_rows : d->units;
-    if (!nnbi_has_hard_classes(d->all)) /* and a row of many values tells more than one value */
-        rows *= fmin(fmax((double)d->all->y.cols / 4, 1), 5);
+    rows *= worth_of_row(d->all);
     double share = fmax(ENOUGH_HELD_OUT / rows, ENOUGH_RUNS / d->units);
     d->count = nnbi_min((size_t)ceil(fmin(share, 1) * (double)d->parts), NNBI_MOST_FOLDS);
 }
@@ -120,13 +139,16 @@ static nnb_status study_table(dealer *d, size_t outputs) {
     }
     d->keys = excerpt.scratch;
     nnbi_gather_keys(&excerpt, hash_unit, d, d->keys, d->host);
-    d->key_count = nnbi_sort_distinct(d->keys, excerpt.rows, NULL);
+    d->key_rows = nnbi_allocate(&d->pool, excerpt.rows, sizeof *d->key_rows);
+    NNBI_TRY(nnbi_agree(d->host, d->pool.status));
+    d->key_count = nnbi_sort_distinct(d->keys, excerpt.rows, d->key_rows);
+    d->rows_a_key = (double)excerpt.rows / (double)d->key_count;
     /* A unit that is larger than the excerpt's blocks is in it, wherever its rows are. */
     const double large_unit = 64;
     d->units = (double)d->key_count;
     if ((double)excerpt.rows < large_unit * d->units)
         d->units *= d->all->all_rows / (double)excerpt.rows;
-    return nnbi_agree(d->host, NNB_OK);
+    return NNB_OK;
 }
 
 static nnb_status fill_folds(nnbi_folds *folds, nnbi_pool *pool, const dealer *d) {
@@ -141,6 +163,7 @@ static nnb_status fill_folds(nnbi_folds *folds, nnbi_pool *pool, const dealer *d
         size_t first = folds->own_rows;
         for (size_t i = 0; i < rows->count; i++) {
             size_t row = nnbi_row_at(rows, i);
+            folds->places[folds->own_rows].say = 1;
             if (!folds->held_out || is_in_fold(d, row, nnbi_key_of(hash_unit(d, row)), f,
                                                &folds->places[folds->own_rows]))
                 folds->index[folds->own_rows++] = row;

@@ -14,6 +14,7 @@ typedef struct {
     /* Where levels are left out, a fold also holds out single rows from the levels that it trains
      * on. Those are familiar, and a row can be in the index once as each. */
     bool is_familiar;
+    float say; /* a factor on its weight, in the choice among models */
 } nnbi_place;
 
 typedef struct {

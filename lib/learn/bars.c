@@ -51,19 +51,6 @@ static nnb_status describe_or_test(void *jobs, size_t index, nnbi_runner *runner
     return test_fold(d, description, index - 1, runner->scheduler->problem);
 }
 
-/* The final run goes on from a fold's network, and on exact data can fit its rows far more closely.
- * About the root of that gain reaches new rows, unless the fold's network already fitted its own
- * far better than those. Returns the share of the held-out errors' squares that is left. */
-static double share_left(const nnbi_problem *problem, const nnbi_trial *tested,
-                         const nnb_fit_report *report) {
-    const double least = 0.01, overfitted = 0.03; /* a training error, over the held-out one */
-    if (tested->recipe.solver != NNB_LM || !(tested->training_loss > 0))
-        return 1;
-    double closeness = nnbi_training_error(problem, tested) / exp(tested->verdict.score);
-    double gain = fmin(report->loss / tested->training_loss, 1);
-    return fmax(pow(gain, 0.5 * closeness / (closeness + overfitted)), least);
-}
-
 static bool wants_bars(const nnbi_problem *problem, bool tested) {
     const nnbi_samples *all = &problem->all;
     if (problem->options.error_bars != NNB_AUTOMATIC)
@@ -72,7 +59,7 @@ static bool wants_bars(const nnbi_problem *problem, bool tested) {
 }
 
 nnb_status nnbi_describe_winner(nnbi_scheduler *scheduler, nnb_model *model,
-                                const nnbi_recipe *recipe, const nnbi_trial *tested,
+                                const nnbi_recipe *recipe, double misfit, const nnbi_trial *tested,
                                 nnb_fit_report *report) {
     const nnbi_problem *problem = scheduler->problem;
     const nnbi_solver *solver = nnbi_solver_of(report->solver);
@@ -90,7 +77,9 @@ nnb_status nnbi_describe_winner(nnbi_scheduler *scheduler, nnb_model *model,
         status =
             pool.status == NNB_OK ? nnbi_copy_model(&weights, model, model->type) : pool.status;
         d.weights = weights;
-        d.tests.share_left = share_left(problem, tested, report);
+        d.tests.their_misfit = nnbi_training_variance(problem, tested->misfit);
+        /* A closer fit of the components leaves the error of dropping the others as it is. */
+        d.tests.own_misfit = recipe->components > 0 ? NAN : nnbi_training_variance(problem, misfit);
     }
     status = nnbi_agree(problem->host, status);
     if (status == NNB_OK)

@@ -6,7 +6,7 @@
 
 /* `tested` may be NULL. Collective. */
 nnb_status nnbi_describe_winner(nnbi_scheduler *scheduler, nnb_model *model,
-                                const nnbi_recipe *recipe, const nnbi_trial *tested,
+                                const nnbi_recipe *recipe, double misfit, const nnbi_trial *tested,
                                 nnb_fit_report *report);
 
 #endif

@@ -24,24 +24,21 @@ static size_t thin_ties(double *values, size_t count) {
     return kept;
 }
 
-static void find_quantiles(double *edges, const nnbi_excerpt *excerpt, const nnbi_scaling *units,
-                           size_t j) {
+static void find_quantiles(double *edges, const nnbi_excerpt *excerpt, size_t j) {
     double *values = excerpt->scratch;
     for (size_t i = 0; i < excerpt->rows; i++)
         values[i] = excerpt->x[i * excerpt->inputs + j];
     qsort(values, excerpt->rows, sizeof *values, nnbi_compare_doubles);
     size_t count = thin_ties(values, excerpt->rows);
-    for (size_t e = 0; e < EDGES; e++) {
-        double value = values[e * (count - 1) / NNBI_MOST_BINS];
-        edges[e] = (nnbi_compressed(units, j, value) - units->offset[j]) * units->inverse[j];
-    }
+    for (size_t e = 0; e < EDGES; e++)
+        edges[e] = values[e * (count - 1) / NNBI_MOST_BINS];
 }
 
 nnb_status nnbi_plan_encoder(nnbi_encoder *encoder, nnbi_pool *pool, const nnbi_samples *samples,
                              const nnbi_scaling *units, nnbi_host *host) {
     size_t inputs = samples->x.cols;
     double most_units = fmin(MOST_UNITS, MOST_FEATURES / samples->all_rows);
-    *encoder = (nnbi_encoder){.inputs = inputs};
+    *encoder = (nnbi_encoder){.inputs = inputs, .plain = units};
     if ((double)inputs > most_units)
         return NNB_OK;
     encoder->quantiles = nnbi_allocate(pool, inputs * EDGES, sizeof(double));
@@ -52,7 +49,7 @@ nnb_status nnbi_plan_encoder(nnbi_encoder *encoder, nnbi_pool *pool, const nnbi_
     if (status == NNB_OK)
         status = nnbi_gather_inputs(&excerpt, &scratch, host);
     for (size_t j = 0; j < inputs && status == NNB_OK; j++)
-        find_quantiles(encoder->quantiles + j * EDGES, &excerpt, units, j);
+        find_quantiles(encoder->quantiles + j * EDGES, &excerpt, j);
     nnbi_free_pool(&scratch);
     NNBI_TRY(status);
     encoder->most_bins = NNBI_MOST_BINS;
@@ -65,31 +62,43 @@ typedef struct {
     double middle, half_width;
 } step;
 
-/* False if the bin is empty, since many rows have one value. An input that has just two values
- * needs no step beside its wide unit. */
-static bool find_step(const nnbi_encoder *encoder, size_t j, size_t bin, size_t bins, step *found) {
-    const double narrowest = 1e-4; /* of a standard deviation, which float can still place */
-    const double *edges = encoder->quantiles + j * EDGES;
-    double low = edges[bin * NNBI_MOST_BINS / bins],
-           high = edges[(bin + 1) * NNBI_MOST_BINS / bins];
-    *found = (step){(low + high) / 2, (high - low) / 2};
-    return found->half_width > narrowest && (low > edges[0] || high < edges[NNBI_MOST_BINS]);
+/* Of a standard deviation: the narrowest step that float can still place. */
+static const double NARROWEST = 1e-4;
+
+static double edge_in(const nnbi_scaling *units, const nnbi_encoder *encoder, size_t j, size_t e) {
+    double value = encoder->quantiles[j * EDGES + e];
+    return (nnbi_compressed(units, j, value) - units->offset[j]) * units->inverse[j];
 }
 
-static step wide_unit(const nnbi_encoder *encoder, size_t j) {
-    const double narrowest = 1e-4;
-    const double *edges = encoder->quantiles + j * EDGES;
-    double spread = edges[3 * NNBI_MOST_BINS / 4] - edges[NNBI_MOST_BINS / 4];
-    if (spread < narrowest)
-        spread = (edges[NNBI_MOST_BINS] - edges[0]) / 2;
-    return (step){edges[NNBI_MOST_BINS / 2], NNBI_CLIPPING * (spread < narrowest ? 1 : spread)};
+static step step_in(const nnbi_scaling *units, const nnbi_encoder *encoder, size_t j, size_t bin,
+                    size_t bins) {
+    double low = edge_in(units, encoder, j, bin * NNBI_MOST_BINS / bins),
+           high = edge_in(units, encoder, j, (bin + 1) * NNBI_MOST_BINS / bins);
+    return (step){(low + high) / 2, fmax((high - low) / 2, NARROWEST)};
+}
+
+/* Not if the bin is empty, since many rows have one value. An input that has just two values needs
+ * no step beside its wide unit. */
+static bool has_step(const nnbi_encoder *encoder, size_t j, size_t bin, size_t bins) {
+    double half_width = step_in(encoder->plain, encoder, j, bin, bins).half_width;
+    return half_width > NARROWEST &&
+           half_width < step_in(encoder->plain, encoder, j, 0, 1).half_width;
+}
+
+static step wide_unit(const nnbi_scaling *units, const nnbi_encoder *encoder, size_t j) {
+    double spread = edge_in(units, encoder, j, 3 * NNBI_MOST_BINS / 4) -
+                    edge_in(units, encoder, j, NNBI_MOST_BINS / 4);
+    if (spread <= NARROWEST)
+        spread = step_in(units, encoder, j, 0, 1).half_width;
+    return (step){edge_in(units, encoder, j, NNBI_MOST_BINS / 2),
+                  NNBI_CLIPPING * (spread <= NARROWEST ? 1 : spread)};
 }
 
 size_t nnbi_encoder_width(const nnbi_encoder *encoder, size_t bins) {
     size_t width = encoder->inputs;
     for (size_t j = 0; j < encoder->inputs; j++)
         for (size_t bin = 0; bin < bins; bin++)
-            width += find_step(encoder, j, bin, bins, &(step){0});
+            width += has_step(encoder, j, bin, bins);
     return width;
 }
 
@@ -101,13 +110,13 @@ static void set_unit(nnbi_layer_views theta, size_t unit, size_t j, step s) {
 
 void nnbi_lay_out_encoder(const nnbi_encoder *encoder, size_t bins, nnb_model *net) {
     nnbi_layer_views theta = nnbi_view_layer(net->layers, net->state.weights, net->type);
+    const nnbi_scaling *units = &net->state.scaling[NNB_INPUTS];
     size_t unit = encoder->inputs;
     for (size_t j = 0; j < encoder->inputs; j++) {
-        set_unit(theta, j, j, wide_unit(encoder, j));
-        step s;
+        set_unit(theta, j, j, wide_unit(units, encoder, j));
         for (size_t bin = 0; bin < bins; bin++)
-            if (find_step(encoder, j, bin, bins, &s))
-                set_unit(theta, unit++, j, s);
+            if (has_step(encoder, j, bin, bins))
+                set_unit(theta, unit++, j, step_in(units, encoder, j, bin, bins));
     }
 }
 

@@ -13,17 +13,17 @@ enum { NNBI_MOST_BINS = 16 };
 
 typedef struct {
     size_t inputs;
-    size_t most_bins; /* that leave the layer a bearable size */
-    double
-        *quantiles; /* inputs × (NNBI_MOST_BINS + 1), scaled; NULL if there are too many inputs */
+    size_t most_bins;  /* that leave the layer a bearable size */
+    double *quantiles; /* inputs × (NNBI_MOST_BINS + 1); NULL if there are too many inputs */
+    const nnbi_scaling *plain; /* the inputs' units without compression */
 } nnbi_encoder;
 
-/* For inputs with that scaling. Collective. */
+/* `units` is the plain scaling, and must outlive it. Collective. */
 nnb_status nnbi_plan_encoder(nnbi_encoder *encoder, nnbi_pool *pool, const nnbi_samples *samples,
                              const nnbi_scaling *units, nnbi_host *host);
 /* Its units, with so many bins an input. The wide ones come first, and are all of them for 0. */
 size_t nnbi_encoder_width(const nnbi_encoder *encoder, size_t bins);
-/* Gives those units to a first layer of that width. */
+/* Gives those units to a first layer of that width, in the model's own scaling. */
 void nnbi_lay_out_encoder(const nnbi_encoder *encoder, size_t bins, nnb_model *net);
 /* Their values for all rows of x, in float. `scaled` has the inputs' scaling. */
 nnb_status nnbi_encode(const nnbi_encoder *encoder, size_t bins, const nnb_model *scaled,

@@ -197,7 +197,8 @@ static bool train_longer(const nnbi_family *family, const nnbi_standings *standi
         recipe.steps *= 3;
     const nnbi_problem *problem = standings->problem;
     double runs = (double)problem->folds.count + 1, rows = problem->all.all_rows;
-    double epochs = nnbi_epochs_within(problem, &recipe, rows, standings->left / runs);
+    double epochs =
+        nnbi_epochs_within(problem, &recipe, rows, nnbi_work_left(standings, &recipe) / runs);
     double room = epochs / (double)recipe.epochs, least_room = 0.5, room_for_two_steps = 4;
     if (nnbi_gains_with_time(&recipe) && room > least_room && room < room_for_two_steps)
         recipe.steps *= 0.95 * room;
@@ -303,6 +304,14 @@ static bool suits_steps(const nnbi_standings *standings) {
     return standings->problem->encoder.quantiles && suits_minibatches(standings);
 }
 
+/* Steps and their strong decay are for noise. With little of it, plain inputs interpolate better.
+ */
+static bool steps_leave_little_noise(const nnbi_standings *standings) {
+    const double little = 0.35;
+    return standings->best && standings->best->recipe.encoding == NNBI_MIXED &&
+           !standings->problem->base_logits && relative_error(standings->best) < little;
+}
+
 /* Where the steps cannot be used; and where the widths that the call fixes are beyond LM. */
 static bool suits_plain_wide(const nnbi_standings *standings) {
     const nnbi_problem *problem = standings->problem;
@@ -319,6 +328,8 @@ static bool suits_plain_wide(const nnbi_standings *standings) {
 /* A longer run seldom gains more than this. */
 static bool wide_is_in_reach(const nnbi_standings *standings) {
     const double reach = 2;
+    if (standings->wide && standings->wide->recipe.encoding == NNBI_MIXED) /* which would overfit */
+        return standings->wide == standings->best;
     return standings->wide &&
            relative_error(standings->wide) <= reach * relative_error(standings->best);
 }
@@ -361,13 +372,14 @@ static const nnbi_rung SHAPES[] = {
     {0}};
 static const nnbi_rung ADDITIVE[] = {{.step = 1}, {0}};
 static const nnbi_rung WIDE[] = {{1, {3, 64, NNB_RELU}, 1000}, {0}};
+static const nnbi_rung WIDE_AND_LONGER[] = {{1, {3, 64, NNB_RELU}, 3000}, {0}};
 static const nnbi_rung DEEP[] = {{1, {4, 64, NNB_SILU}, 1000}, {0}};
 static const nnbi_rung DEEP_AND_LONGER[] = {{1, {4, 64, NNB_SILU}, 3000}, {0}};
 
 static const nnbi_descent USUAL = {NNB_AUTOMATIC, 0.05, .input_gain = 1};
 /* Noisy tables want a strong decay and small batches; exact functions want neither. */
-static const nnbi_descent FOR_TABLES = {0.01, 0.3, 16, 32, 256, .smoothing = 0.05, .input_gain = 1};
-static const nnbi_descent FOR_FUNCTIONS = {0.01, 0.01, 1, 256, 256, .input_gain = 0.3, .gains_with_time = true};
+static const nnbi_descent FOR_TABLES = {0.01, 0.3, 1000, 16, 32, 256, .smoothing = 0.05, .input_gain = 1};
+static const nnbi_descent FOR_FUNCTIONS = {0.01, 0.01, 0, 1, 256, 256, .input_gain = 0.3, .gains_with_time = true};
 
 const nnbi_family nnbi_families[] = {
     {"line", admits_line, climb, LINE, .solver = NNB_LM},
@@ -385,6 +397,7 @@ const nnbi_family nnbi_families[] = {
     {"additive", may_be_additive, climb, ADDITIVE, NNB_LM, .encoding = NNBI_FEW_STEPS},
     {"steps", suits_steps, climb, WIDE, NNB_SOAP, &FOR_TABLES, .encoding = NNBI_MIXED},
     {"wide", suits_plain_wide, climb, WIDE, NNB_SOAP, .descent = &USUAL},
+    {"wide without steps", steps_leave_little_noise, climb, WIDE_AND_LONGER, NNB_SOAP, .descent = &USUAL},
     {"larger", admits_network, climb, SHAPES, .solver = NNB_LM},
     {"longer", wide_is_in_reach, train_longer, .continues = true},
     {"given weights", has_trained_caller, go_on_from_caller, FIRST, .descent = &USUAL},
@@ -403,12 +416,13 @@ nnbi_recipe nnbi_recipe_of_call(const nnbi_problem *problem) {
 }
 
 size_t nnbi_final_networks(const nnbi_problem *problem, const nnbi_recipe *recipe) {
-    enum { MEMBERS = 4 }; /* which remove three quarters of the variance between starts */
+    enum { MEMBERS = 4 };       /* which remove three quarters of the variance between starts */
+    enum { MIXED_MEMBERS = 6 }; /* three on each kind of input */
     if (recipe->parts > 1)
         return recipe->parts;
     if (problem->wanted.members > 0)
         return problem->wanted.members;
     if (recipe->encoding == NNBI_MIXED)
-        return 6;
+        return MIXED_MEMBERS;
     return recipe->networks > 1 ? MEMBERS : 1;
 }

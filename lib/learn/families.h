@@ -14,7 +14,15 @@ typedef struct {
     const nnbi_trial *best;
     double allowance; /* of work, for one trial by LM */
     double left;      /* of the budget */
+    double reserve;   /* beyond that, for a wide network that leads */
 } nnbi_standings;
+
+/* Wide networks take as long on few rows as on many, so the budget of a small table is not theirs.
+ */
+static inline double nnbi_work_left(const nnbi_standings *standings, const nnbi_recipe *recipe) {
+    bool leads = standings->wide && standings->wide == standings->best;
+    return standings->left + (leads && recipe->solver == NNB_SOAP ? standings->reserve : 0);
+}
 
 enum { NNBI_RECIPES_A_STEP = 4 };
 

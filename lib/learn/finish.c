@@ -28,6 +28,7 @@ typedef struct {
      * that are stopped. */
     stand_in *stand_ins;
     size_t stand_in_count;
+    double misfit; /* of the first network, on all rows */
 } finishing;
 
 static nnb_status measure_cost(void *jobs, size_t index, nnbi_runner *runner) {
@@ -89,9 +90,24 @@ static nnb_status take_stand_in(finishing *f, size_t i) {
     return nnbi_agree(f->problem->host, nnbi_copy_model(&f->networks[i], network, network->type));
 }
 
+/* A mean of wide networks is always better than one. So where the budget had no room to try that,
+ * the model gets as many as it has room to train. */
+static void add_affordable_members(finishing *f) {
+    const nnbi_problem *problem = f->problem;
+    nnbi_recipe *recipe = &f->recipe, ensemble = *recipe;
+    if (!f->winner || !f->winner->out_of_budget || recipe->solver != NNB_SOAP ||
+        recipe->networks > 1 || nnbi_gains_with_time(recipe) || recipe->parts > 1)
+        return;
+    ensemble.networks = 2;
+    double work = nnbi_run_work(problem, recipe, problem->all.all_rows, (double)recipe->epochs);
+    double affordable = fmax(nnbi_final_allowance(f->planner, recipe) / work, 1);
+    recipe->networks = (size_t)fmin(affordable, (double)nnbi_final_networks(problem, &ensemble));
+}
+
 static nnb_status plan_runs(finishing *f) {
     enum { FEWEST_LM_EPOCHS = 10, MOST_LM_EPOCHS = 1000 };
     nnbi_recipe *recipe = &f->recipe;
+    add_affordable_members(f);
     f->networks = nnbi_allocate(&f->pool, recipe->networks, sizeof(nnb_model *));
     f->runs = nnbi_allocate(&f->pool, recipe->networks, sizeof *f->runs);
     NNBI_TRY(nnbi_agree(f->problem->host, f->pool.status));
@@ -150,6 +166,7 @@ static nnb_status train_on_all_rows(finishing *f, nnb_model **model, nnb_fit_rep
     NNBI_TRY(nnbi_run_jobs(scheduler, nnbi_train_network, f->runs, f->recipe.networks));
     const nnbi_network_job *first = &f->runs[f->recipe.networks - 1];
     *report = first->report;
+    f->misfit = first->misfit;
     if (first->was_shown && f->networks[0]->state.unfinished) { /* the caller may resume it */
         f->winner = NULL;
         *model = f->networks[0];
@@ -201,9 +218,8 @@ static bool is_out_of_budget(const finishing *f, const nnb_fit_report *report) {
     const nnbi_trial *winner = f->winner;
     if (!winner || !f->problem->folds.held_out)
         return false;
-    bool was_gaining = report->solver == NNB_LM && report->stop == NNB_STOP_EPOCHS &&
-                       report->loss < gaining * winner->training_loss;
-    double training_error = nnbi_training_error(f->problem, winner);
+    bool was_gaining = report->stop == NNB_STOP_EPOCHS && f->misfit < gaining * winner->misfit;
+    double training_error = sqrt(nnbi_training_variance(f->problem, winner->misfit));
     return winner->out_of_budget ||
            (was_gaining && far_closer * training_error > exp(winner->verdict.score));
 }
@@ -231,8 +247,8 @@ static nnb_status complete_model(finishing *f, nnb_model *model, nnb_fit_report 
     nnbi_remember_range(model, &problem->survey);
     if (!state->unfinished)
         state->fits = problem->caller ? problem->caller->state.fits + 1 : 1;
-    return nnbi_describe_winner(&f->planner->scheduler, model, &f->recipe, held_out_trial(f),
-                                report);
+    return nnbi_describe_winner(&f->planner->scheduler, model, &f->recipe, f->misfit,
+                                held_out_trial(f), report);
 }
 
 static nnb_status finish(finishing *f, nnb_model **model, nnb_fit_report *report) {

@@ -5,7 +5,6 @@
 #include "fit/evidence.h"
 #include "fit/run.h"
 #include "learn/core.h"
-#include <stdlib.h>
 
 /* What a job holds while it runs. */
 typedef struct {
@@ -24,7 +23,7 @@ static void sharpen(nnb_model *net) {
     const double golden = 0.618033988749895;
     nnbi_layer_views theta = nnbi_view_layer(net->layers, net->state.weights, net->type);
     double units_along_an_input = pow((double)net->widths[1], 1 / (double)net->inputs);
-    double length = fmax(units_along_an_input / 4, 1);
+    double length = fmax(units_along_an_input / 1.5, 1);
     uint64_t state = net->seed;
     double place = nnbi_random_signed(&state) + 1;
     for (size_t u = 0; u < net->widths[1]; u++) {
@@ -92,9 +91,11 @@ static void set_descent(nnb_fit_options *options, const training *t) {
     options->batch_size = (int64_t)nnbi_batch_of(recipe, t->seen.all_rows);
     options->learning_rate = descent->rate;
     if (descent->gains_with_time && !(*t->job->network)->state.untrained)
-        options->learning_rate *= getenv("RR") ? atof(getenv("RR")) : 0.5;
+        options->learning_rate *= 0.5;
     options->schedule = NNB_COSINE;
     options->weight_decay = descent->decay;
+    if (descent->decay_steps > 0)
+        options->weight_decay *= fmin(descent->decay_steps / recipe->steps, 1);
 }
 
 static nnb_fit_options options_for(const training *t) {
@@ -115,13 +116,16 @@ static nnb_fit_options options_for(const training *t) {
     return options;
 }
 
+static nnb_model *trained_net(const training *t) {
+    return t->core.net ? t->core.net : *t->job->network;
+}
+
 static nnb_status run(training *t, const nnb_fit_options *options, nnbi_run_terms terms) {
     nnbi_network_job *job = t->job;
-    nnb_model *net = t->core.net ? t->core.net : *job->network;
     terms.chooses_lambda = terms.weights_only = true;
     terms.pools_noise = job->recipe->components > 0;
-    nnb_status status =
-        nnbi_run_fit(t->runner->host, net, t->core.x, t->core.y, options, terms, &job->report);
+    nnb_status status = nnbi_run_fit(t->runner->host, trained_net(t), t->core.x, t->core.y, options,
+                                     terms, &job->report);
     if (status != NNB_OK && status != NNB_DIVERGED)
         return status;
     job->work +=
@@ -138,6 +142,15 @@ static nnb_status run_closely(training *t, nnb_fit_options options) {
     options.tolerance = loose_tolerance;
     options.epochs /= 2;
     return run(t, &options, (nnbi_run_terms){0});
+}
+
+static nnb_status measure_misfit(training *t, const nnb_fit_options *of_run) {
+    t->job->misfit = NAN;
+    if (t->job->report.solver != NNB_LM || !nnbi_has_finished(t->job))
+        return NNB_OK;
+    nnb_fit_options options = *of_run;
+    options.lambda = 0;
+    return nnb_cost(trained_net(t), t->core.x, t->core.y, &options, &t->job->misfit, NULL);
 }
 
 static nnb_status train(training *t) {
@@ -163,7 +176,7 @@ static nnb_status train(training *t) {
                                       .expects_noise = recipe->caution > 1}));
     if (t->core.net)
         nnbi_join_core(&t->core, *t->job->network);
-    return NNB_OK;
+    return measure_misfit(t, &options);
 }
 
 nnb_status nnbi_train_network(void *jobs, size_t index, nnbi_runner *runner) {

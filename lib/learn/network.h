@@ -18,6 +18,7 @@ typedef struct {
     /* Results. The work is 0 if the fit was stopped before it began. */
     nnb_fit_report report;
     double work;
+    double misfit;  /* the loss on its rows without the penalty, after LM; else NaN */
     bool was_shown; /* as the caller's model, in the callbacks */
 } nnbi_network_job;
 

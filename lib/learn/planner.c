@@ -8,6 +8,10 @@
  * much in a second. */
 static const double SECOND = 1.5e10;
 
+/* The seconds that a user will wait for any table; and for a wide network, whose products run
+ * faster than they are counted. */
+static const double PATIENCE = 18, PATIENCE_FOR_WIDE = 21;
+
 /* Shares of the budget. A call that fixes the widths has fewer trials, and each gets more. */
 static const double TRIAL_SHARE = 1.0 / 10, TRIAL_SHARE_OF_FIXED_WIDTHS = 1.0 / 4;
 static const double LEAST_FINAL_SHARE = 1.0 / 6, MOST_FINAL_SHARE = 1.0 / 4;
@@ -17,7 +21,7 @@ static const double LEAST_FINAL_SHARE = 1.0 / 6, MOST_FINAL_SHARE = 1.0 / 4;
  * every pass over them does. */
 static double budget_for(const nnbi_problem *problem) {
     const double fewest_values = 100, seconds_for_fewest = 4;
-    const double patience = 18, seconds_a_million_cells = 23;
+    const double seconds_a_million_cells = 23;
     const double seconds_a_million_bins = 3; /* to find their components, again and again */
     const double values_a_class = 8; /* since wide networks take as long on few rows as on many */
     double rows = problem->all.all_rows, targets = (double)problem->all.y.cols, extra = 0;
@@ -30,7 +34,7 @@ static double budget_for(const nnbi_problem *problem) {
     }
     double seconds = seconds_for_fewest * sqrt(fmax(values / fewest_values, 1));
     double for_cells = seconds_a_million_cells * rows * ((double)problem->inputs + targets) / 1e6;
-    return SECOND * (fmin(seconds, fmax(patience, for_cells)) + extra);
+    return SECOND * (fmin(seconds, fmax(PATIENCE, for_cells)) + extra);
 }
 
 void nnbi_start_planner(nnbi_planner *planner, const nnbi_problem *problem) {
@@ -38,11 +42,12 @@ void nnbi_start_planner(nnbi_planner *planner, const nnbi_problem *problem) {
     planner->scheduler.problem = problem;
     planner->budget = budget_for(problem);
     planner->standings =
-        (nnbi_standings){problem, .allowance = share * planner->budget, .left = planner->budget};
+        (nnbi_standings){problem, .allowance = share * planner->budget, .left = planner->budget,
+                         .reserve = fmax(PATIENCE_FOR_WIDE * SECOND - planner->budget, 0)};
 }
 
 double nnbi_final_allowance(const nnbi_planner *planner, const nnbi_recipe *recipe) {
-    double left = planner->standings.left;
+    double left = nnbi_work_left(&planner->standings, recipe);
     if (recipe->solver == NNB_SOAP)
         return left;
     return fmin(fmax(left, LEAST_FINAL_SHARE * planner->budget),
@@ -85,6 +90,8 @@ double nnbi_advantage(const nnbi_problem *problem, const nnbi_verdict *verdict,
     const double price_of_time = 0.005, price_of_luck = 0.5, errors = 0.3, errors_of_luck = 10;
     double rows =
         problem->folds.held_out ? problem->folds.all_rows / problem->folds.rows_a_point : INFINITY;
+    if (problem->base_logits) /* a tempered probability cannot go as wrong as a curve can */
+        rows *= 3;
     double price = (price_of_time + price_of_luck / rows) * doublings;
     double chance = (errors + errors_of_luck / rows) * nnbi_standard_error(problem, verdict, other);
     return other->score - verdict->score - price - chance;
@@ -103,12 +110,22 @@ static double doublings_over(const nnbi_problem *problem, const nnbi_recipe *rec
     return fmax(fmin(log2(ratio), most_doublings), -most_doublings);
 }
 
+/* Wide networks differ much between starts, and the final model has three times as many of them as
+ * a trial can afford. That lowers its score by about this much. */
+static double promise_of(const nnbi_problem *problem, const nnbi_recipe *recipe) {
+    const double on_classes = 0.03, on_values = 0.02;
+    if (recipe->encoding != NNBI_MIXED)
+        return 0;
+    return problem->base_logits ? on_classes : on_values;
+}
+
 /* On the folds that the trial has had. */
 static double advantage_over(const nnbi_problem *problem, const nnbi_trial *trial,
                              const nnbi_trial *other, bool early) {
-    return nnbi_advantage(problem, early ? &trial->early : &trial->verdict,
-                          early ? &other->early : &other->verdict,
-                          doublings_over(problem, &trial->recipe, &other->recipe));
+    double promise = promise_of(problem, &trial->recipe) - promise_of(problem, &other->recipe);
+    return promise + nnbi_advantage(problem, early ? &trial->early : &trial->verdict,
+                                    early ? &other->early : &other->verdict,
+                                    doublings_over(problem, &trial->recipe, &other->recipe));
 }
 
 /* Makes the trial the champion, if it pays. */
@@ -156,7 +173,7 @@ static bool was_tried(const nnbi_planner *planner, const nnbi_recipe *recipe) {
 
 static nnb_status start_trials(nnbi_planner *planner, climb *c, const nnbi_proposals *proposals) {
     const nnbi_problem *problem = planner->standings.problem;
-    double left = planner->standings.left;
+    double taken = 0; /* by this step's trials */
     const nnbi_trial *best = planner->standings.best;
     double kept_for_best = best ? final_work(planner, &best->recipe) : 0;
     c->trials = planner->trials + planner->trial_count;
@@ -167,12 +184,13 @@ static nnb_status start_trials(nnbi_planner *planner, climb *c, const nnbi_propo
         if (was_tried(planner, recipe))
             continue;
         double work = trial_work(problem, recipe, proposals->base);
+        double left = nnbi_work_left(&planner->standings, recipe) - taken;
         if (work + fmax(final_work(planner, recipe), kept_for_best) > left &&
             !is_owed(planner, recipe, c->step)) {
             c->too_costly = true;
             continue;
         }
-        left -= work;
+        taken += work;
         planner->trial_count++;
         NNBI_TRY(nnbi_start_trial(&c->trials[c->count++], problem, recipe, proposals->base));
     }

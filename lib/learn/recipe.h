@@ -28,11 +28,12 @@ typedef enum {
 /* How SOAP is run. */
 typedef struct {
     double rate, decay;      /* as in the options */
+    double decay_steps;      /* beyond which the decay falls, so that its sum stays; 0 for never */
     double batches_an_epoch; /* within the next two; 0 for the usual batch */
     double least_batch, most_batch;
     double smoothing;     /* of the labels of classes */
     double input_gain;    /* below 1, the first layer starts and stays nearer a line */
-    bool gains_with_time; /* so its last run takes all the work that is left */
+    bool gains_with_time; /* so its last trial takes half the work that is left */
 } nnbi_descent;
 
 typedef struct {

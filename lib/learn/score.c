@@ -30,7 +30,7 @@ static double weight_at(const scoring *s, size_t place) {
     const nnbi_folds *folds = &s->problem->folds;
     if (folds->places[place].is_familiar != s->familiar)
         return 0;
-    return nnbi_row_weight(&s->problem->all, folds->index[place]);
+    return folds->places[place].say * nnbi_row_weight(&s->problem->all, folds->index[place]);
 }
 
 /* Of output k, in one of the proposed units. */

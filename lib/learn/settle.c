@@ -9,8 +9,6 @@ enum { FEWEST_LM_EPOCHS = 35, FEWEST_EPOCHS_OF_A_LINE = 20, MOST_LM_EPOCHS = 150
 static void obey_architecture(nnbi_recipe *recipe, const nnbi_problem *problem) {
     const nnb_spec *wanted = &problem->wanted;
     nnbi_shape *shape = &recipe->shape;
-    if (recipe->encoding != NNBI_NOT_ENCODED) /* whose quantiles make compression needless */
-        recipe->units[NNB_INPUTS] = NNBI_PLAIN_COLUMNS;
     if (shape->layers == 0)
         return;
     if (shape->activation == NNB_RELU && nnbi_given(&problem->all.slopes))

@@ -53,7 +53,7 @@ static double cross_entropy(const tempering *t, double log_factor) {
             double target = (1 - t->doubt) * nnbi_target(&problem->all, row, k) + t->doubt * chance;
             loss += (is_exclusive(problem) ? 0 : softplus(logit)) - target * logit;
         }
-        sum += nnbi_row_weight(&problem->all, row) * loss;
+        sum += problem->folds.places[place].say * nnbi_row_weight(&problem->all, row) * loss;
     }
     return nnbi_total(problem->host, sum) / problem->all.copies;
 }

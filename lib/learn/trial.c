@@ -120,11 +120,13 @@ static nnb_status train_networks(advance *a) {
 }
 
 static void take_in_runs(const advance *a, nnbi_trial *trial) {
+    double log_misfits = 0, count = 0;
     for (const nnbi_network_job *run = a->runs; run < a->runs + a->run_count; run++) {
         if (run->recipe != &trial->recipe)
             continue;
         trial->work += run->work;
-        trial->training_loss = run->report.loss;
+        log_misfits += log(run->misfit);
+        trial->misfit = exp(log_misfits / ++count);
         trial->dropped |= !nnbi_has_finished(run);
     }
 }

@@ -16,7 +16,8 @@ typedef struct {
     bool dropped;         /* it diverged, was stopped, or was hopeless after its first folds */
     nnbi_verdict early, verdict; /* on the first folds, and on all */
     double sharpness;            /* the factor on its logits: see temperature.h */
-    double error, training_loss, work;
+    double error, work;
+    double misfit;      /* the geometric mean of its latest runs': see network.h */
     bool out_of_budget; /* its family was still gaining when the work ran out */
 } nnbi_trial;
 
@@ -24,9 +25,9 @@ static inline nnb_model **nnbi_fold_networks(const nnbi_trial *trial, size_t fol
     return trial->networks + fold * trial->recipe.networks;
 }
 
-/* Of the scaled targets, on the rows that a network saw. */
-static inline double nnbi_training_error(const nnbi_problem *problem, const nnbi_trial *trial) {
-    return sqrt(2 * trial->training_loss / (double)problem->outputs);
+/* The mean squared error of a scaled target, for that misfit. */
+static inline double nnbi_training_variance(const nnbi_problem *problem, double misfit) {
+    return 2 * misfit / (double)problem->outputs;
 }
 
 /* It starts with copies of the networks of `base`, unless that is NULL. */

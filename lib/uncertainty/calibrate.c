@@ -57,7 +57,7 @@ nnb_status nnbi_test_bars(const nnbi_bar_tests *tests, size_t first, nnb_model *
                            (units->scale[k] * nnbi_stretch(units, k, predicted));
             bool counts = nnbi_is_measured(unseen, row, k) && isfinite(error * error) &&
                           isfinite(tests->curves[to] + tests->noises[to]);
-            tests->errors[to] = counts ? tests->share_left * error * error : NAN;
+            tests->errors[to] = counts ? error * error : NAN;
         }
     }
     nnbi_free_pool(&pool);
@@ -68,7 +68,8 @@ nnb_status nnbi_test_bars(const nnbi_bar_tests *tests, size_t first, nnb_model *
 typedef struct {
     nnbi_host *host;
     size_t rows;
-    const double *errors, *curves, *noises, *weights;
+    double *errors;
+    const double *curves, *noises, *weights;
     double count; /* of different rows, over all ranks */
 } output_tests;
 
@@ -185,6 +186,22 @@ static double apply_tests(nnbi_posterior *posterior, size_t k, output_tests t, b
     return missed;
 }
 
+/* The model went on from those networks, and on exact data can fit its rows far more closely. Most
+ * of that gain reaches new rows, unless the networks already fitted their own far better than
+ * those. */
+static void credit_closer_fit(const output_tests *t, const nnbi_bar_tests *tests) {
+    const double least_share = 1e-3, passed_on = 0.9;
+    const double overfitted = 0.15; /* a training error, over the typical held-out one */
+    if (!(tests->own_misfit < tests->their_misfit))
+        return;
+    double closeness = sqrt(tests->their_misfit / typical(t, t->errors));
+    double power = passed_on * closeness / (closeness + overfitted);
+    double share = fmax(pow(tests->own_misfit / tests->their_misfit, power), least_share);
+    nnbi_follow_first_rank(t->host, &share, 1);
+    for (size_t i = 0; i < t->rows; i++)
+        t->errors[i] *= share;
+}
+
 static output_tests tests_of(const nnbi_bar_tests *tests, size_t k, nnbi_host *host) {
     size_t first = k * tests->rows;
     output_tests t = {host,
@@ -224,8 +241,10 @@ double nnbi_calibrate(nnb_model *net, const nnbi_description *description,
     for (size_t k = 0; net->state.posterior && k < net->outputs; k++) {
         output_tests t = tests ? tests_of(tests, k, description->host) : (output_tests){0};
         tested += t.count;
-        if (t.count > 0)
+        if (t.count > 0) {
+            credit_closer_fit(&t, tests);
             missed += t.count * apply_tests(net->state.posterior, k, t, knows_noise);
+        }
         if (net->depth > 1 && !description->is_line)
             allow_for_network(net, k, knows_noise);
     }

@@ -9,7 +9,9 @@ typedef struct {
     size_t rows;
     double *errors, *curves, *noises; /* outputs × rows; an error is NaN where there is none */
     double *weights;
-    double share_left; /* of those errors' squares, that the model is expected to have */
+    /* The mean squared errors on their training rows, of the networks that made those errors and of
+     * the model. NaN if they are not known. */
+    double their_misfit, own_misfit;
 } nnbi_bar_tests;
 
 /* Check the pool afterwards. */
