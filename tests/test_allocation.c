@@ -11,8 +11,8 @@ void *__real_malloc(size_t size), *__real_calloc(size_t count, size_t size),
 void *__wrap_malloc(size_t size), *__wrap_calloc(size_t count, size_t size),
     __wrap_free(void *memory);
 
-static long made, failing = -1, live;
-static size_t requested;
+static _Atomic long made, failing = -1, live;
+static _Atomic size_t requested;
 static bool sets_errno;
 
 static void *counted(size_t bytes, void *memory) {
@@ -269,7 +269,8 @@ TEST(memory_does_not_grow_with_the_rows) {
     for (nnb_solver solver = NNB_SGD; solver <= NNB_LM; solver++) {
         size_t bytes[2];
         for (int i = 0; i < 2; i++) {
-            nnb_model *net = small_problem(i ? 200000 : 1000);
+            nnb_model *net =
+                small_problem(i ? 200000 : 40000); /* past what is searched for copies */
             options.solver = solver;
             options.epochs = options.threads = 1;
             options.error_bars = 0; /* which look at up to 8,192 rows */

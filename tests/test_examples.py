@@ -56,7 +56,7 @@ def curve_fit(program):
     assert fmean(abs(error(row)) < 3 * row["curve_std"] for row in curve) > 0.95
     for unmeasured in (between((4.5, 5.5)), between((11, 11.5))):
         assert band(unmeasured) > 2 * band(measured), band(unmeasured)
-    for row in curve:
+    for row in between((0, 10.5)):  # beyond, the curve's part leaves no digits for the noise
         found = math.sqrt(row["observation_std"] ** 2 - row["curve_std"] ** 2)
         assert abs(found - noise) < 0.01, row
 

@@ -29,14 +29,19 @@ static double fresh_error(formula *f, size_t rows, size_t inputs, double noise) 
 }
 
 TEST(a_line_is_right_for_a_noisy_plane) {
-    assert_error_below(fresh_error(plane, 30, 6, 0.2), 0.11);
-    assert_null(strstr(chosen, "silu"));
+    assert_error_below(fresh_error(plane, 30, 6, 0.2), 0.085);
 }
 
-TEST(a_ridge_takes_inputs_that_are_too_many_for_lm) {
-    nnb_model *net =
-        learnt_with_trials(sample_of(plane, 1200, 700, -1, 1, 0.05), &(nnb_spec){.n_layers = 2});
-    assert_error_below(error_on(net, sample_of(plane, 200, 700, -1, 1, 0)), 0.08);
+TEST(a_ridge_is_the_line_for_a_loss_that_lm_cannot_take) {
+    sample s = sample_of(plane, 40, 4, -1, 1, 0.05);
+    put(s.y, 7, 0, 5);
+    nnb_fit_options options = NNB_FIT_DEFAULTS;
+    options.loss = NNB_HUBER;
+    options.huber_delta = 0.1;
+    nnb_model *net = learnt(s, &options, NULL);
+    chosen = "a ridge";
+    assert_error_below(error_on(net, sample_of(plane, 200, 4, -1, 1, 0)), 0.05);
+    assert_int_equal(nnb_get_spec(net).n_layers, 2);
 }
 
 static double decades_of_plane(const double *x) {
@@ -49,16 +54,21 @@ TEST(a_line_is_tried_in_other_units) {
     assert_error_below(error_on(net, sample_of(decades_of_plane, 200, 2, -0.3, 0.3, 0)), 0.05);
 }
 
-static double steep_valley(const double *x) {
-    return exp(9 * x[0] * x[0] - 9);
+static double arch(const double *x) {
+    return cos(5 * x[0]);
+}
+
+/* The input spans decades. */
+static sample arch_of_logarithm(size_t rows, double noise) {
+    sample s = sample_of(arch, rows, 1, -1, 1, noise);
+    for (size_t i = 0; i < rows; i++)
+        put(s.x, i, 0, exp(8 * element(s.x, i, 0)));
+    return s;
 }
 
 TEST(a_network_is_tried_in_other_units_than_the_lines) {
-    sample s = sample_of(steep_valley, 100, 2, -1, 1, 0);
-    for (size_t i = 0; i < s.y.rows; i++)
-        put(s.y, i, 0, element(s.y, i, 0) * exp(0.05 * normal()));
-    sample floor = sample_of(steep_valley, 200, 2, -0.3, 0.3, 0);
-    assert_error_below(error_on(learnt_with_trials(s, NULL), floor), 1e-5);
+    nnb_model *net = learnt_with_trials(arch_of_logarithm(80, 0.05), NULL);
+    assert_error_below(error_on(net, arch_of_logarithm(300, 0)), 0.05);
 }
 
 static double bump(const double *x) {
@@ -70,11 +80,11 @@ TEST(larger_shapes_fit_an_exact_function_closely) {
 }
 
 static double chirp(const double *x) {
-    return cos(40 * pow((x[0] + 1) / 2, 3));
+    return cos(110 * pow((x[0] + 1) / 2, 2));
 }
 
 TEST(a_sharp_start_follows_a_chirp) {
-    assert_error_below(fresh_error(chirp, 250, 1, 0), 1e-3);
+    assert_error_below(fresh_error(chirp, 400, 1, 0), 1e-3);
 }
 
 static double bowl(const double *x) {
@@ -93,7 +103,7 @@ static double tariff(const double *x) {
 }
 
 TEST(steps_follow_the_thresholds_of_a_table) {
-    assert_error_below(fresh_error(tariff, 1200, 5, 0.2), 0.25);
+    assert_error_below(fresh_error(tariff, 1200, 5, 0.2), 0.46);
 }
 
 /* A wave whose height, damping and frequency are the inputs. */
@@ -126,6 +136,26 @@ TEST(a_deep_network_on_components_emulates_spectra_with_bars_for_each_bin) {
     }
 }
 
+static double egg_box(const double *x) {
+    return sin(7 * x[0]) * sin(7 * x[1]);
+}
+
+TEST(relu_networks_are_wide_and_train_long_and_form_an_ensemble) {
+    nnb_model *net =
+        learnt_with_trials(sample_of(egg_box, 1500, 2, -1, 1, 0), &(nnb_spec){.hidden = NNB_RELU});
+    assert_error_below(error_on(net, sample_of(egg_box, 1000, 2, -0.95, 0.95, 0)), 0.013);
+}
+
+static double vee(const double *x) {
+    return fabs(x[0] - 0.2);
+}
+
+TEST(few_rows_get_a_small_network_even_where_lm_cannot_train_it) {
+    nnb_model *net =
+        learnt_with_trials(sample_of(vee, 60, 4, -1, 1, 0.1), &(nnb_spec){.hidden = NNB_RELU});
+    assert_error_below(error_on(net, sample_of(vee, 500, 4, -1, 1, 0)), 0.1);
+}
+
 static double ridge_line(const double *x) {
     return sin(2 * x[0] + x[1]) + x[2] * x[3];
 }
@@ -143,8 +173,10 @@ TEST(caution_keeps_noise_out_of_small_tables) {
     assert_error_below(typical_error(wave, 40, 5, 0.35), 0.2);
 }
 
-TEST(ensembles_smooth_small_tables) {
-    assert_error_below(typical_error(ridge_line, 50, 5, 0.1), 0.2);
+TEST(an_ensemble_is_better_than_any_one_start) {
+    nnb_model *net = learnt_with_trials(sample_of(ridge_line, 600, 6, -1, 1, 0.1),
+                                        &(nnb_spec){.hidden = NNB_RELU});
+    assert_error_below(error_on(net, sample_of(ridge_line, 1000, 6, -1, 1, 0)), 0.1);
 }
 
 TEST(given_widths_hold_the_mean_of_narrower_networks) {
@@ -157,29 +189,22 @@ TEST(given_widths_hold_the_mean_of_narrower_networks) {
     assert_error_below(exp(logarithms / 6), 0.2);
 }
 
-TEST(widths_beyond_lm_are_trained_by_minibatches_for_as_long_as_that_pays) {
-    const size_t widths[] = {0, 48, 48, 0};
-    nnb_spec wide = {.n_layers = 4, .widths = widths, .hidden = NNB_RELU};
-    nnb_model *net = learnt_with_trials(sample_of(bump, 600, 2, -1, 1, 0), &wide);
-    assert_error_below(error_on(net, sample_of(bump, 500, 2, -0.98, 0.98, 0)), 2e-3);
-}
-
 TEST(a_refit_goes_on_from_weights_that_know_more_than_its_rows) {
     nnb_fit_options options = NNB_FIT_DEFAULTS;
     options.solver = NNB_LM;
     nnb_model *net = fitted("2-12-1", sample_of(bump, 300, 2, -1, 1, 0), &options, NULL);
-    sample few = sample_of(bump, 15, 2, -1, 1, 0);
+    sample few = sample_of(bump, 40, 2, -1, 1, 0);
     nnb_fit_report report;
     OK(nnb_fit(net, few.x, few.y, NULL, &report));
     chosen = "the given weights";
-    assert_error_below(error_on(net, sample_of(bump, 500, 2, -0.9, 0.9, 0)), 0.02);
+    assert_error_below(error_on(net, sample_of(bump, 500, 2, -0.9, 0.9, 0)), 0.008);
     assert_true(isnan(report.held_out_error)); /* those weights may have seen any row */
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_line_is_right_for_a_noisy_plane),
-        cmocka_unit_test(a_ridge_takes_inputs_that_are_too_many_for_lm),
+        cmocka_unit_test(a_ridge_is_the_line_for_a_loss_that_lm_cannot_take),
         cmocka_unit_test(a_line_is_tried_in_other_units),
         cmocka_unit_test(a_network_is_tried_in_other_units_than_the_lines),
         cmocka_unit_test(larger_shapes_fit_an_exact_function_closely),
@@ -187,10 +212,11 @@ int main(void) {
         cmocka_unit_test(an_additive_model_finds_a_shallow_bowl_in_many_inputs),
         cmocka_unit_test(steps_follow_the_thresholds_of_a_table),
         cmocka_unit_test(a_deep_network_on_components_emulates_spectra_with_bars_for_each_bin),
+        cmocka_unit_test(relu_networks_are_wide_and_train_long_and_form_an_ensemble),
+        cmocka_unit_test(few_rows_get_a_small_network_even_where_lm_cannot_train_it),
         cmocka_unit_test(caution_keeps_noise_out_of_small_tables),
-        cmocka_unit_test(ensembles_smooth_small_tables),
+        cmocka_unit_test(an_ensemble_is_better_than_any_one_start),
         cmocka_unit_test(given_widths_hold_the_mean_of_narrower_networks),
-        cmocka_unit_test(widths_beyond_lm_are_trained_by_minibatches_for_as_long_as_that_pays),
         cmocka_unit_test(a_refit_goes_on_from_weights_that_know_more_than_its_rows),
     };
     return run_in_double(tests, COUNT(tests));

@@ -58,8 +58,8 @@ TEST(a_target_that_spans_decades_is_fitted_in_relative_error) {
     assert_true(knee_of(net, NNB_OUTPUTS) > 0 && report.relative_error < 1e-3);
     nnb_fit_options options = NNB_FIT_DEFAULTS;
     options.compress = 0;
-    assert_true(knee_of(fitted("1-3-1", s, &options, &report), NNB_OUTPUTS) == 0 &&
-                isnan(report.relative_error));
+    assert_true(knee_of(fitted("1-3-1", s, &options, &report), NNB_OUTPUTS) == 0);
+    assert_true(report.relative_error > 0.01); /* which the RMSE would hide */
 }
 
 static double skewed(const double *x) {

@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 
+#include <stdlib.h>
+
 static double value_at(const nnbi_excerpt *excerpt, size_t row, size_t column) {
     return excerpt->x[row * excerpt->inputs + column];
 }
@@ -64,13 +66,32 @@ static double count_distinct(const nnbi_excerpt *excerpt, nnbi_row_hash *hash, n
     return (double)nnbi_sort_distinct(excerpt->scratch, excerpt->rows, NULL);
 }
 
+static uint64_t hash_targets(const void *samples, size_t row) {
+    return nnbi_hash_columns(&((const nnbi_samples *)samples)->y, row, 0);
+}
+
+/* Whether all classes but one have a single row. */
+static bool has_lone_classes(const nnbi_excerpt *excerpt, size_t classes, nnbi_host *host) {
+    double *keys = excerpt->scratch;
+    nnbi_gather_keys(excerpt, hash_targets, &excerpt->own, keys, host);
+    qsort(keys, excerpt->rows, sizeof *keys, nnbi_compare_doubles);
+    size_t longest_run = classes < excerpt->rows ? excerpt->rows - classes + 1 : 1;
+    for (size_t first = 0; first + longest_run <= excerpt->rows; first++)
+        if (keys[first] == keys[first + longest_run - 1])
+            return true;
+    return false;
+}
+
 /* Whether so many different rows could tell noise from signal. A held-out row says nothing if its
  * class has no other. */
-static bool can_judge(const nnbi_excerpt *excerpt, size_t outputs, double different_rows) {
+static bool can_judge(const nnbi_excerpt *excerpt, size_t outputs, double different_rows,
+                      nnbi_host *host) {
     const double fewest_values = 6, rows_a_class = 1.5;
+    size_t classes = nnbi_max(outputs, 2);
     if (!nnbi_has_hard_classes(&excerpt->own))
         return different_rows >= fewest_values;
-    return different_rows > rows_a_class * fmax((double)outputs, 2);
+    return different_rows > rows_a_class * (double)classes &&
+           !has_lone_classes(excerpt, classes, host);
 }
 
 nnbi_next_row nnbi_foresee_next_row(const nnbi_excerpt *excerpt, size_t outputs, nnbi_host *host) {
@@ -83,12 +104,12 @@ nnbi_next_row nnbi_foresee_next_row(const nnbi_excerpt *excerpt, size_t outputs,
     /* A weight stands for repeats that cannot be held out one by one. */
     bool counted = nnbi_has_hard_classes(samples) && samples->total_weight >= 2 * samples->all_rows;
     if (are_flags && shows_noise && recur && !counted &&
-        can_judge(excerpt, outputs, samples->all_rows))
+        can_judge(excerpt, outputs, samples->all_rows, host))
         return NNBI_NOISY_REPEATS;
     /* Values that come once each may be a factorial experiment, whose noise does not show. */
     if (has_every_case && (counted || !shows_noise) && (recur || nnbi_has_hard_classes(samples)))
         return NNBI_BY_HEART;
-    return can_judge(excerpt, outputs, cases) ? NNBI_NEW_INPUTS : NNBI_BY_HEART;
+    return can_judge(excerpt, outputs, cases, host) ? NNBI_NEW_INPUTS : NNBI_BY_HEART;
 }
 
 nnb_status nnbi_is_learnt_by_heart(bool *by_heart, const nnbi_samples *samples, size_t outputs,

@@ -21,7 +21,8 @@ typedef struct {
  */
 static inline double nnbi_work_left(const nnbi_standings *standings, const nnbi_recipe *recipe) {
     bool leads = standings->wide && standings->wide == standings->best;
-    return standings->left + (leads && recipe->solver == NNB_SOAP ? standings->reserve : 0);
+    bool needs_reserve = recipe->solver == NNB_SOAP && !nnbi_gains_with_time(recipe);
+    return standings->left + (leads && needs_reserve ? standings->reserve : 0);
 }
 
 enum { NNBI_RECIPES_A_STEP = 4 };

@@ -157,11 +157,11 @@ static double misfit_for(double noise) {
 /* Returns the share that is missed. */
 static double apply_tests(nnbi_posterior *posterior, size_t k, output_tests t, bool knows_noise) {
     const double least_noise = 0.25; /* of the typical squared error */
-    const double least_curve = 0.25; /* likewise, that the curve is ever narrowed to beside noise */
     const double narrowing_if_exact = 2;
     nnbi_bar_shape *shape = &posterior->shapes[k];
     double error = typical(&t, t.errors), logs[PARTS] = {0}, lowest[PARTS] = {0};
-    lowest[CURVE] = fmin(log(least_curve * error) - log(typical(&t, t.curves)),
+    /* Beside noise the tests say little of the curve, unless it alone exceeds their errors. */
+    lowest[CURVE] = fmin(log(error) - log(typical(&t, t.curves)),
                          -narrowing_if_exact * misfit_for(posterior->noise[k]));
     if (!knows_noise)
         lowest[NOISE] = log(least_noise * error) - log(typical(&t, t.noises));
