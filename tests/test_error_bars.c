@@ -92,6 +92,26 @@ TEST(the_curve_of_exact_data_is_covered_and_bars_grow_without_end) {
     assert_true(element(far, 1, 0) > 10 * element(far, 0, 0));
 }
 
+TEST(bars_do_not_move_with_the_last_bit_of_a_float_input) {
+    enum { ROWS = 300 };
+    nnb_matrix x = dense(ROWS, 2, 0, 1), at = dense(ROWS, 2, 0, 1);
+    nnb_model *net;
+    OK(nnb_create(
+        &net, &(nnb_spec){NNB_F32, 4, (size_t[]){2, 12, 12, 1}, NNB_TANH, NNB_LINEAR, .seed = 1}));
+    kept(net);
+    nnb_fit_options options = NNB_FIT_DEFAULTS;
+    options.solver = NNB_LM;
+    OK(nnb_fit(net, x, smooth_targets(x, 1, 0), &options, NULL));
+    double bars[2][ROWS];
+    for (size_t pass = 0; pass < 2; pass++) {
+        OK(nnb_predict_std(net, at, NNB_NONE, nnb_rows(bars[pass], ROWS, 1), NNB_CURVE, NULL));
+        for (size_t i = 0; i < ROWS; i++)
+            put(at, i, 0, nextafterf((float)element(at, i, 0), 2));
+    }
+    for (size_t i = 0; i < ROWS; i++)
+        NEAR(bars[1][i] / bars[0][i], 1, 0.004);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bars_follow_noise_that_varies),
@@ -99,6 +119,7 @@ int main(void) {
         cmocka_unit_test(a_large_network_gets_bars_that_cost_little_room),
         cmocka_unit_test(a_few_noisy_rows_get_honest_bars_or_none),
         cmocka_unit_test(the_curve_of_exact_data_is_covered_and_bars_grow_without_end),
+        cmocka_unit_test(bars_do_not_move_with_the_last_bit_of_a_float_input),
     };
     return run_in_double(tests, COUNT(tests));
 }

@@ -140,7 +140,7 @@ static double egg_box(const double *x) {
     return sin(7 * x[0]) * sin(7 * x[1]);
 }
 
-TEST(relu_networks_are_wide_and_train_long_and_form_an_ensemble) {
+TEST(relu_networks_are_wide_and_train_for_as_long_as_that_pays) {
     nnb_model *net =
         learnt_with_trials(sample_of(egg_box, 1500, 2, -1, 1, 0), &(nnb_spec){.hidden = NNB_RELU});
     assert_error_below(error_on(net, sample_of(egg_box, 1000, 2, -0.95, 0.95, 0)), 0.013);
@@ -174,9 +174,9 @@ TEST(caution_keeps_noise_out_of_small_tables) {
 }
 
 TEST(an_ensemble_is_better_than_any_one_start) {
-    nnb_model *net = learnt_with_trials(sample_of(ridge_line, 600, 6, -1, 1, 0.1),
-                                        &(nnb_spec){.hidden = NNB_RELU});
-    assert_error_below(error_on(net, sample_of(ridge_line, 1000, 6, -1, 1, 0)), 0.1);
+    const nnb_spec deep = {.n_layers = 4, .widths = (size_t[]){0, 6, 6, 0}, .hidden = NNB_RELU};
+    nnb_model *net = learnt_with_trials(sample_of(ridge_line, 200, 4, -1, 1, 0), &deep);
+    assert_error_below(error_on(net, sample_of(ridge_line, 1000, 4, -1, 1, 0)), 0.078);
 }
 
 TEST(given_widths_hold_the_mean_of_narrower_networks) {
@@ -212,7 +212,7 @@ int main(void) {
         cmocka_unit_test(an_additive_model_finds_a_shallow_bowl_in_many_inputs),
         cmocka_unit_test(steps_follow_the_thresholds_of_a_table),
         cmocka_unit_test(a_deep_network_on_components_emulates_spectra_with_bars_for_each_bin),
-        cmocka_unit_test(relu_networks_are_wide_and_train_long_and_form_an_ensemble),
+        cmocka_unit_test(relu_networks_are_wide_and_train_for_as_long_as_that_pays),
         cmocka_unit_test(few_rows_get_a_small_network_even_where_lm_cannot_train_it),
         cmocka_unit_test(caution_keeps_noise_out_of_small_tables),
         cmocka_unit_test(an_ensemble_is_better_than_any_one_start),

@@ -28,6 +28,7 @@ program test_fortran_calls
   implicit none
   call parts_of_a_model()
   call training_by_steps()
+  call groups()
   call physics()
 contains
   subroutine ok(status)
@@ -104,6 +105,25 @@ contains
     call ok(nnb_get_input_range(net, lowest, highest))
     call near('trainer', [loss, highest], [0d0, maxval(x, 2)], 1d-4)
     call nnb_free(net)
+  end subroutine
+
+  ! Each specimen has a level of its own, which a line can only guess for a new one.
+  subroutine groups()
+    type(nnb_model) :: net
+    type(nnb_fit_report) :: by_rows, by_groups
+    integer :: specimen(24), i, j
+    real(8) :: x(7, 24), y(24)
+
+    specimen = [(mod(i, 6) + 1, i=1, 24)]
+    x = reshape([((merge(1d0, 0d0, j == specimen(i)) + 0.3d0*sin(1d0*i*j), j=1, 7), i=1, 24)], shape(x))
+    y = (-1d0)**specimen
+    call ok(nnb_create(net, [7, 1]))
+    call ok(nnb_fit(net, x, y, report=by_rows))
+    call nnb_free(net)
+    call ok(nnb_create(net, [7, 1]))
+    call ok(nnb_fit(net, x, y, report=by_groups, groups=specimen))
+    call nnb_free(net)
+    call near('groups', [by_rows%held_out_error, by_groups%held_out_error], [0.5d0, 1.4d0], 0.4d0)
   end subroutine
 
   subroutine physics()

@@ -240,7 +240,7 @@ TEST(row_weights_act_as_repeats_whatever_their_size) {
             OK(nnb_predict_std(net, dense(1, 2, 0, 0), NNB_NONE, nnb_rows(bars + i, 1, 1),
                                NNB_CURVE, NULL));
             NEAR(errors[i] / errors[0], 1, 0.01);
-            NEAR(bars[i] / bars[0], 1, 0.1);
+            NEAR(bars[i] / bars[0], 1, 0.02);
         }
     }
 }

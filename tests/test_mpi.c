@@ -175,6 +175,17 @@ TEST(soap_and_lm_on_few_rows_match_one_process) {
                         1e-9 + 2000 * epsilon);
 }
 
+/* Each rank learns from its shard, and all must end with the same model. */
+static nnb_model *learnt_together(nnb_matrix x, nnb_matrix y, const nnb_fit_options *options,
+                                  nnb_fit_report *report) {
+    nnb_model *net, *first;
+    OK(nnb_learn(&net, shard(x), shard(y), options, report));
+    first = ranks.rank == 0 ? net : NULL;
+    OK(nnb_mpi_broadcast(&first, 0, MPI_COMM_WORLD));
+    assert_true(identical(ranks.rank == 0 ? first : kept(first), kept(net)));
+    return net;
+}
+
 TEST(ranks_learn_one_model_together) {
     nnb_matrix x = dense(60, 2, -1, 1), y = smooth_targets(x, 1, 0.05);
     for (size_t i = 0; i < y.rows; i++)
@@ -182,11 +193,7 @@ TEST(ranks_learn_one_model_together) {
     nnb_fit_options options = sharded((nnb_fit_options)NNB_FIT_DEFAULTS);
     options.architecture = &(nnb_spec){.n_layers = 3, .widths = (size_t[]){0, 5, 0}};
     nnb_fit_report report;
-    nnb_model *net, *first;
-    OK(nnb_learn(&net, shard(x), shard(y), &options, &report));
-    first = ranks.rank == 0 ? net : NULL;
-    OK(nnb_mpi_broadcast(&first, 0, MPI_COMM_WORLD));
-    assert_true(identical(ranks.rank == 0 ? first : kept(first), kept(net)));
+    const nnb_model *net = learnt_together(x, y, &options, &report);
     assert_true(report.held_out_rows == 60 && report.relative_error < 0.4 &&
                 nnb_has_error_bars(net));
 }
@@ -238,6 +245,37 @@ TEST(ranks_end_with_one_model_though_their_sums_round_differently) {
     }
 }
 
+TEST(a_group_that_spans_ranks_is_held_out_whole) {
+    enum { ROWS = 63, GROUPS = 7 };
+    nnb_matrix x = dense(ROWS, 1, -1, 1), y = smooth_targets(x, 1, 0.1),
+               groups = dense(ROWS, 1, 0, 0);
+    for (size_t i = 0; i < ROWS; i++)
+        put(groups, i, 0, (double)(i % GROUPS));
+    nnb_fit_options alone = NNB_FIT_DEFAULTS;
+    alone.architecture = &(nnb_spec){.n_layers = 2};
+    nnb_fit_options shared = sharded(alone);
+    nnb_fit_report by_rows, by_groups, by_one_process;
+    learnt_together(x, y, &shared, &by_rows);
+    shared.groups = shard(groups);
+    learnt_together(x, y, &shared, &by_groups);
+    alone.groups = groups;
+    alone.ranks = (nnb_ranks){0};
+    nnb_model *net;
+    OK(nnb_learn(&net, x, y, &alone, &by_one_process));
+    nnb_free(net);
+    NEAR(by_groups.held_out_error / by_one_process.held_out_error, 1, 1e-4);
+    assert_true(fabs(by_rows.held_out_error / by_groups.held_out_error - 1) > 1e-3);
+}
+
+TEST(ranks_share_the_components_of_many_targets) {
+    nnb_matrix x = dense(60, 2, -1, 1), y = smooth_targets(x, 20, 0.01);
+    nnb_fit_options options = sharded((nnb_fit_options)NNB_FIT_DEFAULTS);
+    options.architecture = &(nnb_spec){.n_layers = 2};
+    nnb_fit_report report;
+    const nnb_model *net = learnt_together(x, y, &options, &report);
+    NEAR(rms_difference(predictions(net, x), y) / report.held_out_error, 0.9, 0.15);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(full_batch_fits_match_one_process),
@@ -248,6 +286,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(minibatches_costs_and_trainers_span_the_ranks),
         cmocka_unit_test(ranks_end_with_one_model_though_their_sums_round_differently),
         cmocka_unit_test(a_rank_without_rows_passes_no_views),
+        cmocka_unit_test(a_group_that_spans_ranks_is_held_out_whole),
+        cmocka_unit_test(ranks_share_the_components_of_many_targets),
         cmocka_unit_test(bad_input_on_one_rank_fails_on_all), /* last: the ranks' draws part */
     };
     MPI_Init(&argc, &argv);

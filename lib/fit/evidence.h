@@ -15,7 +15,7 @@
 
 /* λ where the rows are too few to tell noise from signal, and are fitted closely. */
 static inline double nnbi_close_lambda(const nnbi_samples *samples) {
-    return (nnbi_has_hard_classes(samples) ? 1e-4 : 1e-8) * samples->copies;
+    return (nnbi_has_hard_classes(samples) ? 1e-4 : 1e-10) * samples->copies;
 }
 
 /* Updates the candidate's penalties and output weights, from the curvature and the outputs' losses

@@ -156,8 +156,14 @@ nnb_status nnbi_plan(nnbi_training *plan, const nnb_model *net, const nnb_fit_op
         settle(&s->validation_fraction, 0);
     }
     if (options->solver == NNB_AUTO && solver->rotated && !nnbi_is_set(s->lambda) &&
-        rows >= FEWEST_TO_VALIDATE)
-        settle(&s->validation_fraction, fmin(0.2, fmax(0.1 * fmin(1e5 / rows, 1), 200 / rows)));
+        rows >= FEWEST_TO_VALIDATE) {
+        const double decay_for_classes = 0.2; /* whose logits would otherwise grow without end */
+        const double fewest_rows = 200, most_rows = 2000; /* for validation */
+        settle(&s->validation_fraction,
+               fmin(0.2, clamp(0.1 * rows, fewest_rows, most_rows) / rows));
+        if (s->loss == NNB_CROSS_ENTROPY)
+            settle(&s->weight_decay, decay_for_classes);
+    }
     if (solver->minibatches)
         plan_minibatches(s, net, rows);
     else

@@ -21,7 +21,7 @@ static const double LEAST_FINAL_SHARE = 1.0 / 6, MOST_FINAL_SHARE = 1.0 / 4;
  * every pass over them does. */
 static double budget_for(const nnbi_problem *problem) {
     const double fewest_values = 100, seconds_for_fewest = 4;
-    const double seconds_a_million_cells = 23;
+    const double seconds_a_million_cells = 20;
     const double seconds_a_million_bins = 3; /* to find their components, again and again */
     const double values_a_class = 8; /* since wide networks take as long on few rows as on many */
     double rows = problem->all.all_rows, targets = (double)problem->all.y.cols, extra = 0;

@@ -106,11 +106,15 @@ static double rotation_work(const nnbi_problem *problem, const nnbi_recipe *reci
 }
 
 static double epoch_work(const nnbi_problem *problem, const nnbi_recipe *recipe, double rows) {
-    const double in_float = 0.5, evaluations_an_iteration = 1.3;
+    const double in_float = 0.5, evaluations_an_iteration = 1.3, a_compression = 50;
     nnbi_network_size size = size_of(problem, recipe);
     if (recipe->solver == NNB_LM)
         return nnbi_lm_work(size, rows, nnbi_given(&problem->all.slopes), 0);
     double row_work = pass_work(problem, size);
+    if (recipe->encoding == NNBI_NOT_ENCODED) /* each pass compresses the inputs again */
+        row_work +=
+            a_compression *
+            (double)nnbi_units_of(problem, NNB_INPUTS, recipe->units[NNB_INPUTS])->compressed_count;
     if (recipe->solver != NNB_SOAP)
         return evaluations_an_iteration * rows * row_work + 200 * size.parameters;
     double batch = nnbi_batch_of(recipe, rows);

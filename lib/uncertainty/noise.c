@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_INPUTS = 16, MOST_COLUMNS = MOST_INPUTS + NNBI_OUTPUT_COLUMNS, OUTPUTS_AT_A_TIME = 16 };
+enum { MOST_INPUTS = 16, MOST_COLUMNS = MOST_INPUTS + NNBI_OUTPUT_COLUMNS };
 
 /* One output's sample. Each array has a value a row. */
 typedef struct {
@@ -194,11 +194,12 @@ nnb_status nnbi_fit_noise(nnbi_inspection *in, double effective_parameters) {
     nnbi_posterior *posterior = net->state.posterior;
     sample inputs = {in->given->host, in->few.rows.count, .count = 0};
     choose_inputs(&inputs, net);
+    enum { MOST_PASSES = 8, FEWEST_AT_A_TIME = 16 }; /* each pass predicts all outputs again */
+    size_t at_a_time = nnbi_max(nnbi_divide_up(net->outputs, MOST_PASSES), FEWEST_AT_A_TIME);
     size_t own = NNBI_OUTPUT_COLUMNS + 1, rows = inputs.rows;
     double *weights = nnbi_allocate_scratch(&in->pool, rows, sizeof(double));
     double *table = nnbi_allocate_scratch(
-        &in->pool, (inputs.count + own * nnbi_min(net->outputs, OUTPUTS_AT_A_TIME)) * rows,
-        sizeof(double));
+        &in->pool, (inputs.count + own * nnbi_min(net->outputs, at_a_time)) * rows, sizeof(double));
     NNBI_TRY(nnbi_agree(in->given->host, in->pool.status));
     double copies = fmax(all->copies, 1);
     inputs.weights = weights;
@@ -209,16 +210,15 @@ nnb_status nnbi_fit_noise(nnbi_inspection *in, double effective_parameters) {
                                      (double)(net->outputs * nnbi_measured_an_output(all)),
              0.5 * copies);
     for (size_t k = 0; k < net->outputs; k++) {
-        if (k % OUTPUTS_AT_A_TIME == 0)
-            fill_table(in, &inputs, (nnbi_range){k, nnbi_min(OUTPUTS_AT_A_TIME, net->outputs - k)},
-                       table);
+        if (k % at_a_time == 0)
+            fill_table(in, &inputs, (nnbi_range){k, nnbi_min(at_a_time, net->outputs - k)}, table);
         for (size_t i = 0; i < rows; i++) {
             size_t row = nnbi_row_at(&in->few.rows, i);
             weights[i] = nnbi_is_measured(all, row, k) * nnbi_row_weight(all, row) *
                          in->few.all_rows / in->few.total_weight / fmax(all->row_copies, 1);
         }
         sample s = inputs;
-        s.sizes = table + (inputs.count + own * (k % OUTPUTS_AT_A_TIME)) * rows;
+        s.sizes = table + (inputs.count + own * (k % at_a_time)) * rows;
         for (size_t c = 0; c < NNBI_OUTPUT_COLUMNS; c++, s.count++, s.sizes += rows) {
             s.columns[s.count] = net->inputs + c;
             s.values[s.count] = s.sizes;
