@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from request import Array
@@ -79,6 +80,46 @@ def waves(a: Array, b: Array) -> Array:
     return np.asarray(np.sin(3 * a) * np.cos(2 * b))
 
 
+def ripple(*x: Array, bins: int) -> Array:
+    """A damped power law with an oscillation on it. A spectrum is a row."""
+    height, tilt, frequency, cutoff, depth = (column[:, None] for column in x)
+    k = np.linspace(0.02, 1, bins)
+    envelope = height * (k / 0.3) ** tilt / np.exp((k / cutoff) ** 2)
+    return np.asarray(envelope + envelope * depth * np.cos(frequency * k))
+
+
+def film(*x: Array) -> Array:
+    """The reflectance of three layers on a substrate, from 400 to 900 nm, by their admittance."""
+    *thicknesses, top, middle, absorption = (column[:, None] for column in x)
+    nm = np.linspace(400, 900, 500)
+    indices = (
+        top + 3e3 / nm**2,
+        middle + 4e4 / nm**2 + 1j * absorption * (500 / nm) ** 3,
+        1.45 + 3.5e3 / nm**2,
+    )
+    admittance = 3.4 + 0.03j + 2.2e5 / nm**2
+    for index, thickness in zip(indices[::-1], thicknesses[::-1], strict=True):
+        turn = -1j * np.tan(2 * np.pi * index * thickness / nm)
+        admittance = index * (admittance + index * turn) / (index + admittance * turn)
+    return np.asarray(abs((1 - admittance) / (1 + admittance)) ** 2)
+
+
+def glow(*x: Array) -> Array:
+    """A black body behind dust, with three emission lines, from 0.3 to 3 microns."""
+    kelvins, magnitude, redshift, width, strength, dust = (column[:, None] for column in x)
+    microns = np.geomspace(0.3, 3, 1000) / (1 + redshift)
+    planck = microns**-5 / np.expm1(14388 / (microns * kelvins))
+    emission = np.ones_like(planck)
+    for centre, height in {0.486: 0.4, 0.656: 1, 1.282: 0.3}.items():
+        emission += strength * height * np.exp(-(np.log(microns / centre) ** 2) / (2 * width**2))
+    return np.asarray(planck * emission * 10 ** (magnitude - 0.68 * dust / microns))
+
+
+def ripple_in(bins: int) -> Function:
+    ranges = ((1, 2), (-0.2, 0.2), (28, 32), (0.6, 0.9), (0.3, 0.5))
+    return Function("ripple", ranges, partial(ripple, bins=bins))
+
+
 UNIT = (0.0, 1.0)
 HARTMANN = Function("hartmann", (UNIT,) * 6, hartmann)
 BOREHOLE = Function(
@@ -103,6 +144,11 @@ PISTON = Function(
 FRIEDMAN = Function("friedman", (UNIT,) * 10, friedman)
 ISHIGAMI = Function("ishigami", ((-np.pi, np.pi),) * 3, ishigami)
 PARK = Function("park", (UNIT,) * 4, park)
+BOWL = Function("bowl", ((-1, 1),) * 30, lambda *x: np.square(x).sum(0))
+FILM = Function("film", ((80, 140), (40, 80), (150, 230), (1.38, 1.5), (2.1, 2.4), (0, 0.05)), film)
+GLOW = Function(
+    "glow", ((3000, 12000), (-0.5, 0.5), (0, 0.02), (0.01, 0.03), (0, 2), (0, 0.5)), glow
+)
 
 
 def rmse(a: Array, b: Array) -> float:

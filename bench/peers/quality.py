@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import statistics
 import sys
+from collections.abc import Callable
 from itertools import product
 
 import numpy as np
@@ -27,6 +28,15 @@ def head(*titles: str) -> None:
     print()
     row(*titles)
     row(*["---"] * len(titles))
+
+
+def run_sections(*sections: Callable[[], None]) -> None:
+    """Those that the command line names, or else all."""
+    named = {section.__name__: section for section in sections}
+    if unknown := set(sys.argv[1:]) - set(named):
+        sys.exit(f"There is no table {min(unknown)}. The tables are: {', '.join(named)}.")
+    for name in sys.argv[1:] or named:
+        named[name]()
 
 
 def coverage(errors: Array, deviations: Array | None) -> float:
@@ -231,6 +241,4 @@ def times() -> None:
 
 
 if __name__ == "__main__":
-    for section in (textbook, tabular, chemistry, growth, few_rows, varying_noise, gaps, times):
-        if section.__name__ in sys.argv[1:] or len(sys.argv) == 1:
-            section()
+    run_sections(textbook, tabular, chemistry, growth, few_rows, varying_noise, gaps, times)
