@@ -430,13 +430,12 @@ typedef struct nnb_fit_report {
     double held_out_error; /* their RMSE in the caller's units, or the share of wrong classes */
     double relative_error; /* the median, over the outputs that span decades */
     double worst_error;
-    double
-        familiar_error; /* as held_out_error, for new rows within the runs or levels trained on */
-    double slope_error; /* the RMSE of the slopes */
-    float log_loss;     /* the mean cross-entropy */
-    float coverage;     /* the share within 1.96 error bars, once those are calibrated on them */
-    int trials;         /* how many candidates were tried */
-    int out_of_budget;  /* the work allowed, and not the data, limited the result */
+    double familiar_error; /* as held_out_error, within the runs or levels trained on */
+    double slope_error;    /* the RMSE of the slopes */
+    float log_loss;        /* the mean cross-entropy */
+    float coverage;        /* the share within 1.96 error bars, once those are calibrated on them */
+    int trials;            /* how many candidates were tried */
+    int out_of_budget;     /* the work allowed, and not the data, limited the result */
 } nnb_fit_report;
 
 /* Trains the model. Unless the options describe one run, it tries a few candidates, the present

@@ -59,7 +59,7 @@ static nnbi_recipe recipe_on(const nnbi_family *family, const nnbi_rung *rung,
     if (family->solver == NNB_SOAP)
         recipe.steps = rung->amount;
     if (family->encoding == NNBI_MIXED)
-        recipe.networks = 2;
+        recipe.networks = nnbi_min(2, nnbi_final_networks(standings->problem, &recipe));
     return recipe;
 }
 
@@ -184,24 +184,29 @@ static bool add_networks(const nnbi_family *family, const nnbi_standings *standi
     return true;
 }
 
-/* Minibatches are regularised by their number, so each step has three times as many. A run that
- * gains with time takes all that is left in its last step, since its trial must be as long as the
- * final run to tell that run's error. */
+/* A run that gains with time takes all that is left in its last step, since its trial must be as
+ * long as the final run to tell that run's error. Returns the factor on its steps. */
+static double stretch_to_budget(const nnbi_recipe *recipe, const nnbi_standings *standings) {
+    const double least_room = 0.5, room_for_two_steps = 4, margin = 0.95;
+    const nnbi_problem *problem = standings->problem;
+    double runs = (double)problem->folds.count + 1;
+    double work_a_run = nnbi_work_left(standings, recipe) / runs;
+    double epochs = nnbi_epochs_within(problem, recipe, problem->all.all_rows, work_a_run);
+    double room = epochs / (double)recipe->epochs;
+    return room > least_room && room < room_for_two_steps ? margin * room : 1;
+}
+
+/* Minibatches are regularised by their number, so each step has three times as many. */
 static bool train_longer(const nnbi_family *family, const nnbi_standings *standings, size_t step,
                          nnbi_proposals *proposals) {
-    (void)family, (void)step;
+    (void)family;
     nnbi_recipe recipe = standings->wide->recipe;
     recipe.steps *= 3;
     while (nnbi_settle_recipe(&recipe, standings->problem, 0) == NNBI_SETTLED &&
            recipe.epochs == standings->wide->recipe.epochs)
         recipe.steps *= 3;
-    const nnbi_problem *problem = standings->problem;
-    double runs = (double)problem->folds.count + 1, rows = problem->all.all_rows;
-    double epochs =
-        nnbi_epochs_within(problem, &recipe, rows, nnbi_work_left(standings, &recipe) / runs);
-    double room = epochs / (double)recipe.epochs, least_room = 0.5, room_for_two_steps = 4;
-    if (nnbi_gains_with_time(&recipe) && room > least_room && room < room_for_two_steps)
-        recipe.steps *= 0.95 * room;
+    if (nnbi_gains_with_time(&recipe))
+        recipe.steps *= stretch_to_budget(&recipe, standings);
     add(proposals, standings, recipe);
     return step <= MOST_LENGTHENINGS;
 }
@@ -304,8 +309,7 @@ static bool suits_steps(const nnbi_standings *standings) {
     return standings->problem->encoder.quantiles && suits_minibatches(standings);
 }
 
-/* Steps and their strong decay are for noise. With little of it, plain inputs interpolate better.
- */
+/* Steps are for noise. With little of it, plain inputs interpolate better. */
 static bool steps_leave_little_noise(const nnbi_standings *standings) {
     const double little = 0.35;
     return standings->best && standings->best->recipe.encoding == NNBI_MIXED &&
@@ -325,13 +329,14 @@ static bool suits_plain_wide(const nnbi_standings *standings) {
     return nnbi_settle_recipe(&whole, problem, standings->allowance) != NNBI_SETTLED;
 }
 
-/* A longer run seldom gains more than this. */
+/* A longer run seldom gains more than this. Steps that have lost would only overfit more. */
 static bool wide_is_in_reach(const nnbi_standings *standings) {
     const double reach = 2;
-    if (standings->wide && standings->wide->recipe.encoding == NNBI_MIXED) /* which would overfit */
-        return standings->wide == standings->best;
-    return standings->wide &&
-           relative_error(standings->wide) <= reach * relative_error(standings->best);
+    const nnbi_trial *wide = standings->wide;
+    if (!wide || wide == standings->best)
+        return wide;
+    return wide->recipe.encoding != NNBI_MIXED &&
+           relative_error(wide) <= reach * relative_error(standings->best);
 }
 
 static bool has_trained_caller(const nnbi_standings *standings) {
@@ -360,6 +365,7 @@ static bool may_be_ensemble(const nnbi_standings *standings) {
 /* ---- The table ---- */
 
 /* clang-format off */
+/* A rung is {step, {hidden layers, width, activation}, amount}. */
 static const nnbi_rung LINE[] = {{.step = 1}, {0}};
 static const nnbi_rung PENALTIES[] = {
     {1, .amount = 10}, {1, .amount = 0.3}, {2, .amount = 1e-2}, {2, .amount = 1e-4},
@@ -376,10 +382,14 @@ static const nnbi_rung WIDE_AND_LONGER[] = {{1, {3, 64, NNB_RELU}, 3000}, {0}};
 static const nnbi_rung DEEP[] = {{1, {4, 64, NNB_SILU}, 1000}, {0}};
 static const nnbi_rung DEEP_AND_LONGER[] = {{1, {4, 64, NNB_SILU}, 3000}, {0}};
 
-static const nnbi_descent USUAL = {NNB_AUTOMATIC, 0.05, .input_gain = 1};
+static const nnbi_descent USUAL = {.rate = NNB_AUTOMATIC, .decay = 0.05, .input_gain = 1};
 /* Noisy tables want a strong decay and small batches; exact functions want neither. */
-static const nnbi_descent FOR_TABLES = {0.01, 0.3, 1000, 16, 32, 256, .smoothing = 0.05, .input_gain = 1};
-static const nnbi_descent FOR_FUNCTIONS = {0.01, 0.01, 0, 1, 256, 256, .input_gain = 0.3, .gains_with_time = true};
+static const nnbi_descent FOR_TABLES = {
+    .rate = 0.01, .decay = 0.3, .decay_steps = 1000, .smoothing = 0.05, .input_gain = 1,
+    .batches_an_epoch = 16, .least_batch = 32, .most_batch = 256};
+static const nnbi_descent FOR_FUNCTIONS = {
+    .rate = 0.01, .decay = 0.01, .input_gain = 0.3, .gains_with_time = true,
+    .batches_an_epoch = 1, .least_batch = 256, .most_batch = 256};
 
 const nnbi_family nnbi_families[] = {
     {"line", admits_line, climb, LINE, .solver = NNB_LM},

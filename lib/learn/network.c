@@ -23,7 +23,8 @@ static void sharpen(nnb_model *net) {
     const double golden = 0.618033988749895;
     nnbi_layer_views theta = nnbi_view_layer(net->layers, net->state.weights, net->type);
     double units_along_an_input = pow((double)net->widths[1], 1 / (double)net->inputs);
-    double length = fmax(units_along_an_input / 1.5, 1);
+    const double overlap = 1.5; /* of neighbouring units; with more, a chirp's end is missed */
+    double length = fmax(units_along_an_input / overlap, 1);
     uint64_t state = net->seed;
     double place = nnbi_random_signed(&state) + 1;
     for (size_t u = 0; u < net->widths[1]; u++) {
@@ -91,7 +92,7 @@ static void set_descent(nnb_fit_options *options, const training *t) {
     options->batch_size = (int64_t)nnbi_batch_of(recipe, t->seen.all_rows);
     options->learning_rate = descent->rate;
     if (descent->gains_with_time && !(*t->job->network)->state.untrained)
-        options->learning_rate *= 0.5;
+        options->learning_rate /= 2;
     options->schedule = NNB_COSINE;
     options->weight_decay = descent->decay;
     if (descent->decay_steps > 0)

@@ -114,7 +114,7 @@ static double doublings_over(const nnbi_problem *problem, const nnbi_recipe *rec
  * a trial can afford. That lowers its score by about this much. */
 static double promise_of(const nnbi_problem *problem, const nnbi_recipe *recipe) {
     const double on_classes = 0.03, on_values = 0.02;
-    if (recipe->encoding != NNBI_MIXED)
+    if (recipe->encoding != NNBI_MIXED || problem->wanted.members > 0)
         return 0;
     return problem->base_logits ? on_classes : on_values;
 }
