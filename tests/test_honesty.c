@@ -171,6 +171,17 @@ TEST(noise_in_a_few_classes_is_not_memorised_even_from_copies) {
     NEAR(confidence, 0.5, 0.2);
 }
 
+/* With one fold, the typo is sometimes among the rows that only the final model sees. */
+TEST(a_typo_that_shifts_the_whole_fit_widens_all_its_bars) {
+    sample s = sample_of(plane, 1600, 2, -1, 1, 0), fresh = sample_of(plane, 200, 2, -1, 1, 0);
+    for (size_t row = 0; row < 12; row++) {
+        double right = element(s.y, row, 0);
+        put(s.y, row, 0, right + 1);
+        assert_true(findings_on(fitted("2-1", s, NULL, NULL), fresh, 0).covered > 0.8);
+        put(s.y, row, 0, right);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reports_and_bars_hold_on_random_designs),
@@ -179,6 +190,7 @@ int main(void) {
         cmocka_unit_test(one_typo_among_exact_rows_gives_bars_of_its_own_size),
         cmocka_unit_test(a_target_that_few_rows_measure_has_wide_bars),
         cmocka_unit_test(noise_in_a_few_classes_is_not_memorised_even_from_copies),
+        cmocka_unit_test(a_typo_that_shifts_the_whole_fit_widens_all_its_bars),
     };
     return run_in_double(tests, COUNT(tests));
 }

@@ -77,6 +77,7 @@ nnb_status nnbi_describe_winner(nnbi_scheduler *scheduler, nnb_model *model,
         status =
             pool.status == NNB_OK ? nnbi_copy_model(&weights, model, model->type) : pool.status;
         d.weights = weights;
+        d.tests.rows_a_point = fmax(problem->folds.rows_a_point / problem->all.row_copies, 1);
         d.tests.their_misfit = nnbi_training_variance(problem, tested->misfit);
         /* A closer fit of the components leaves the error of dropping the others as it is. */
         d.tests.own_misfit = recipe->components > 0 ? NAN : nnbi_training_variance(problem, misfit);

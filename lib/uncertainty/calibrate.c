@@ -12,8 +12,9 @@
 
 void nnbi_allocate_tests(nnbi_bar_tests *tests, nnbi_pool *pool, const nnb_model *net,
                          size_t rows) {
-    *tests = (nnbi_bar_tests){rows, .weights = nnbi_allocate(pool, rows, sizeof(double))};
-    double **arrays[] = {&tests->errors, &tests->curves, &tests->noises};
+    *tests = (nnbi_bar_tests){rows, .weights = nnbi_allocate(pool, rows, sizeof(double)),
+                              .rows_a_point = 1};
+    double **arrays[] = {&tests->errors, &tests->curves, &tests->noises, &tests->residuals};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
         *arrays[i] = nnbi_allocate(pool, rows * net->outputs, sizeof(double));
 }
@@ -31,6 +32,10 @@ static nnb_status predict_parts(nnb_model *net, const nnbi_samples *unseen, doub
     for (size_t k = 0; k < net->outputs; k++)
         shapes[k].curve = kept_curves[k];
     return status;
+}
+
+static double scaled_error(const nnbi_scaling *units, size_t k, double predicted, double y) {
+    return (predicted - y) / (units->scale[k] * nnbi_stretch(units, k, predicted));
 }
 
 nnb_status nnbi_test_bars(const nnbi_bar_tests *tests, size_t first, nnb_model *net,
@@ -52,11 +57,12 @@ nnb_status nnbi_test_bars(const nnbi_bar_tests *tests, size_t first, nnb_model *
             double unit = units->scale[k] * nnbi_stretch(units, k, values[from]);
             tests->noises[to] = pow(noises[from] / unit, 2);
             tests->curves[to] = fmax(pow(whole[from] / unit, 2) - tests->noises[to], 0);
-            double predicted = predictions ? predictions[from] : values[from];
-            double error = (predicted - nnbi_get(&unseen->y, row, k)) /
-                           (units->scale[k] * nnbi_stretch(units, k, predicted));
+            double y = nnbi_get(&unseen->y, row, k);
+            double error =
+                scaled_error(units, k, predictions ? predictions[from] : values[from], y);
+            tests->residuals[to] = pow(scaled_error(units, k, values[from], y), 2);
             bool counts = nnbi_is_measured(unseen, row, k) && isfinite(error * error) &&
-                          isfinite(tests->curves[to] + tests->noises[to]);
+                          isfinite(tests->curves[to] + tests->noises[to] + tests->residuals[to]);
             tests->errors[to] = counts ? error * error : NAN;
         }
     }
@@ -70,7 +76,8 @@ typedef struct {
     size_t rows;
     double *errors;
     const double *curves, *noises, *weights;
-    double count; /* of different rows, over all ranks */
+    double count;  /* of different rows, over all ranks */
+    double points; /* likewise, but near copies count as one */
 } output_tests;
 
 /* Logarithms of the factors on the two variances. */
@@ -170,7 +177,7 @@ static double apply_tests(nnbi_posterior *posterior, size_t k, output_tests t, b
     find_factors(&t, parts, lowest, logs);
     ensure_coverage(&t, parts, logs);
     nnbi_follow_first_rank(t.host, logs, PARTS);
-    double student = 1 + 1 / t.count; /* few rows leave the factors uncertain */
+    double student = 1 + 2 / t.points; /* few rows leave the factors uncertain */
     shape->curve *= student * exp(logs[CURVE] / 2);
     double missed = share_missed(&t, logs);
     if (knows_noise)
@@ -202,6 +209,17 @@ static void credit_closer_fit(const output_tests *t, const nnbi_bar_tests *tests
         t->errors[i] *= share;
 }
 
+/* A wild row that the folds did not train on can pull the model away from all the others. It then
+ * does no better on new rows than on its own. */
+static void allow_for_worse_fit(const output_tests *t, const double *residuals) {
+    const double clearly = 1.5;
+    double is_worse = typical(t, residuals) > clearly * typical(t, t->errors);
+    nnbi_follow_first_rank(t->host, &is_worse, 1);
+    for (size_t i = 0; is_worse != 0 && i < t->rows; i++)
+        if (residuals[i] > t->errors[i])
+            t->errors[i] = residuals[i];
+}
+
 static output_tests tests_of(const nnbi_bar_tests *tests, size_t k, nnbi_host *host) {
     size_t first = k * tests->rows;
     output_tests t = {host,
@@ -210,10 +228,12 @@ static output_tests tests_of(const nnbi_bar_tests *tests, size_t k, nnbi_host *h
                       tests->curves + first,
                       tests->noises + first,
                       tests->weights,
+                      0,
                       0};
     for (size_t i = 0; i < t.rows; i++)
         t.count += weight_at(&t, i);
     t.count = nnbi_total(host, t.count);
+    t.points = fmax(t.count / tests->rows_a_point, 1);
     return t;
 }
 
@@ -241,8 +261,9 @@ double nnbi_calibrate(nnb_model *net, const nnbi_description *description,
     for (size_t k = 0; net->state.posterior && k < net->outputs; k++) {
         output_tests t = tests ? tests_of(tests, k, description->host) : (output_tests){0};
         tested += t.count;
-        if (t.count > 0) {
+        if (tests && t.count > 0) {
             credit_closer_fit(&t, tests);
+            allow_for_worse_fit(&t, tests->residuals + k * tests->rows);
             missed += t.count * apply_tests(net->state.posterior, k, t, knows_noise);
         }
         if (net->depth > 1 && !description->is_line)

@@ -8,7 +8,9 @@
 typedef struct {
     size_t rows;
     double *errors, *curves, *noises; /* outputs × rows; an error is NaN where there is none */
+    double *residuals;                /* likewise: the model's own errors on those rows */
     double *weights;
+    double rows_a_point; /* of different rows that are nearly the same */
     /* The mean squared errors on their training rows, of the networks that made those errors and of
      * the model. NaN if they are not known. */
     double their_misfit, own_misfit;
