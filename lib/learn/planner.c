@@ -110,13 +110,13 @@ static double doublings_over(const nnbi_problem *problem, const nnbi_recipe *rec
     return fmax(fmin(log2(ratio), most_doublings), -most_doublings);
 }
 
-/* Wide networks differ much between starts, and the final model has three times as many of them as
- * a trial can afford. That lowers its score by about this much. */
+/* On a few thousand rows of classes, wide networks differ much between starts, and the final model
+ * has three times as many of them as a trial can afford. That lowers its score by about this much. */
 static double promise_of(const nnbi_problem *problem, const nnbi_recipe *recipe) {
-    const double on_classes = 0.03, on_values = 0.02;
-    if (recipe->encoding != NNBI_MIXED || problem->wanted.members > 0)
+    const double promise = 0.03, few_rows = 3000;
+    if (recipe->encoding != NNBI_MIXED || !problem->base_logits || problem->wanted.members > 0)
         return 0;
-    return problem->base_logits ? on_classes : on_values;
+    return promise * fmin(sqrt(few_rows / problem->all.all_rows), 1);
 }
 
 /* On the folds that the trial has had. */
