@@ -8,15 +8,26 @@
 #include "uncertainty/calibrate.h"
 #include "uncertainty/describe.h"
 
+#include <string.h>
+
 typedef struct {
     nnb_model *model;
     const nnb_model *weights; /* a copy that no job changes */
     nnbi_description description;
-    bool bars;
+    bool bars, is_described;
     double *effective_parameters;
     const nnbi_trial *tested;
     nnbi_bar_tests tests;
 } describing;
+
+/* The factors will go on the model's own noise and scales, so only R may come from the fold. */
+static void take_noise(nnb_model *to, const nnb_model *from) {
+    const nnbi_posterior *own = to->state.posterior, *given = from->state.posterior;
+    if (!own)
+        return;
+    memcpy(own->noise, given->noise, to->outputs * sizeof *own->noise);
+    memcpy(own->shapes, given->shapes, to->outputs * sizeof *own->shapes);
+}
 
 static nnb_status test_fold(describing *d, nnbi_description description, size_t fold,
                             const nnbi_problem *problem) {
@@ -31,6 +42,8 @@ static nnb_status test_fold(describing *d, nnbi_description description, size_t 
     if (status == NNB_OK)
         status = nnbi_describe(copy, &description, true, &(double){0});
     if (status == NNB_OK)
+        take_noise(copy, d->model);
+    if (status == NNB_OK)
         status = nnbi_test_bars(&d->tests, unseen.rows.first, copy, &unseen,
                                 d->tested->predictions + unseen.rows.first * problem->outputs,
                                 description.host);
@@ -39,16 +52,16 @@ static nnb_status test_fold(describing *d, nnbi_description description, size_t 
     return status;
 }
 
-/* The first job describes the model itself, and each other tests a fold. */
+/* Describes the model; or once that has bars, tests them on a fold. */
 static nnb_status describe_or_test(void *jobs, size_t index, nnbi_runner *runner) {
     describing *d = jobs;
     nnb_fit_options options = nnbi_options_of(runner);
     nnbi_description description = d->description;
     description.host = runner->host;
     description.options = &options;
-    if (index == 0)
+    if (!d->is_described)
         return nnbi_describe(d->model, &description, d->bars, d->effective_parameters);
-    return test_fold(d, description, index - 1, runner->scheduler->problem);
+    return test_fold(d, description, index, runner->scheduler->problem);
 }
 
 static bool wants_bars(const nnbi_problem *problem, bool tested) {
@@ -84,7 +97,10 @@ nnb_status nnbi_describe_winner(nnbi_scheduler *scheduler, nnb_model *model,
     }
     status = nnbi_agree(problem->host, status);
     if (status == NNB_OK)
-        status = nnbi_run_jobs(scheduler, describe_or_test, &d, 1 + folds);
+        status = nnbi_run_jobs(scheduler, describe_or_test, &d, 1);
+    d.is_described = true;
+    if (status == NNB_OK && model->state.posterior)
+        status = nnbi_run_jobs(scheduler, describe_or_test, &d, folds);
     if (status == NNB_OK)
         report->coverage =
             (float)nnbi_calibrate(model, &d.description, folds > 0 ? &d.tests : NULL);

@@ -74,8 +74,8 @@ nnb_status nnbi_test_bars(const nnbi_bar_tests *tests, size_t first, nnb_model *
 typedef struct {
     nnbi_host *host;
     size_t rows;
-    double *errors;
-    const double *curves, *noises, *weights;
+    double *errors, *noises;
+    const double *curves, *weights;
     double count;  /* of different rows, over all ranks */
     double points; /* likewise, but near copies count as one */
 } output_tests;
@@ -161,36 +161,54 @@ static double misfit_for(double noise) {
     return 1 / (1 + pow(noise / finest_noise, 4));
 }
 
-/* Returns the share that is missed. */
-static double apply_tests(nnbi_posterior *posterior, size_t k, output_tests t, bool knows_noise) {
+static void fit_factors(const output_tests *t, size_t parts, double noise, double logs[PARTS]) {
     const double least_noise = 0.25; /* of the typical squared error */
     const double narrowing_if_exact = 2;
-    nnbi_bar_shape *shape = &posterior->shapes[k];
-    double error = typical(&t, t.errors), logs[PARTS] = {0}, lowest[PARTS] = {0};
+    double error = typical(t, t->errors), lowest[PARTS] = {0};
     /* Beside noise the tests say little of the curve, unless it alone exceeds their errors. */
-    lowest[CURVE] = fmin(log(error) - log(typical(&t, t.curves)),
-                         -narrowing_if_exact * misfit_for(posterior->noise[k]));
-    if (!knows_noise)
-        lowest[NOISE] = log(least_noise * error) - log(typical(&t, t.noises));
+    lowest[CURVE] =
+        fmin(log(error) - log(typical(t, t->curves)), -narrowing_if_exact * misfit_for(noise));
+    if (parts > NOISE)
+        lowest[NOISE] = log(least_noise * error) - log(typical(t, t->noises));
+    logs[CURVE] = 0;
     logs[NOISE] = fmax(lowest[NOISE], 0);
+    find_factors(t, parts, lowest, logs);
+    nnbi_follow_first_rank(t->host, logs, PARTS);
+}
+
+/* Raises the noise's pattern to that power, in the model and in its tests. */
+static void flatten_noise(nnbi_posterior *posterior, size_t k, const output_tests *t,
+                          double belief) {
+    for (size_t term = 0; term < NNBI_NOISE_TERMS; term++)
+        for (size_t j = 0; j < NNBI_NOISE_KNOTS; j++)
+            posterior->shapes[k].terms[term].knots[j] *= belief;
+    double level = pow(posterior->noise[k], 2 * (1 - belief));
+    for (size_t i = 0; i < t->rows; i++)
+        t->noises[i] = level * pow(t->noises[i], belief);
+}
+
+/* Returns the share that is missed. */
+static double apply_tests(nnbi_posterior *posterior, size_t k, output_tests t, bool knows_noise) {
+    nnbi_bar_shape *shape = &posterior->shapes[k];
     size_t parts = knows_noise ? 1 : PARTS;
-    find_factors(&t, parts, lowest, logs);
-    ensure_coverage(&t, parts, logs);
-    nnbi_follow_first_rank(t.host, logs, PARTS);
-    double student = 1 + 2 / t.points; /* few rows leave the factors uncertain */
-    shape->curve *= student * exp(logs[CURVE] / 2);
-    double missed = share_missed(&t, logs);
-    if (knows_noise)
-        return missed;
-    posterior->noise[k] *= student * exp(logs[NOISE] / 2);
+    double logs[PARTS];
+    fit_factors(&t, parts, posterior->noise[k], logs);
     /* The further the residuals fall short of the errors, the less their pattern is believed; and
      * what they miss by more than half is an error of the curve. */
     double belief = fmin(exp(-logs[NOISE]), 1);
-    for (size_t term = 0; term < NNBI_NOISE_TERMS; term++)
-        for (size_t j = 0; j < NNBI_NOISE_KNOTS; j++)
-            shape->terms[term].knots[j] *= belief;
+    if (belief < 1 && shape->terms->highest > shape->terms->lowest) {
+        flatten_noise(posterior, k, &t, belief);
+        fit_factors(&t, parts, posterior->noise[k], logs);
+    }
     shape->misfit = fmax(1 - 4 * belief, 0);
-    return missed;
+    ensure_coverage(&t, parts, logs);
+    nnbi_follow_first_rank(t.host, logs, PARTS);
+    const double doubt = 4; /* few rows leave both the factors and the choice of model uncertain */
+    double student = 1 + doubt / t.points;
+    shape->curve *= student * exp(logs[CURVE] / 2);
+    if (!knows_noise)
+        posterior->noise[k] *= student * exp(logs[NOISE] / 2);
+    return share_missed(&t, logs);
 }
 
 /* The model went on from those networks, and on exact data can fit its rows far more closely. Most
@@ -224,12 +242,10 @@ static output_tests tests_of(const nnbi_bar_tests *tests, size_t k, nnbi_host *h
     size_t first = k * tests->rows;
     output_tests t = {host,
                       tests->rows,
-                      tests->errors + first,
-                      tests->curves + first,
-                      tests->noises + first,
-                      tests->weights,
-                      0,
-                      0};
+                      .errors = tests->errors + first,
+                      .noises = tests->noises + first,
+                      .curves = tests->curves + first,
+                      .weights = tests->weights};
     for (size_t i = 0; i < t.rows; i++)
         t.count += weight_at(&t, i);
     t.count = nnbi_total(host, t.count);
