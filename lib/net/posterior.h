@@ -1,8 +1,8 @@
 /* What a model needs for error bars. In the network's units, output k has
  *
  *     noise(x) = noise_k · exp(Σ terms)
- *     curve(x)² = (curve_k · local)² v (1 + v)^growth + spread² + (reach_k · beyond)² + misfit_k ·
- * noise(x)²
+ *     curve(x)² = (curve_k · local)² v (1 + v)^growth + spread² + (reach_k · beyond)²
+ *                 + misfit_k · noise(x)²
  *
  * where v = |R j|², local = (noise(x) / noise_k)^locality, `spread` is that of an ensemble's
  * members, and `beyond` grows with the distance from the training range. An observation has all of
