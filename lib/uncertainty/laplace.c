@@ -30,10 +30,10 @@ static nnb_status of_all_parameters(nnbi_inspection *in, const nnb_model *member
                          .penalties = state->penalties};
     nnbi_draw_subsample(&sample, &objective, &at, 0);
     nnbi_measure_curvature(&sample.objective, &sample.candidate);
-    /* A float model's slopes are rounded, and R would magnify that along the directions that the
+    /* A float network's slopes are rounded, and R would magnify that along the directions that the
      * data leave open, until the bars moved by per cents with the last bit of an input. */
     const double least_for_float = 1e-9; /* of the mean curvature */
-    if (in->net->type == NNB_F32)
+    if (in->net->type == NNB_F32 && member->depth > 1)
         at.lambda = fmax(at.lambda, least_for_float * objective.curvature->mean);
     *gamma = nnbi_invert_curvature(&objective, &at);
     nnbi_posterior *posterior = in->net->state.posterior;
