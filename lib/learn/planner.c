@@ -111,7 +111,7 @@ static double doublings_over(const nnbi_problem *problem, const nnbi_recipe *rec
 }
 
 /* On a few thousand rows of classes, wide networks differ much between starts, and the final model
- * has three times as many of them as a trial can afford. That lowers its score by about this much. */
+ * has three times as many as a trial can afford. That lowers its score by about this much. */
 static double promise_of(const nnbi_problem *problem, const nnbi_recipe *recipe) {
     const double promise = 0.03, few_rows = 3000;
     if (recipe->encoding != NNBI_MIXED || !problem->base_logits || problem->wanted.members > 0)
