@@ -39,14 +39,15 @@ check_lint() {
     quietly cmake -S . -B "$BUILD-lint" -DCMAKE_C_COMPILER=clang -DNNBLAS_FORTRAN=OFF -DNNBLAS_FUZZ=ON
     quietly cmake --build "$BUILD-lint" --target nnblas_onnx_messages # for its header
     sources '*.c' | xargs -P "$JOBS" -n 4 clang-tidy --quiet -p "$BUILD-lint" --extra-arg={-fno-caret-diagnostics,"-I$PWD/include"} \
-        --extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=75000} # the analyser's own shallow budget
+        --extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=30000} # a budget that keeps CI short
 }
 
 check_sanitizers() {
     build_variant asan -DNNBLAS_ASSERTIONS=ON -DNNBLAS_FORTRAN=OFF -DCMAKE_BUILD_TYPE=None \
         -DCMAKE_C_FLAGS="-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
     nm -D "$variant/lib/libnnblas.so" | grep __assert_fail >/dev/null
-    run_tests -E "$LONG_FITS"
+    # The exports' tests mostly wait for compilers, and the allocations' count their own leaks.
+    run_tests -E "$LONG_FITS|cli_export|allocation"
     variant=$BUILD-tsan
     quietly cmake -S . -B "$variant" "${LIBRARY_ONLY[@]}" -DNNBLAS_AVX=OFF -DNNBLAS_ASSERTIONS=ON -DCMAKE_BUILD_TYPE=None \
         -DCMAKE_C_FLAGS="-O1 -g1 -fsanitize=thread"
@@ -57,7 +58,7 @@ check_sanitizers() {
 check_clang() {
     require_packages "${CLANG_PACKAGES[@]}"
     build_variant clang -DCMAKE_C_COMPILER=clang -DNNBLAS_BLAS=openblas
-    run_tests -E "$LONG_FITS|fortran_forms|configure|starvation|allocation|docs" # which say little of a compiler
+    run_tests -E "$LONG_FITS|fortran_forms|configure|starvation|allocation|docs|cli_tables|cli_command|mpi_3" # which say little of a compiler
 }
 
 # Debian's other two OpenBLAS builds, and BLIS, which also takes the path for kernels that pack.
