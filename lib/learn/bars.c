@@ -12,9 +12,9 @@
 
 typedef struct {
     nnb_model *model;
-    const nnb_model *weights; /* a copy that no job changes */
+    const nnb_model *weights; /* a copy from before it had bars */
     nnbi_description description;
-    bool bars, is_described;
+    bool bars;
     double *effective_parameters;
     const nnbi_trial *tested;
     nnbi_bar_tests tests;
@@ -29,8 +29,29 @@ static void take_noise(nnb_model *to, const nnb_model *from) {
     memcpy(own->shapes, given->shapes, to->outputs * sizeof *own->shapes);
 }
 
-static nnb_status test_fold(describing *d, nnbi_description description, size_t fold,
-                            const nnbi_problem *problem) {
+/* `options` receives the runner's, and must outlive the result. */
+static nnbi_description description_on(const describing *d, nnbi_runner *runner,
+                                       nnb_fit_options *options) {
+    *options = nnbi_options_of(runner);
+    nnbi_description description = d->description;
+    description.host = runner->host;
+    description.options = options;
+    return description;
+}
+
+static nnb_status describe_model(void *jobs, size_t index, nnbi_runner *runner) {
+    (void)index;
+    const describing *d = jobs;
+    nnb_fit_options options;
+    nnbi_description description = description_on(d, runner, &options);
+    return nnbi_describe(d->model, &description, d->bars, d->effective_parameters);
+}
+
+static nnb_status test_fold(void *jobs, size_t fold, nnbi_runner *runner) {
+    const describing *d = jobs;
+    const nnbi_problem *problem = runner->scheduler->problem;
+    nnb_fit_options options;
+    nnbi_description description = description_on(d, runner, &options);
     nnbi_pool pool = {0};
     nnbi_samples seen = problem->all, unseen = problem->all;
     unseen.rows = problem->folds.rows[fold];
@@ -50,18 +71,6 @@ static nnb_status test_fold(describing *d, nnbi_description description, size_t 
     nnb_free(copy);
     nnbi_free_pool(&pool);
     return status;
-}
-
-/* Describes the model; or once that has bars, tests them on a fold. */
-static nnb_status describe_or_test(void *jobs, size_t index, nnbi_runner *runner) {
-    describing *d = jobs;
-    nnb_fit_options options = nnbi_options_of(runner);
-    nnbi_description description = d->description;
-    description.host = runner->host;
-    description.options = &options;
-    if (!d->is_described)
-        return nnbi_describe(d->model, &description, d->bars, d->effective_parameters);
-    return test_fold(d, description, index, runner->scheduler->problem);
 }
 
 static bool wants_bars(const nnbi_problem *problem, bool tested) {
@@ -97,10 +106,9 @@ nnb_status nnbi_describe_winner(nnbi_scheduler *scheduler, nnb_model *model,
     }
     status = nnbi_agree(problem->host, status);
     if (status == NNB_OK)
-        status = nnbi_run_jobs(scheduler, describe_or_test, &d, 1);
-    d.is_described = true;
+        status = nnbi_run_jobs(scheduler, describe_model, &d, 1);
     if (status == NNB_OK && model->state.posterior)
-        status = nnbi_run_jobs(scheduler, describe_or_test, &d, folds);
+        status = nnbi_run_jobs(scheduler, test_fold, &d, folds);
     if (status == NNB_OK)
         report->coverage =
             (float)nnbi_calibrate(model, &d.description, folds > 0 ? &d.tests : NULL);

@@ -62,7 +62,7 @@ static double trial_work(const nnbi_problem *problem, const nnbi_recipe *recipe,
            nnbi_run_work(problem, recipe, nnbi_trial_rows(problem, recipe), (double)recipe->epochs);
 }
 
-/* What must be left if it wins. Minibatches start again, and the others go on from the folds. */
+/* What must be left if it wins: a whole run for each network by minibatches, and else a share. */
 static double final_work(const nnbi_planner *planner, const nnbi_recipe *recipe) {
     const nnbi_problem *problem = planner->standings.problem;
     if (recipe->solver != NNB_SOAP)
