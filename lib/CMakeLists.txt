@@ -27,7 +27,7 @@ target_link_libraries(nnblas_plain PRIVATE OpenMP::OpenMP_C)
 
 set_source_files_properties(simd/load_isa.c simd/store_isa.c PROPERTIES COMPILE_OPTIONS
                             -ffp-contract=off)
-set_source_files_properties(simd/activation_isa.c simd/update_isa.c PROPERTIES
+set_source_files_properties(simd/activation_isa.c simd/transform_isa.c simd/update_isa.c PROPERTIES
                             COMPILE_OPTIONS "$<$<C_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
 foreach(isa ${instruction_sets})
   foreach(bits 32 64)

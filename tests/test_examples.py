@@ -16,7 +16,8 @@ def active_learning(program):
         own = [
             (int(row["runs"]), float(row["rmse"])) for row in rows if row["strategy"] == strategy
         ]
-        return max(runs for runs, error in own if error > 1e-3) + 1
+        last_miss = max(runs for runs, error in own if error > 1e-3)
+        return min(runs for runs, _ in own if runs > last_miss)
 
     assert runs_needed("active") <= runs_needed("random") / 2, rows
 

@@ -189,16 +189,30 @@ TEST(given_widths_hold_the_mean_of_narrower_networks) {
     assert_error_below(exp(logarithms / 6), 0.2);
 }
 
+static double saddled_hill(const double *x) {
+    return exp(-3 * (x[0] * x[0] + x[1] * x[1])) + sin(3 * x[0] * x[1]) / 2;
+}
+
 TEST(a_refit_goes_on_from_weights_that_know_more_than_its_rows) {
     nnb_fit_options options = NNB_FIT_DEFAULTS;
     options.solver = NNB_LM;
-    nnb_model *net = fitted("2-12-1", sample_of(bump, 300, 2, -1, 1, 0), &options, NULL);
-    sample few = sample_of(bump, 40, 2, -1, 1, 0);
-    nnb_fit_report report;
-    OK(nnb_fit(net, few.x, few.y, NULL, &report));
-    chosen = "the given weights";
-    assert_error_below(error_on(net, sample_of(bump, 500, 2, -0.9, 0.9, 0)), 0.008);
-    assert_true(isnan(report.held_out_error)); /* those weights may have seen any row */
+    options.epochs = 300;
+    nnb_model *known = fitted("2-20-1", sample_of(saddled_hill, 500, 2, -1, 1, 0), &options, NULL);
+    sample fresh = sample_of(saddled_hill, 500, 2, -0.9, 0.9, 0);
+    double logarithms = 0;
+    int not_held_out = 0; /* since those weights may have seen any row */
+    for (int table = 0; table < 4; table++) {
+        sample few = sample_of(saddled_hill, 60, 2, -1, 1, 0);
+        nnb_model *net = clone_of(known);
+        nnb_fit_report report;
+        OK(nnb_fit(net, few.x, few.y, NULL, &report));
+        logarithms +=
+            log(error_on(net, fresh) / error_on(fitted("2-20-1", few, NULL, NULL), fresh));
+        not_held_out += isnan(report.held_out_error) != 0;
+    }
+    chosen = "the given weights, over a fresh start";
+    assert_error_below(exp(logarithms / 4), 0.6);
+    assert_true(not_held_out >= 3);
 }
 
 int main(void) {

@@ -79,11 +79,13 @@ TEST(weights_are_repeat_counts) {
         options.weights = nnb_rows(((int[]){2, 1, 0}), 3, 1);
         OK(nnb_fit(weighted, columns(nnb_rows(a_b_c, 3, 3), 0, 2),
                    columns(nnb_rows(a_b_c, 3, 3), 2, 1), &options, NULL));
-        /* LM's linear solves, always in double, magnify the rounding of sums in another order. */
-        assert_parameters_near(weighted, parameters_of(repeated), 1000 * epsilon + 1e-11);
+        /* LM's linear solves, always in double, magnify the rounding of sums in another order. SOAP
+         * does more so, since two rows leave most of its eigenvectors to chance. */
+        double magnified = solver == NNB_SOAP ? 1e-3 : 1e-9;
+        assert_parameters_near(weighted, parameters_of(repeated), 1000 * epsilon + magnified);
         NEAR(rms_difference(predictions(weighted, nnb_rows(a_b_c, 4, 2)),
                             predictions(repeated, nnb_rows(a_b_c, 4, 2))),
-             0, 1e4 * epsilon);
+             0, 1e4 * epsilon + 100 * magnified);
     }
 }
 

@@ -10,8 +10,9 @@
 /* Which BLAS this is, and what it is good at. */
 typedef struct {
     const char *name, *kernel;
-    bool small_products; /* it multiplies small matrices at full speed, with no packing or lock */
-    size_t most_callers; /* that may be inside it at once, off that path */
+    bool small_products;   /* it multiplies small matrices at full speed, with no packing or lock */
+    bool slow_on_odd_rows; /* of C, beyond a multiple of four */
+    size_t most_callers;   /* that may be inside it at once, off that path */
 } nnbi_blas_traits;
 
 const nnbi_blas_traits *nnbi_blas(void);
@@ -41,6 +42,7 @@ typedef struct {
     void *c;
     size_t c_stride;
     bool accumulate;
+    bool biased;    /* B's last row is all ones, so A's last column is a bias for each row of C */
     bool lock_free; /* it must not lock, allocate or thread; then n is whole cache lines, and B is
                        not transposed unless the BLAS has small_products */
     size_t chains;  /* unless 0, the order of the sums, as in nnbi_tile_product; such a product is

@@ -101,14 +101,15 @@ int nnbi_begin_call(void) {
     }
     callers++;
     pthread_mutex_unlock(&mutex);
+    if (openblas_get_parallel() != OPENBLAS_OPENMP)
+        return 0;
     int setting = omp_get_max_threads();
-    if (openblas_get_parallel() == OPENBLAS_OPENMP)
-        omp_set_num_threads(1);
+    omp_set_num_threads(1);
     return setting;
 }
 
 void nnbi_end_call(int setting) {
-    if (openblas_get_parallel() == OPENBLAS_OPENMP)
+    if (setting > 0)
         omp_set_num_threads(setting);
     pthread_mutex_lock(&mutex);
     callers--;

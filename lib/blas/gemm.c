@@ -6,6 +6,8 @@
 #include "blas/interface.h"
 #include "simd/kernels.h"
 
+#include <string.h>
+
 /* OpenBLAS's limits. Its AVX-512 kernels take m·n·k ≤ SMALL_VOLUME without packing, nearer the FMA
  * peak than their packed path; A·Bᵀ only for m·n ≤ SMALL_DOT_AREA and k ≥ NNBI_LEAST_DOT. */
 enum {
@@ -45,10 +47,11 @@ static inline void call_blas(const nnbi_product *p, block at, block extent) {
 static void call_own_kernel(const nnbi_product *p, block at, block extent) {
     NNBI_ASSERT(!p->b.transposed);
     size_t size = nnbi_type_size(p->type);
+    bool biased = p->biased && p->chains == 0 && at.k + extent.k == p->k;
     nnbi_kernels_for(p->type)->multiply_tile(
         &(nnbi_tile_product){.m = extent.m,
                              .n = extent.n,
-                             .k = extent.k,
+                             .k = extent.k - biased,
                              .a = corner(&p->a, at.m, at.k, size),
                              .b = corner(&p->b, at.k, at.n, size),
                              .c = nnbi_at(p->c, at.m * p->c_stride + at.n, size),
@@ -56,7 +59,8 @@ static void call_own_kernel(const nnbi_product *p, block at, block extent) {
                              .a_col_stride = p->a.transposed ? p->a.stride : 1,
                              .b_stride = p->b.stride,
                              .c_stride = p->c_stride,
-                             .chains = nnbi_max(p->chains, 1),
+                             .chains = p->chains,
+                             .biased = biased,
                              .accumulate = p->accumulate || at.k > 0});
 }
 
@@ -106,6 +110,60 @@ static inline void call_in_blocks(void call(const nnbi_product *, block, block),
     }
 }
 
+/* Adds to one row of C. */
+static void call_blas_for_row(const nnbi_product *p, size_t row) {
+    size_t size = nnbi_type_size(p->type);
+    const void *a = corner(&p->a, row, 0, size);
+    void *c = nnbi_at(p->c, row * p->c_stride, size);
+    enum CBLAS_TRANSPOSE tb = p->b.transposed ? CblasNoTrans : CblasTrans;
+    int rows = (int)(p->b.transposed ? p->n : p->k), cols = (int)(p->b.transposed ? p->k : p->n);
+    int ldb = (int)p->b.stride, step = p->a.transposed ? (int)p->a.stride : 1;
+    if (p->type == NNB_F32)
+        cblas_sgemv(CblasRowMajor, tb, rows, cols, 1, p->b.data, ldb, a, step, 1, c, 1);
+    else
+        cblas_dgemv(CblasRowMajor, tb, rows, cols, 1, p->b.data, ldb, a, step, 1, c, 1);
+}
+
+/* OpenBLAS's kernels take the rows of C four at a time. Any that are left over cost them three
+ * times as much as a product with a vector does, and so do the first four if B is packed for them
+ * alone. */
+static size_t rows_by_themselves(const nnbi_product *p) {
+    enum { KERNEL_ROWS = 4, CACHED_BYTES = 1 << 19 };
+    if (!nnbi_blas()->slow_on_odd_rows || p->k * p->n * nnbi_type_size(p->type) > CACHED_BYTES)
+        return 0;
+    return p->m == KERNEL_ROWS ? p->m : p->m % KERNEL_ROWS;
+}
+
+/* OpenBLAS clears C in a slow pass of its own, unless it is to add. So C is started here; and from
+ * its biases, which then need no term in the product. */
+static void start_result(const nnbi_product *p) {
+    size_t size = nnbi_type_size(p->type);
+    if (p->biased)
+        nnbi_kernels_for(p->type)->spread(p->c, p->c_stride, p->m, p->n,
+                                          corner(&p->a, 0, p->k - 1, size),
+                                          p->a.transposed ? 1 : p->a.stride, p->accumulate);
+    else if (!p->accumulate && p->n == p->c_stride)
+        memset(p->c, 0, p->m * p->n * size);
+    else if (!p->accumulate)
+        for (size_t row = 0; row < p->m; row++)
+            memset(nnbi_at(p->c, row * p->c_stride, size), 0, p->n * size);
+}
+
+static void call_packing_blas(nnbi_product p) {
+    start_result(&p);
+    p.accumulate = true;
+    p.k -= p.biased;
+    if (p.k == 0)
+        return;
+    size_t odd_rows = rows_by_themselves(&p);
+    int setting = nnbi_begin_call();
+    if (p.m > odd_rows)
+        call_blas(&p, (block){0, 0, 0}, (block){p.m - odd_rows, p.n, p.k});
+    for (size_t row = p.m - odd_rows; row < p.m; row++)
+        call_blas_for_row(&p, row);
+    nnbi_end_call(setting);
+}
+
 void nnbi_gemm(const nnbi_product *p) {
     const block origin = {0, 0, 0}, whole = {p->m, p->n, p->k};
     bool small = nnbi_blas()->small_products;
@@ -122,8 +180,6 @@ void nnbi_gemm(const nnbi_product *p) {
     } else if (p->lock_free) {
         call_in_blocks(call_own_kernel, p, (block){p->m, p->n, even_piece(p->k, OWN_DEPTH)});
     } else {
-        int setting = nnbi_begin_call();
-        call_blas(p, origin, whole);
-        nnbi_end_call(setting);
+        call_packing_blas(*p);
     }
 }

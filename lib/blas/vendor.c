@@ -9,7 +9,7 @@
 #include <string.h>
 #include <strings.h>
 
-static nnbi_blas_traits traits = {"another CBLAS", "unknown", false, SIZE_MAX};
+static nnbi_blas_traits traits = {"another CBLAS", "unknown", .most_callers = SIZE_MAX};
 static pthread_once_t identified = PTHREAD_ONCE_INIT;
 
 #if defined(NNBI_OPENBLAS)
@@ -35,6 +35,8 @@ static void identify(void) {
     traits.name = name;
     traits.kernel = openblas_get_corename(); /* in capitals, from a build for one processor */
     traits.most_callers = most_callers(config);
+    traits.slow_on_odd_rows =
+        strcasecmp(traits.kernel, "Haswell") == 0 || strcasecmp(traits.kernel, "Zen") == 0;
     traits.small_products = strcasecmp(traits.kernel, "SkylakeX") == 0 ||
                             strcasecmp(traits.kernel, "Cooperlake") == 0 ||
                             strcasecmp(traits.kernel, "SapphireRapids") == 0;

@@ -2,7 +2,6 @@
 
 enum {
     /* Turning rows into a tile costs by the input; multiplying them as they lie, by the output. */
-    FEWEST_ROW_INPUTS = 64,
     ROW_INPUTS_AN_OUTPUT = 12,
     SHORTEST_STREAMED_LINE = 256,
     DOT_KERNEL_ROWS = 4
@@ -11,7 +10,7 @@ enum {
 void nnbi_lay_out(nnbi_layer *layer) {
     size_t inputs = layer->inputs, outputs = layer->outputs;
     size_t per_cache_line = nnbi_per_cache_line(layer->element_size);
-    bool takes_rows = layer->offset == 0 && inputs >= FEWEST_ROW_INPUTS &&
+    bool takes_rows = layer->offset == 0 && inputs >= NNBI_FEWEST_ROW_INPUTS &&
                       inputs / ROW_INPUTS_AN_OUTPUT >= outputs;
     bool streamed = inputs >= SHORTEST_STREAMED_LINE &&
                     inputs * outputs > NNBI_CACHED_BYTES / layer->element_size;

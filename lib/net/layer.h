@@ -27,6 +27,9 @@ typedef struct {
     } layout;
 } nnbi_layer;
 
+/* Fewer inputs than this are always turned into a tile. */
+enum { NNBI_FEWEST_ROW_INPUTS = 64 };
+
 /* Chooses the layout of a layer whose sizes, element size and offset are set. */
 void nnbi_lay_out(nnbi_layer *layer);
 

@@ -19,7 +19,7 @@ static tile_factors factors_in(const nnbi_tile *tile, size_t layer) {
 }
 
 /* The columns' factor must have a sample a row. It is transposed for that, unless it is in rows
- * already, or the layer is too narrow to repay it. */
+ * already, or the layer is too narrow to repay it, or the BLAS will turn it while it packs. */
 void nnbi_layer_gradient(const nnbi_tile *tile, size_t layer, void *block, bool adding,
                          void *scratch) {
     const nnbi_layer *l = &tile->net->layers[layer];
@@ -39,7 +39,7 @@ void nnbi_layer_gradient(const nnbi_tile *tile, size_t layer, void *block, bool 
     size_t units = l->columns - p.n;
     /* By the capacity, so that all tiles go one way: the first would not clear a NaN that the
      * second left in the padding. */
-    if (l->layout.narrow && tile->capacity >= NNBI_LEAST_DOT) {
+    if (!nnbi_blas()->small_products || (l->layout.narrow && tile->capacity >= NNBI_LEAST_DOT)) {
         p.n = units;
         p.k = tile->lanes;
         p.b = (nnbi_operand){factors.columns, tile->lanes, true};

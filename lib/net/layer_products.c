@@ -17,9 +17,9 @@ enum {
 typedef struct {
     const void *matrix; /* its first weight */
     size_t stride;
-    size_t from, to; /* units; `from` counts the bias unit if `biased` */
-    bool biased;
-    bool dots; /* each line gives one result; otherwise each is multiplied by one unit */
+    size_t from, to;   /* units; `from` counts the bias unit if `biased` */
+    bool biased, ones; /* `ones`: that unit is 1 in every lane */
+    bool dots;         /* each line gives one result; otherwise each is multiplied by one unit */
 } linear_map;
 
 static linear_map map_of(const nnbi_tile *tile, size_t layer, bool backward, nnbi_range from) {
@@ -89,15 +89,17 @@ static void map_tile(const nnbi_tile *tile, linear_map map, const void *in, void
         .c = out,
         .c_stride = tile->lanes,
         .accumulate = adding,
+        .biased = map.ones,
         .lock_free = tile->lock_free,
         .chains = tile->invariant ? tile->kernels->row_chains(map.dots, map.to) : 0});
 }
 
 /* a ends in the bias unit, so the product adds the biases. */
-static inline void multiply_forward(const nnbi_tile *tile, size_t layer) {
+static inline void multiply_forward(const nnbi_tile *tile, size_t layer, bool all_lanes) {
     size_t inputs = tile->net->layers[layer].inputs, done = layer == 0 ? tile->row_inputs : 0;
-    map_tile(tile, map_of(tile, layer, false, (nnbi_range){done, inputs + 1 - done}),
-             nnbi_unit_at(tile, tile->values, layer, done),
+    linear_map map = map_of(tile, layer, false, (nnbi_range){done, inputs + 1 - done});
+    map.ones = all_lanes;
+    map_tile(tile, map, nnbi_unit_at(tile, tile->values, layer, done),
              nnbi_units(tile, tile->values, layer + 1), done > 0);
 }
 
@@ -107,12 +109,12 @@ static void *bias_unit(const nnbi_tile *tile, size_t layer) {
 
 void nnbi_layer_forward(const nnbi_tile *tile, size_t layer) {
     tile->kernels->fill(bias_unit(tile, layer), 1, tile->lanes);
-    multiply_forward(tile, layer);
+    multiply_forward(tile, layer, true);
 }
 
 void nnbi_layer_forward_biased(const nnbi_tile *tile, size_t layer, size_t lanes) {
     tile->kernels->leading_ones(bias_unit(tile, layer), lanes, tile->lanes);
-    multiply_forward(tile, layer);
+    multiply_forward(tile, layer, false);
 }
 
 void nnbi_layer_tangent(const nnbi_tile *tile, size_t layer, nnbi_range nonzero, void *z) {
@@ -174,11 +176,21 @@ static void multiply_row_inputs(nnbi_tile *tile, const nnb_matrix *x, const nnbi
                               .m = layer->outputs,
                               .n = tile->rows,
                               .k = tile->row_inputs,
-                              .a = {tile->weights, layer->stride, false},
+                              .a = {tile->weights, layer->stride, !layer->layout.by_output},
                               .b = {tile->input_rows.data, tile->input_rows.stride, true},
                               .c = z,
                               .c_stride = tile->lanes,
+                              .accumulate = tile->rows < tile->lanes,
                               .lock_free = tile->lock_free});
+}
+
+/* A BLAS that packs turns the rows itself, so they need not be turned first. But a gradient can
+ * take them only in a layer that is laid out for it. */
+static size_t inputs_in_rows(const nnbi_tile *tile) {
+    const nnbi_layer *layer = tile->net->layers;
+    if (tile->deltas || nnbi_blas()->small_products || layer->inputs < NNBI_FEWEST_ROW_INPUTS)
+        return layer->layout.row_inputs;
+    return layer->inputs - layer->inputs % nnbi_per_cache_line(layer->element_size);
 }
 
 void nnbi_load_inputs(nnbi_tile *tile, const nnb_matrix *x, const nnbi_rows *rows,
@@ -187,7 +199,7 @@ void nnbi_load_inputs(nnbi_tile *tile, const nnb_matrix *x, const nnbi_rows *row
     const nnb_model *net = tile->net;
     bool worth_rows = x->col_stride == 1 || rows->count <= FEW_ROWS;
     bool by_blas = !tile->invariant && (!tile->lock_free || nnbi_blas()->small_products);
-    size_t in_rows = worth_rows && by_blas && !all_as_units ? net->layers->layout.row_inputs : 0;
+    size_t in_rows = worth_rows && by_blas && !all_as_units ? inputs_in_rows(tile) : 0;
     tile->rows = rows->count;
     tile->lanes = nnbi_pad(rows->count, net->element_size);
     tile->row_inputs = in_rows;

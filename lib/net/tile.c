@@ -4,7 +4,7 @@
 #include "base/team.h"
 
 size_t nnbi_tile_capacity(const nnb_model *net, bool lock_free) {
-    enum { FEW_UNITS = 32, NARROW_LAYER = 128, FEW_WEIGHTS_A_UNIT = 32 };
+    enum { FEW_UNITS = 32, NARROW_LAYER = 128, NARROW_TILE_BYTES = 1024, FEW_WEIGHTS_A_UNIT = 16 };
     size_t panel = NNBI_PANEL_BYTES / net->element_size;
     /* A tile of few units stays in cache even if it is longer, and calls cost less a sample. */
     if (lock_free || nnbi_blas()->small_products)
@@ -12,7 +12,7 @@ size_t nnbi_tile_capacity(const nnb_model *net, bool lock_free) {
     /* Any other BLAS packs the weights for each product, which takes more samples to repay;
      * but not where a wide layer has few weights, and its units are what must stay in cache. */
     if (net->widest <= NARROW_LAYER)
-        return NNBI_LONGEST_TILE / 2;
+        return NARROW_TILE_BYTES / net->element_size;
     return net->parameters < FEW_WEIGHTS_A_UNIT * net->units ? panel : NNBI_LONGEST_TILE;
 }
 

@@ -49,7 +49,9 @@ void nnbi_pass_init(nnbi_pass *pass, nnbi_pool *pool, nnbi_loss_function functio
         if (jets)
             w->derivatives = nnbi_new_derivative_work(pool, &function, capacity);
     }
-    if (gradients && !jets && nnbi_block_bytes(net) > LARGE_NETWORK)
+    /* A BLAS that packs has long tiles, so for one thread a copy of the factors gains nothing. */
+    bool needs_factors = pass->threads > 1 || nnbi_blas()->small_products;
+    if (gradients && !jets && needs_factors && nnbi_block_bytes(net) > LARGE_NETWORK)
         nnbi_allocate_for_weights(pass, pool, lanes);
     else if (gradients)
         nnbi_allocate_for_rows(pass, pool);
@@ -132,8 +134,11 @@ double nnbi_pass_sum(const nnbi_pass *pass, nnbi_pass_input input, double *gradi
 
 bool nnbi_steps_by_rows(const nnbi_pass *pass, size_t rows) {
     const nnb_model *net = pass->function.net;
-    /* Each row is a sweep over the weights, which only the nearest caches make cheap. */
+    /* Each row is a sweep over the weights, which only the nearest caches make cheap. But it is
+     * still cheaper than packing them. */
     size_t most = pass->factors ? 1 : nnbi_per_cache_line(net->element_size) / 4;
+    if (!nnbi_blas()->small_products)
+        most = NNBI_ROW_GROUP;
     return rows > 0 && rows <= most && !nnbi_distributed(pass->host) && !pass->workers->derivatives;
 }
 

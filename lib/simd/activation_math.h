@@ -55,12 +55,12 @@ INLINE activated softplus(vec z) {
     return (activated){greater(splat(0), z) + log1p_unit(e), logistic(z, e)};
 }
 
-/* z σ(z) is still normal where σ(z) is denormal, so σ is carried times 2¹⁶. */
+/* z σ(z) is still normal where σ(z) is denormal, so σ is carried times 2¹⁶. Where that makes a huge
+ * z overflow, the value is z itself. */
 INLINE activated silu(vec z) {
-    const real lift = 0x1p16F, drop = 0x1p-16F;
-    vec lifted = exp_shifted(minus_absolute(z), 16);
-    vec s_lifted = choose(z < 0, lifted, splat(lift)) / (lifted * drop + 1), s = s_lifted * drop;
-    vec a = choose(z < 0, z * s_lifted * drop, z * s);
+    const real drop = 0x1p-16F;
+    vec lifted = shifted_sigmoid(z, 16), s = lifted * drop;
+    vec a = lesser(z * lifted * drop, relu(z));
     return (activated){a, s + a * (1 - s)};
 }
 

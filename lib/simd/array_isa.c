@@ -27,6 +27,20 @@ void VARIANT(fill)(void *to, double value, size_t count) {
         store((real *)to + i, splat((real)value));
 }
 
+void VARIANT(spread)(void *to, size_t stride, size_t lines, size_t length, const void *values,
+                     size_t values_stride, bool adding) {
+    NNBI_ASSERT(is_whole(to, length) && is_whole(to, stride));
+    for (size_t line = 0; line < lines; line++) {
+        vec value = splat(((const real *)values)[line * values_stride]);
+        real *at = (real *)to + line * stride, *end = at + length;
+        for (; at < end; at += PER_LINE) {
+            UNROLL for (size_t i = 0; i < PER_LINE; i += LANES) {
+                store(at + i, adding ? value + load(at + i) : value);
+            }
+        }
+    }
+}
+
 void VARIANT(leading_ones)(void *to, size_t ones, size_t count) {
     NNBI_ASSERT(is_whole(to, count));
     for (size_t i = 0; i < count; i += LANES)

@@ -146,8 +146,9 @@ typedef struct {
     const void *a, *b;
     void *c;
     size_t a_row_stride, a_col_stride, b_stride, c_stride;
-    size_t chains;
+    size_t chains; /* or 0, for any order */
     bool accumulate;
+    bool biased; /* without chains: each row of C gains the element of A that follows its k */
 } nnbi_tile_product;
 
 typedef struct {
@@ -168,6 +169,9 @@ typedef struct {
     void (*activate_jet)(const nnbi_jet_tile *jet);
     void (*chain_jet)(const nnbi_jet_tile *jet, void *deltas); /* ∂/∂a becomes ∂/∂z */
     void (*fill)(void *to, double value, size_t count);
+    /* Each line of `to` becomes one value, or gains it if `adding`. */
+    void (*spread)(void *to, size_t stride, size_t lines, size_t length, const void *values,
+                   size_t values_stride, bool adding);
     void (*leading_ones)(void *to, size_t ones, size_t count); /* and then zeros */
     void (*one_hot)(void *tile, const void *classes, size_t units, size_t lanes);
 

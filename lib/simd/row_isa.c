@@ -206,8 +206,6 @@ void VARIANT(unit_vector)(void *to, size_t index, size_t length) {
     }
 }
 
-enum { TILE_LANES = NNBI_CACHE_LINE / sizeof(real) };
-
 /* `count` elements that are `step` apart, then zeros. Built in a register, since a vector load
  * would wait for scalar stores. */
 INLINE vec gather(const real *from, size_t step, size_t count) {
@@ -220,8 +218,8 @@ INLINE vec gather(const real *from, size_t step, size_t count) {
 void VARIANT(rows_to_tile)(void *tile, const void *rows, size_t units, size_t count,
                            size_t spacing) {
     for (size_t u = 0; u < units; u++)
-        for (size_t t = 0; t < TILE_LANES; t += LANES)
-            store((real *)tile + u * TILE_LANES + t,
+        for (size_t t = 0; t < PER_LINE; t += LANES)
+            store((real *)tile + u * PER_LINE + t,
                   t < count ? gather((const real *)rows + t * spacing + u, spacing, count - t)
                             : splat(0));
 }
@@ -231,5 +229,5 @@ void VARIANT(tile_to_rows)(void *rows, const void *tile, size_t units, size_t co
     for (size_t t = 0; t < count; t++)
         for (size_t u = 0; u < units; u += LANES)
             store((real *)rows + t * spacing + u,
-                  gather((const real *)tile + u * TILE_LANES + t, TILE_LANES, units - u));
+                  gather((const real *)tile + u * PER_LINE + t, PER_LINE, units - u));
 }

@@ -43,8 +43,8 @@ INLINE void store_squares(const nnb_matrix *to, nnbi_range rows, nnbi_range colu
 INLINE void store_runs(nnb_matrix to, nnbi_range rows, const real *tile, size_t lanes,
                        nnbi_affine change, nnb_type type, bool changed) {
     const size_t whole = to.cols / LANES * LANES;
-    for (size_t t = 0; t < rows.count; t += LANES) {
-        nnbi_range band = {rows.first + t, nnbi_min(LANES, rows.count - t)};
+    for (size_t t = 0; t < rows.count; t += PER_LINE) {
+        nnbi_range band = {rows.first + t, nnbi_min(PER_LINE, rows.count - t)};
         for (size_t col = 0; col < whole; col += LANES)
             store_squares(&to, band, (nnbi_range){col, LANES}, tile + t, lanes, change,
                           (form){type, changed, LANES});
@@ -94,18 +94,20 @@ void VARIANT(store_row)(const nnb_matrix *to, size_t index, const void *row, nnb
     }
 }
 
+/* Whole cache lines at a time, on both sides: with long strides few of them stay in cache. */
 void VARIANT(transpose)(void *to, size_t stride, const void *tile, size_t units, size_t lanes) {
     NNBI_ASSERT(is_whole(tile, lanes) && is_whole(to, stride) && units <= stride);
-    for (size_t t = 0; t < lanes; t += LANES)
-        for (size_t u = 0; u < nnbi_pad(units, sizeof(real)); u += LANES) {
-            const real *from = (const real *)tile + nnbi_min(u, units) * lanes + t;
-            vec square[LANES];
-            if (u + LANES <= units)
-                turn_units(square, from, LANES, lanes, NULL);
-            else
-                turn_units(square, from, units - nnbi_min(u, units), lanes, NULL);
-            UNROLL for (size_t i = 0; i < LANES; i++) {
-                store((real *)to + (t + i) * stride + u, square[i]);
+    for (size_t band = 0; band < lanes; band += PER_LINE)
+        for (size_t u = 0; u < nnbi_pad(units, sizeof(real)); u += LANES)
+            for (size_t t = band; t < band + PER_LINE; t += LANES) {
+                const real *from = (const real *)tile + nnbi_min(u, units) * lanes + t;
+                vec square[LANES];
+                if (u + LANES <= units)
+                    turn_units(square, from, LANES, lanes, NULL);
+                else
+                    turn_units(square, from, units - nnbi_min(u, units), lanes, NULL);
+                UNROLL for (size_t i = 0; i < LANES; i++) {
+                    store((real *)to + (t + i) * stride + u, square[i]);
+                }
             }
-        }
 }

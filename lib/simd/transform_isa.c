@@ -7,8 +7,9 @@ INLINE vec inverse_sinh(vec v) {
     vec x = lesser(splat(BY_PRECISION(FLT_MAX, DBL_MAX)), absolute(v)),
         near = lesser(splat(huge), x);
     vec u = near + near * near / (1 + square_root(1 + near * near));
-    vec far = log_above_one(choose(x > huge, x, 1 + u)) + choose(x > huge, splat((real)LN2), x * 0);
-    return with_sign(choose(u < 1, log1p_unit(lesser(splat(1), u)), far), v);
+    binade b = binade_of(choose(x > huge, x, 1 + u));
+    vec octaves = choose(u < 1, splat(0), b.exponent) + choose(x > huge, splat(1), x * 0);
+    return with_sign(octaves * (real)LN2 + log1p_unit(choose(u < 1, u, b.mantissa - 1)), v);
 }
 
 /* With e = exp(-|t|), sinh |t| = (1 - e)(1 + e) / 2e. */
@@ -17,12 +18,22 @@ INLINE vec hyperbolic_sine(vec t) {
     return with_sign(absolute(expm1_negative(minus_absolute(t))) * (1 + e) / (2 * e), t);
 }
 
+INLINE void apply(vec function(vec), real *values, size_t count) {
+    size_t i = 0;
+    for (; i + GROUP * LANES <= count; i += GROUP * LANES) {
+        vec results[GROUP];
+        UNROLL for (size_t v = 0; v < GROUP; v++) results[v] =
+            function(load(values + i + v * LANES));
+        UNROLL for (size_t v = 0; v < GROUP; v++) store(values + i + v * LANES, results[v]);
+    }
+    for (; i < count; i += LANES)
+        store(values + i, function(load(values + i)));
+}
+
 void VARIANT(asinh)(void *values, size_t count) {
-    for (real *v = values; v < (real *)values + count; v += LANES)
-        store(v, inverse_sinh(load(v)));
+    apply(inverse_sinh, values, count);
 }
 
 void VARIANT(sinh)(void *values, size_t count) {
-    for (real *v = values; v < (real *)values + count; v += LANES)
-        store(v, hyperbolic_sine(load(v)));
+    apply(hyperbolic_sine, values, count);
 }

@@ -13,7 +13,7 @@
 
 /* clang-format off */
 #define FOR_EACH_KERNEL(X)                                                                    \
-    X(multiply) X(fill) X(leading_ones) X(one_hot) X(rows_to_tile) X(tile_to_rows)            \
+    X(multiply) X(fill) X(spread) X(leading_ones) X(one_hot) X(rows_to_tile) X(tile_to_rows)  \
     X(load_tile) X(store_tile) X(load_rows) X(store_row) X(transpose) X(summarise)            \
     X(update) X(add) X(copy_lines) X(sum_squares) X(multiply_tile) X(average) X(asinh) X(sinh)  \
     X(activate_with_bends) X(activate_jet) X(chain_jet) X(multiply_channels) X(scale_units)   \

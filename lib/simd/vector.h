@@ -41,8 +41,10 @@ typedef real_unsigned bits __attribute__((vector_size(VECTOR_BYTES)));
 typedef float floats __attribute__((vector_size(LANES * 4)));
 typedef double doubles __attribute__((vector_size(LANES * 8)));
 
+enum { PER_LINE = NNBI_CACHE_LINE / sizeof(real) };
+
 /* One vector's operations wait for each other, so the compiler is given several to interleave. */
-enum { GROUP = VECTOR_BYTES == 64 ? 4 : 2 };
+enum { GROUP = VECTOR_BYTES >= 32 ? 4 : 2 };
 
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 20")

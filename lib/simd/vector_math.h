@@ -27,7 +27,7 @@ typedef struct {
 
 INLINE octave octave_of(vec x, double scale, int shift) {
     /* Adding this rounds to a whole n, and leaves the biased exponent in the low bits. */
-    const real rounder = (real)(3 * (1ULL << (MANTISSA_BITS - 1)) + EXPONENT_BIAS + shift);
+    const real rounder = (real)(3 * (1ULL << (MANTISSA_BITS - 1)) + EXPONENT_BIAS) + (real)shift;
     vec rounded = x * (real)(scale / LN2) + rounder;
     return (octave){rounded - rounder, (vec)((bits)rounded << MANTISSA_BITS)};
 }
@@ -108,12 +108,16 @@ INLINE vec hyperbolic_tangent(vec z) {
     return with_sign((half_excess * rising + r) / (half_excess * rising + f), z);
 }
 
-/* 1 / (1 + exp(-z)), with exp(-z) = s (f - r) / (f + r). */
-INLINE vec sigmoid(vec z) {
-    z = lesser(splat(48), greater(splat((real)(-(EXPONENT_BIAS + 1) * LN2)), z));
-    octave o = octave_of(z, -1, 0);
+/* 2^shift / (1 + exp(-z)), with exp(-z) = s (f - r) / (f + r). */
+INLINE vec shifted_sigmoid(vec z, int shift) {
+    z = lesser(splat(48), greater(splat((real)(-(EXPONENT_BIAS + 1 + shift) * LN2)), z));
+    octave o = octave_of(z, -1, -shift);
     vec r = z + o.n * LN2_HIGH + o.n * LN2_LOW, f = times_coth(r, 2), rising = f + r;
-    return rising / (o.power * (f - r) + rising);
+    return rising / (o.power * (f - r) + rising * (1 / (real)(1 << shift)));
+}
+
+INLINE vec sigmoid(vec z) {
+    return shifted_sigmoid(z, 0);
 }
 
 /* log(1 + x) for 0 ≤ x ≤ 1, as 2 atanh(s/2) with s = x / (1 + x/2). */
@@ -133,12 +137,21 @@ INLINE vec log1p_unit(vec x) {
     return s * (s2 * polynomial(s2, c, COUNT(c)) + 1);
 }
 
-/* For finite x ≥ 1. */
-INLINE vec log_above_one(vec x) {
+/* x = 2^exponent · mantissa, with a mantissa from 1 to below 2. */
+typedef struct {
+    vec exponent, mantissa;
+} binade;
+
+/* Both are for finite x ≥ 1. */
+INLINE binade binade_of(vec x) {
     const vec whole = splat((real)(1ULL << MANTISSA_BITS));
-    vec exponent = (vec)((bits)x >> MANTISSA_BITS | (bits)whole) - (whole + EXPONENT_BIAS);
-    vec mantissa = (vec)(((bits)x & (((real_unsigned)1 << MANTISSA_BITS) - 1)) | (bits)splat(1));
-    return exponent * (real)LN2 + log1p_unit(mantissa - 1);
+    return (binade){(vec)((bits)x >> MANTISSA_BITS | (bits)whole) - (whole + EXPONENT_BIAS),
+                    (vec)(((bits)x & (((real_unsigned)1 << MANTISSA_BITS) - 1)) | (bits)splat(1))};
+}
+
+INLINE vec log_above_one(vec x) {
+    binade b = binade_of(x);
+    return b.exponent * (real)LN2 + log1p_unit(b.mantissa - 1);
 }
 
 /* The logistic function, given e = exp(-|z|). */
