@@ -6,7 +6,7 @@
  * rows, then with slopes=1 the training rows' slopes. RESULTS is a line of JSON, then doubles: the
  * test rows' predictions and, if the model has error bars, the standard deviations of the curve and
  * of an observation; or with slopes=1, the test rows' slopes alone. Without `widths` the fit is
- * nnb_learn's. */
+ * nnb_learn's. With `timed_rows` the JSON has the time of predicting so many, in float. */
 #include "harness.h"
 
 #include <math.h>
@@ -52,6 +52,8 @@ static nnb_fit_options options_given(void) {
     options.lambda = number("lambda");
     options.weight_decay = number("weight_decay");
     options.momentum = number("momentum");
+    options.goal = number("goal");
+    options.relative_goal = number("relative_goal");
     if (options.learning_rate > 0)
         options.schedule = NNB_COSINE;
     return options;
@@ -74,13 +76,32 @@ static nnb_model *fitted(nnb_matrix x, nnb_matrix y, nnb_fit_options options,
     return net;
 }
 
-static void print_report(const nnb_model *net, const nnb_fit_report *report, double seconds) {
+static double prediction_seconds(nnb_model *net, nnb_matrix test, size_t rows) {
+    const double budget = 0.3;
+    nnb_spec spec = nnb_get_spec(net);
+    problem p = {net, .x = random_matrix(NNB_F32, rows, test.cols, false),
+                 .out = random_matrix(NNB_F32, rows, spec.widths[spec.n_layers - 1], false)};
+    for (size_t i = 0; i < rows * test.cols; i++)
+        ((float *)p.x.data)[i] = (float)element(test, i / test.cols % test.rows, i % test.cols);
+    check(nnb_workspace_create(&p.workspace, net));
+    double seconds = best_time(predict_in_workspace, &p, budget);
+    p.net = NULL;
+    free_problem(&p);
+    return seconds;
+}
+
+static void print_report(nnb_model *net, const nnb_fit_report *report, double seconds,
+                         nnb_matrix test) {
     nnb_spec spec = nnb_get_spec(net);
     printf("{\"seconds\": %g, \"solver\": \"%s\", \"epochs\": %lld, \"error\": %g, \"outputs\": "
-           "%zu, \"model\": \"%zu x ",
+           "%zu, \"parameters\": %zu, ",
            seconds, nnb_solver_name(report->solver), (long long)report->epochs,
            isnan(report->held_out_error) ? -1 : report->held_out_error,
-           spec.widths[spec.n_layers - 1], spec.members);
+           spec.widths[spec.n_layers - 1], nnb_parameter_count(net));
+    if (number("timed_rows") > 0)
+        printf("\"prediction_seconds\": %g, ",
+               prediction_seconds(net, test, (size_t)number("timed_rows")));
+    printf("\"model\": \"%zu x ", spec.members);
     for (size_t l = 0; l < spec.n_layers; l++)
         printf("%zu%s", spec.widths[l], l + 1 < spec.n_layers ? "-" : " ");
     printf("%s\"}\n", nnb_activation_name(spec.hidden_activations[0]));
@@ -123,7 +144,7 @@ int main(int argc, char **argv) {
 
     double start = now();
     nnb_model *net = fitted(x, y, options, &report);
-    print_report(net, &report, now() - start);
+    print_report(net, &report, now() - start, test);
     (slopes ? write_slopes : write_predictions)(net, test);
     nnb_free(net);
     return 0;

@@ -23,6 +23,7 @@ from jax_training import Run
 from request import Array
 
 ROWS, TEST_ROWS, ADAM_STEPS, ADAM_BATCH, RATES = 100_000, 20_000, 30_000, 512, (1e-3, 3e-3, 1e-2)
+FUNCTIONS = (PARK, HARTMANN, PISTON, FRIEDMAN)
 EPOCHS = (1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25, 32, 40, 50, 64)
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 Attempt = Callable[[int], tuple[float, float]]  # from epochs to seconds and error
@@ -78,9 +79,7 @@ def functions_table(memo: Path) -> None:
     print("| Function | Width | Units | Goal | Seconds | JAX's Adam, ratio | JAX's SOAP, ratio |")
     print("|---|---:|---|---:|---:|---:|---:|")
     ratios = []
-    for f, width, hidden in product(
-        (PARK, HARTMANN, PISTON, FRIEDMAN), (64, 128), ("tanh", "silu")
-    ):
+    for f, width, hidden in product(FUNCTIONS, (64, 128), ("tanh", "silu")):
         goal, seconds, *peers = race(f, width, hidden, rates)
         memo.write_text(json.dumps(rates))
         ratios.append([peer / seconds for peer in peers])

@@ -30,6 +30,17 @@ STEPS = {
 SCALAR = replace(STEPS["surrogate"], widths=(32, 64, 64, 1))
 
 SPECTRUM = replace(STEPS["fashion"], widths=(3000, 100, 10))
+# Of the kinds that nnb_learn returns: to a goal, for a smooth function, and for a spectrum; and one
+# that is deep and narrow.
+LEARNT = {
+    name: replace(STEPS["surrogate"], widths=widths, hidden=hidden)
+    for name, widths, hidden in (
+        ("2-12-12-12-4 tanh", (2, 12, 12, 12, 4), "tanh"),
+        ("6-20-20-20-1 silu", (6, 20, 20, 20, 1), "silu"),
+        ("6-4x64-500 silu", (6, 64, 64, 64, 64, 500), "silu"),
+        ("8-5x48-4 relu", (8, 48, 48, 48, 48, 48, 4), "relu"),
+    )
+}
 # ONNX Runtime has no such switch, and sits these tables out.
 HELD_TO_AVX2 = {
     "OPENBLAS_CORETYPE": "Haswell",
@@ -59,6 +70,8 @@ class Contender:
         assert self.process.stdin and self.process.stdout
         if self.name == OURS:  # which has nothing rougher than float
             request = replace(request, task=request.task.removesuffix("-rough"))
+        else:
+            request = replace(request, task=request.task.removesuffix("-workspace"))
         self.process.send_signal(signal.SIGCONT)
         print(request.line(), file=self.process.stdin, flush=True)
         answer = self.process.stdout.readline()
@@ -68,7 +81,9 @@ class Contender:
         return float(answer)
 
 
-def start_contenders(build: Path, mkl_python: str, avx2: bool) -> list[Contender]:
+def start_contenders(
+    build: Path, mkl_python: str, avx2: bool, cores: tuple[int, ...] = (1, 2)
+) -> list[Contender]:
     script = str(Path(__file__).with_name("contender.py"))
     peers = [
         ("PyTorch", sys.executable, "torch"),
@@ -77,9 +92,9 @@ def start_contenders(build: Path, mkl_python: str, avx2: bool) -> list[Contender
         ("scikit-learn", sys.executable, "sklearn"),
         *([] if avx2 else [("ONNX Runtime", sys.executable, "onnx")]),
     ]
-    commands = [(OURS, [str(build / "bench/contender-ours"), *["avx2"] * avx2], n) for n in (1, 2)]
+    commands = [(OURS, [str(build / "bench/contender-ours"), *["avx2"] * avx2], n) for n in cores]
     for name, python, module in peers:
-        commands += [(name, [python, script, module, str(n)], n) for n in (1, 2)]
+        commands += [(name, [python, script, module, str(n)], n) for n in cores]
     commands += [("FANN", [str(build / f"bench/contender-fann{b}")], 1) for b in (32, 64)]
     return [Contender(*command, avx2) for command in commands]
 
@@ -132,21 +147,28 @@ def print_table(title: str, timings: Timings) -> None:
         f"**ratio** (mean {statistics.geometric_mean(ratios):.2f})",
         [f"**{r:.2f}**" for r in ratios],
     )
-    print(flush=True)
 
 
-def print_own_figures(ours: list[Contender], rounds: int) -> None:
-    print("| Adam step, float | " + " | ".join(STEPS) + " |\n|---|" + "---:|" * len(STEPS))
+def print_shares_of_peak(ours: Contender, requests: dict[str, Request], times: Timings) -> None:
+    """A row of the table before."""
+    shares = []
+    for name, request in requests.items():
+        peak = min(ours.time(replace(request, task=f"peak-{request.task}")) for _ in range(3))
+        shares.append(f"{peak / ours.cores / times[name][OURS]:.0%}")
+    print("| our share of the FMA peak | " + " | ".join(shares) + " |")
+
+
+def print_overheads(ours: list[Contender], rounds: int) -> None:
+    print("| Shuffling and scaling, in a step | " + " | ".join(STEPS) + " |")
+    print("|---|" + "---:|" * len(STEPS))
     for contender in ours:
-        shares, overheads = [], []
+        overheads = []
         for request in STEPS.values():
-            tasks = [replace(request, task=task) for task in ("peak", "step", "step-shuffled")]
+            tasks = [replace(request, task=task) for task in ("step", "step-shuffled")]
             runs = [[contender.time(task) for task in tasks] for _ in range(rounds)]
-            peak, plain, shuffled = map(min, zip(*runs, strict=True))
-            shares.append(f"{peak / contender.cores / plain:.0%}")
+            plain, shuffled = map(min, zip(*runs, strict=True))
             overheads.append(f"{shuffled / plain - 1:+.0%}")
-        print(f"| share of the FMA peak of {CORES[contender.cores]} | " + " | ".join(shares) + " |")
-        print("| with shuffling and scaling | " + " | ".join(overheads) + " |")
+        print(f"| {CORES[contender.cores]} | " + " | ".join(overheads) + " |")
     print()
 
 
@@ -168,7 +190,19 @@ def events() -> list[tuple[str, dict[str, Request], tuple[int, ...]]]:
         ("Adam step, double", each("step", "float64", 0), (1, 2)),
         ("4,096 predictions, float", each("predict", "float32", 4096, predicted), (1, 2)),
         ("4,096 predictions, double", each("predict", "float64", 4096, predicted), (1, 2)),
-        ("One prediction, float", each("predict", "float32", 1), (1,)),
+        (
+            "4,096 predictions with a workspace, float",
+            each("predict-workspace", "float32", 4096),
+            (1,),
+        ),
+        ("One prediction, float", each("predict-workspace", "float32", 1), (1,)),
+        ("Small networks: Adam step", each("step", "float32", 0, LEARNT), (1,)),
+        ("Small networks: 4,096 predictions", each("predict", "float32", 4096, LEARNT), (1,)),
+        (
+            "Small networks: the same with a workspace",
+            each("predict-workspace", "float32", 4096, LEARNT),
+            (1,),
+        ),
         ("4,096 Jacobians, float", each("jacobian", "float32", 4096, differentiated), (1, 2)),
         ("1,024 Hessians, double", each("hessian", "float64", 1024, differentiated), (1,)),
         ("Adam step, peers in bfloat16", each("step-rough", "float32", 0, large), (1,)),
@@ -203,8 +237,11 @@ def main() -> None:
                 full_title = f"{title}, {CORES[cores]}"
                 tables[full_title] = {name: on_cores(best, cores) for name, best in races.items()}
                 print_table(full_title, tables[full_title])
+                if all(r.task.startswith(("step", "predict")) for r in requests.values()):
+                    print_shares_of_peak(contenders[cores - 1], requests, tables[full_title])
+                print(flush=True)
         if arguments.only in "Adam step, float":
-            print_own_figures(contenders[:2], arguments.rounds)
+            print_overheads(contenders[:2], arguments.rounds)
     finally:
         for contender in contenders:
             contender.process.kill()

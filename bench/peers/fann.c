@@ -1,5 +1,5 @@
-/* FANN, compiled once a precision. It has no Adam, so it only predicts. It has no ReLU or softmax
- * either, and is let off with linear units in their place. */
+/* FANN, compiled once a precision. It has no Adam, so it only predicts. It has no ReLU, SiLU or
+ * softmax either, and is let off with linear units in their place. */
 #include "contender.h"
 
 #if BITS == 32

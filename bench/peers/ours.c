@@ -47,8 +47,11 @@ static double time_step(const request *r, job *j, bool shuffled_and_scaled) {
 }
 
 double time_request(const request *r) {
-    if (strcmp(r->task, "peak") == 0) /* the time of a step's arithmetic at the FMA peak */
+    /* The time that a task's arithmetic would take at the FMA peak. */
+    if (strstr(r->task, "peak-step"))
         return training_flops(&r->w) * (double)r->w.batch / fma_peak(r->type);
+    if (strstr(r->task, "peak-predict"))
+        return forward_flops(&r->w) * (double)r->rows / fma_peak(r->type);
     job j = {.p = make_problem(&r->w, r->type, r->type, r->rows, false)};
     double seconds;
     bool second = strcmp(r->task, "hessian") == 0;
@@ -60,7 +63,8 @@ double time_request(const request *r) {
         seconds = best_time(second ? hessians : jacobians, &j, TIMING_BUDGET);
         free(j.derivatives.data);
     } else {
-        seconds = best_time(r->rows == 1 ? predict_in_workspace : predict_all, &j.p, TIMING_BUDGET);
+        bool in_workspace = strcmp(r->task, "predict-workspace") == 0;
+        seconds = best_time(in_workspace ? predict_in_workspace : predict_all, &j.p, TIMING_BUDGET);
     }
     free_problem(&j.p);
     return seconds;

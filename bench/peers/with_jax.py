@@ -7,7 +7,12 @@ import jax
 import jax.numpy as jnp
 from request import Call, Request
 
-ACTIVATIONS = {"sigmoid": jax.nn.sigmoid, "tanh": jnp.tanh, "relu": jax.nn.relu}
+ACTIVATIONS = {
+    "sigmoid": jax.nn.sigmoid,
+    "tanh": jnp.tanh,
+    "relu": jax.nn.relu,
+    "silu": jax.nn.silu,
+}
 
 
 def logits(request: Request, layers: Any, x: Any) -> Any:

@@ -22,7 +22,10 @@ def serialised_model(request: Request) -> bytes:
         nodes.append(helper.make_node("Gemm", [current, f"w{i}", f"b{i}"], [f"z{i}"]))
         activation = request.hidden if i + 1 < len(layers) else request.output
         current = f"z{i}" if activation == "linear" else f"a{i}"
-        if activation != "linear":
+        if activation == "silu":  # which it fuses
+            nodes.append(helper.make_node("Sigmoid", [f"z{i}"], [f"s{i}"]))
+            nodes.append(helper.make_node("Mul", [f"z{i}", f"s{i}"], [current]))
+        elif activation != "linear":
             nodes.append(helper.make_node(activation.capitalize(), [f"z{i}"], [current]))
     element = helper.np_dtype_to_tensor_dtype(np.dtype(request.dtype))
     graph = helper.make_graph(

@@ -9,7 +9,7 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 def ways(request: Request, threads: int) -> list[Call]:
     del threads  # its BLAS takes them from the environment
-    if request.task in ("jacobian", "hessian"):
+    if request.task in ("jacobian", "hessian") or request.hidden == "silu":
         return []
     warnings.simplefilter("ignore")
     sklearn.set_config(assume_finite=True, skip_parameter_validation=True)
