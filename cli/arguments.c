@@ -42,6 +42,19 @@ size_t count_argument(const char *flag, const char *text, size_t least) {
     return (size_t)value;
 }
 
+/* An error in the targets' units, or a percentage of their size. */
+static void goal_argument(nnb_fit_options *fit, const char *text) {
+    char *figure = copy_text(text), *sign = strchr(figure, '%');
+    if (!sign || sign[1] != '\0') {
+        fit->goal = positive_argument("goal", text);
+        return;
+    }
+    *sign = '\0';
+    fit->relative_goal = positive_argument("goal", figure) / 100;
+    if (fit->relative_goal >= 1)
+        MISUSE("--goal must be below 100%%, not %s", text);
+}
+
 static nnb_activation activation_argument(const char *flag, const char *text) {
     return (nnb_activation)choice_argument(flag, text, ACTIVATIONS);
 }
@@ -106,6 +119,7 @@ static const struct {
     {"output-activation", VALUE, 'A', NEW_MODEL | IMPORT},
     {"leaky-slope", VALUE, 'K', NEW_MODEL | IMPORT},
     {"precision", VALUE, 'f', NEW_MODEL | IMPORT},
+    {"goal", VALUE, '4', TRAIN},
     {"seed", VALUE, 's', TRAIN},
     {"solver", VALUE, 'S', TRAIN},
     {"loss", VALUE, 'L', TRAIN},
@@ -174,6 +188,7 @@ static void apply_flag(arguments *a, int letter, const char *flag, char *value) 
     case 'A': a->output_activation = activation_argument(flag, value); break;
     case 'K': a->leaky_slope = positive_argument(flag, value); break;
     case 'f': a->type = (nnb_type)choice_argument(flag, value, (choices){NULL, NNB_F32, precisions}); break;
+    case '4': goal_argument(fit, value); break;
     case 's': fit->seed = (int64_t)count_argument(flag, value, 0); break;
     case 'S': fit->solver = (nnb_solver)choice_argument(flag, value, SOLVERS); break;
     case 'L': fit->loss = (nnb_loss)choice_argument(flag, value, LOSSES); break;

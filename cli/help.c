@@ -25,6 +25,7 @@ static const char HELP[] =
     "\n"
     "train (a COLUMN is a name, a number from 1, a range such as 7-20, or a list):\n"
     "  --target COLUMN     what to predict; the last column by default\n"
+    "  --goal X|X%         the fastest model whose errors are all within that\n"
     "  --slopes COLUMNS    measured slopes: by each input, for each target in turn\n"
     "  --sigma COLUMNS     measurement errors: of each target, then of each slope\n"
     "  --weights COLUMN    how many times each row counts; for errors, see --sigma\n"
@@ -75,7 +76,8 @@ static const char HELP[] =
 void show_help(void) {
     printf("%sactivations: %s\nsolvers: %s\nlosses: %s\n\n", HELP, list_choices(ACTIVATIONS),
            list_choices(SOLVERS), list_choices(LOSSES));
-    puts("Exit status: 0 done, 1 an error, 2 wrong usage, 130 or 143 stopped by a signal.\n"
+    puts("Exit status: 0 done, 1 an error, 2 wrong usage, 3 saved but short of --goal,\n"
+         "130 or 143 stopped by a signal.\n"
          "See also: man nnblas");
     quit(fflush(stdout) != 0 || ferror(stdout));
 }

@@ -1,5 +1,6 @@
 #include "outcome.h"
 
+#include "goal.h"
 #include "json.h"
 #include "model.h"
 #include "progress.h"
@@ -9,13 +10,25 @@
 #include <math.h>
 #include <stdio.h>
 
+/* Rows that the library did not see may miss a goal that its own rows met. */
+static void assess_rows_kept_out(outcome *o, const nnb_model *net, nnb_matrix rows) {
+    nnb_fit_report *report = &o->report;
+    assess(o->quality, net, rows);
+    if (isnan(report->goal_ratio))
+        return;
+    double ratio = goal_ratio_on(net, rows, &o->arguments->fit);
+    if (ratio > 1 && report->goal_ratio <= 1)
+        report->limit = NNB_LIMIT_ROWS;
+    report->goal_ratio = fmaxf(report->goal_ratio, (float)ratio);
+}
+
 void measure_quality(outcome *o, const nnb_model *net, nnb_matrix predictions) {
     const dataset *d = o->data;
     nnb_matrix all = nnb_rows(d->values, d->rows, d->width);
     o->quality = new_quality(&d->schema, net);
     if (o->trained < d->rows) {
         o->scored = ON_ROWS_KEPT_OUT;
-        assess(o->quality, net, nnb_block(all, o->trained, 0, d->rows - o->trained, d->width));
+        assess_rows_kept_out(o, net, nnb_block(all, o->trained, 0, d->rows - o->trained, d->width));
         return;
     }
     o->scored = BY_CROSS_VALIDATION;
@@ -125,7 +138,9 @@ void print_outcome(const outcome *o, const nnb_model *net) {
     print_heading(o);
     print_quality(o->quality);
     print_other_errors(o);
-    if (report->out_of_budget)
+    if (!isnan(report->goal_ratio))
+        print_goal(&a->fit, report->goal_ratio, report->limit);
+    else if (report->limit == NNB_LIMIT_BUDGET)
         puts("the budget, and not the data, limited this result; to go on, give --from with "
              "--solver and --epochs");
     if (interrupting_signal())

@@ -2,7 +2,12 @@
 #ifndef QUIT_H
 #define QUIT_H
 
-enum { EXIT_ERROR = 1, EXIT_USAGE = 2, EXIT_SIGNALLED = 128 /* plus its number */ };
+enum {
+    EXIT_ERROR = 1,
+    EXIT_USAGE = 2,
+    EXIT_GOAL_MISSED = 3,
+    EXIT_SIGNALLED = 128 /* plus its number */
+};
 
 _Noreturn void quit(int code);
 _Noreturn void quit_with(int code, const char *message);

@@ -216,5 +216,7 @@ int train_command(const arguments *a) {
     nnb_free(net);
     if (a->plot)
         write_plot(a->plot, &curve, o.quality, name_scored_rows(&o));
-    return interrupting_signal() ? EXIT_SIGNALLED + interrupting_signal() : 0;
+    if (interrupting_signal())
+        return EXIT_SIGNALLED + interrupting_signal();
+    return o.report.goal_ratio > 1 ? EXIT_GOAL_MISSED : 0;
 }

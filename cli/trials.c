@@ -9,11 +9,14 @@ void print_trials(const nnb_trial *trials, const nnb_fit_report *report) {
         puts("no trials: the flags left nothing to choose");
         return;
     }
-    puts("trials (* chosen; - given up early):\n  held-out error     work  recipe");
+    bool has_goal = !isnan(report->goal_ratio);
+    printf("trials (* chosen; - given up early):\n  held-out error%s     work  recipe\n",
+           has_goal ? "  worst/goal" : "");
     for (const nnb_trial *trial = trials; trial < trials + report->trials; trial++) {
         char mark = trial->complete ? ' ' : '-';
         const char *error = isnan(trial->error) ? "none" : format_text("%.5g", trial->error);
-        printf("%c %14s  %7.1e  %s\n", trial->chosen ? '*' : mark, error, trial->work,
+        const char *ratio = has_goal ? format_text("%12.3g", trial->goal_ratio) : "";
+        printf("%c %14s%s  %7.1e  %s\n", trial->chosen ? '*' : mark, error, ratio, trial->work,
                trial->recipe);
     }
 }
@@ -27,16 +30,19 @@ double least_error(const nnb_trial *trials, const nnb_fit_report *report) {
 }
 
 json_t *fit_json(const nnb_trial *trials, const nnb_fit_report *report) {
+    static const char *const limits[] = {NULL, "budget", "rows", "noise"};
     json_t *listed = json_array();
     for (const nnb_trial *trial = trials; trial < trials + report->trials; trial++)
         json_array_append_new(listed,
-                              json_pack("{s:s, s:o, s:f, s:b, s:b}", "recipe", trial->recipe,
-                                        "error", json_figure(trial->error), "work", trial->work,
+                              json_pack("{s:s, s:o, s:o, s:f, s:b, s:b}", "recipe", trial->recipe,
+                                        "error", json_figure(trial->error), "goal_ratio",
+                                        json_figure(trial->goal_ratio), "work", trial->work,
                                         "complete", trial->complete, "chosen", trial->chosen));
-    return json_pack("{s:s, s:I, s:o, s:b, s:b, s:o, s:o, s:o}", "solver",
+    return json_pack("{s:s, s:I, s:o, s:b, s:s?, s:o, s:o, s:o, s:o}", "solver",
                      nnb_solver_name(report->solver), "epochs", (json_int_t)report->epochs,
                      "lambda", json_figure(report->lambda), "interrupted",
-                     report->stop == NNB_STOP_CALLBACK, "out_of_budget", report->out_of_budget,
-                     "cross_validation_error", json_figure(report->held_out_error),
-                     "familiar_error", json_figure(report->familiar_error), "trials", listed);
+                     report->stop == NNB_STOP_CALLBACK, "limit", limits[report->limit],
+                     "goal_ratio", json_figure(report->goal_ratio), "cross_validation_error",
+                     json_figure(report->held_out_error), "familiar_error",
+                     json_figure(report->familiar_error), "trials", listed);
 }

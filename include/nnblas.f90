@@ -33,6 +33,8 @@ module nnblas
   integer, parameter, public :: NNB_DEFAULT_SCHEDULE = 0, NNB_CONSTANT = 1, NNB_COSINE = 2
   integer, parameter, public :: NNB_STOP_EPOCHS = 0, NNB_STOP_CONVERGED = 1, &
     NNB_STOP_VALIDATION = 2, NNB_STOP_CALLBACK = 3, NNB_STOP_DIVERGED = 4
+  integer, parameter, public :: NNB_NO_LIMIT = 0, NNB_LIMIT_BUDGET = 1, NNB_LIMIT_ROWS = 2, &
+    NNB_LIMIT_NOISE = 3
   integer, parameter, public :: NNB_AUTOMATIC = -1
   integer, parameter, public :: NNB_FEATURES_FIRST = 1, NNB_SAMPLES_FIRST = 2
 
@@ -90,7 +92,7 @@ module nnblas
   ! The recipe's text ends at c_null_char.
   type, bind(c), public :: nnb_trial
     character(kind=c_char) :: recipe(128)
-    real(c_double) :: error, work
+    real(c_double) :: error, work, goal_ratio
     integer(c_int) :: complete, chosen
   end type
 
@@ -118,17 +120,18 @@ module nnblas
     type(nnb_residuals) :: residuals = nnb_residuals()
     type(nnb_matrix) :: groups = nnb_matrix()
     type(c_ptr) :: trials = c_null_ptr ! c_loc of an array of NNB_MOST_TRIALS
+    real(c_double) :: goal = 0, relative_goal = 0
   end type
 
   type, bind(c), public :: nnb_fit_report
     integer(c_int) :: solver, stop
     integer(c_int64_t) :: epochs
     real(c_double) :: loss, validation_loss, lambda, effective_parameters
-    integer(c_int) :: threads
+    integer(c_int) :: threads, limit
     integer(c_int64_t) :: held_out_rows
     real(c_double) :: held_out_error, relative_error, worst_error, familiar_error, slope_error
-    real(c_float) :: log_loss, coverage
-    integer(c_int) :: trials, out_of_budget
+    real(c_float) :: log_loss, coverage, goal_ratio
+    integer(c_int) :: trials
   end type
 
   ! Where this compiler's C descriptors hold the fields whose place the standard leaves open.

@@ -346,10 +346,11 @@ enum { NNB_MOST_TRIALS = 64 };
 
 /* A candidate that a fit has tried. */
 typedef struct nnb_trial {
-    char recipe[128]; /* in a few words */
-    double error;     /* as the report's held_out_error */
-    double work;      /* in multiply-adds, or their worth in time */
-    int complete;     /* 0 if it was given up, and its error is of fewer rows or NaN */
+    char recipe[128];  /* in a few words */
+    double error;      /* as the report's held_out_error */
+    double work;       /* in multiply-adds, or their worth in time */
+    double goal_ratio; /* as the report's */
+    int complete;      /* 0 if it was given up, and its error is of fewer rows or NaN */
     int chosen;
 } nnb_trial;
 
@@ -404,6 +405,9 @@ typedef struct nnb_fit_options {
      * or specimen, are held out together. Without it the default fit looks for such structure. */
     nnb_matrix groups;
     nnb_trial *trials; /* or NULL: room for NNB_MOST_TRIALS, which receives the report's `trials` */
+    /* With either, the fit returns the cheapest model to evaluate whose errors are all within
+     * goal + relative_goal · |y|, in the caller's units. Check the report's goal_ratio. */
+    double goal, relative_goal;
 } nnb_fit_options;
 
 /* clang-format off */
@@ -412,8 +416,18 @@ typedef struct nnb_fit_options {
     {sizeof(nnb_fit_options), NNB_AUTO, NNB_DEFAULT_LOSS, -1, -1, -1, -1, -1, -1,             \
      NNB_NO_VIEW_, NNB_NO_VIEW_, NNB_NO_VIEW_, NNB_NO_VIEW_, -1, -1, -1, -1,                  \
      -1, -1, -1, -1, NNB_DEFAULT_SCHEDULE, -1, 0, NULL, NULL, {NULL, NULL, 0, 0},        \
-     -1, NULL, NNB_NO_VIEW_, NNB_NO_VIEW_, NNB_NO_VIEW_, {NULL, NULL, 0, 0}, NNB_NO_VIEW_, NULL}
+     -1, NULL, NNB_NO_VIEW_, NNB_NO_VIEW_, NNB_NO_VIEW_, {NULL, NULL, 0, 0}, NNB_NO_VIEW_, NULL, \
+     0, 0}
 /* clang-format on */
+
+/* What stood in the way of a better fit. Rows and noise are only named for a goal that was missed.
+ */
+typedef enum nnb_limit {
+    NNB_NO_LIMIT = 0,
+    NNB_LIMIT_BUDGET = 1, /* the work allowed, and not the data */
+    NNB_LIMIT_ROWS = 2,   /* the model fits its own rows better than new ones: more would help */
+    NNB_LIMIT_NOISE = 3   /* it misses its own rows too, as with noise or a jump: more would not */
+} nnb_limit;
 
 typedef struct nnb_fit_report {
     nnb_solver solver;
@@ -424,6 +438,7 @@ typedef struct nnb_fit_report {
     double lambda;
     double effective_parameters; /* NaN without error bars */
     int threads;
+    nnb_limit limit;
     /* Of the rows that were held out; 0 and NaN if none were, or where a figure does not apply.
      * They are whole groups, runs or levels of a sweep, where the table has those. */
     int64_t held_out_rows;
@@ -434,8 +449,10 @@ typedef struct nnb_fit_report {
     double slope_error;    /* the RMSE of the slopes */
     float log_loss;        /* the mean cross-entropy */
     float coverage;        /* the share within 1.96 error bars, once those are calibrated on them */
-    int trials;            /* how many candidates were tried */
-    int out_of_budget;     /* the work allowed, and not the data, limited the result */
+    /* The greatest error, on those rows or the model's own, over what the goal allows. Above 1 the
+     * goal was missed. */
+    float goal_ratio;
+    int trials; /* how many candidates were tried */
 } nnb_fit_report;
 
 /* Trains the model. Unless the options describe one run, it tries a few candidates, the present

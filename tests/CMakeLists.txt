@@ -14,7 +14,7 @@ function(test_program name source)
 endfunction()
 
 # The label "library" marks the tests that other compilers, BLAS builds and processors repeat.
-foreach(name activations forward gradient textbook scaling bad_input training soap solvers defaults learn planner families honesty transforms error_bars derivatives model_file
+foreach(name activations forward gradient textbook scaling bad_input training soap solvers defaults learn planner families honesty goal transforms error_bars derivatives model_file
              import guest allocation sequences threads)
   test_program(test_${name} test_${name}.c)
   add_test(NAME ${name} COMMAND test_${name})

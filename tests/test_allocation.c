@@ -54,6 +54,15 @@ static nnb_matrix x, y, out, jacobian;
 static nnb_fit_options options;
 static const char *path;
 
+static nnb_status learn_to_goal(nnb_model *net) {
+    nnb_fit_options loose = NNB_FIT_DEFAULTS;
+    loose.goal = 5;
+    loose.architecture = &(nnb_spec){.n_layers = 3};
+    nnb_status status = nnb_learn(&net, x, y, &loose, NULL);
+    nnb_free(net);
+    return status;
+}
+
 static nnb_status fit(nnb_model *net) {
     return nnb_fit(net, x, y, &options, NULL);
 }
@@ -61,8 +70,8 @@ static nnb_status fit(nnb_model *net) {
 /* Fails each allocation of a call in turn, on a copy of the model. */
 static void fail_each(const nnb_model *start, nnb_status (*call)(nnb_model *)) {
     nnb_model *net = clone_of(start);
-    for (long n = 0;;
-         n += call == fit && options.epochs < 0 ? 1 + n / 4 : 1) { /* a search repeats its runs */
+    bool repeats_runs = (call == fit && options.epochs < 0) || call == learn_to_goal;
+    for (long n = 0;; n += repeats_runs ? 1 + n / 4 : 1) {
         long before = live;
         failing = made + n;
         nnb_status status = call(net);
@@ -182,6 +191,7 @@ TEST(each_failed_allocation_is_clean) {
     x = rows_of(x, 0, 6), y = rows_of(y, 0, 6);
     fail_each(trained, fit);
     fail_each(trained, learn);
+    fail_each(trained, learn_to_goal);
     small_problem(40);
     fail_each(trained, make_and_free);
     fail_each(trained, save_and_load);

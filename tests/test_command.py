@@ -452,7 +452,24 @@ class Reports(Command):
         report, error = self.ok(*train, "--trials"), f"{chosen['error']:.5g}"
         self.assertIn(f"* {error:>14}  {chosen['work']:.1e}  {chosen['recipe']}\n", report)
         self.assertIn(f"yield: RMSE {error},", report)
-        self.assertEqual("the budget" in report, figures["out_of_budget"])
+        self.assertEqual("the budget" in report, figures["limit"] == "budget")
+
+    def test_a_goal_is_met_or_shows_in_the_exit_status(self):
+        rows = [[i / 10, 100 + i + 0.1 * math.sin(i * i)] for i in range(40)]
+        train = ["train", self.write(table(rows, "xy")), *LINE]
+        self.assertIn("goal of 0.5% met", self.ok(*train, "--goal", "0.5%"))
+        self.assertEqual(self.figures("info", "model")["precision"], "float")
+        both = self.figures(*train, "--goal", "0.1", "--goal", "0.1%")
+        self.assertAlmostEqual(both["goal_ratio"], 0.5, delta=0.1)
+        os.remove("model")
+        missed = subprocess.run([PROGRAM, *train, "--goal", "0.01"], capture_output=True, text=True)
+        self.assertEqual(missed.returncode, 3)
+        self.assertRegex(missed.stdout, r"MISSED: the worst error is 1\d.* would not help")
+        self.assertTrue(os.path.exists("model"))
+        rows[-1][1] += 5
+        train[1] = self.write(table(rows, "xy"))
+        kept_out = [PROGRAM, *train, "--goal", "1", "--holdout-last", "0.1"]
+        self.assertEqual(subprocess.run(kept_out, capture_output=True).returncode, 3)
 
     def test_few_rows_are_held_out_unless_they_cannot_be(self):
         gate = [[a, b, "ny"[a & b]] for a in (0, 1) for b in (0, 1)]

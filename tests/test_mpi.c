@@ -245,6 +245,17 @@ TEST(ranks_end_with_one_model_though_their_sums_round_differently) {
     }
 }
 
+TEST(ranks_meet_a_goal_with_one_narrowed_network) {
+    nnb_matrix x = dense(150, 1, -1, 1), y = smooth_targets(x, 1, 0);
+    nnb_fit_options options = NNB_FIT_DEFAULTS;
+    options.goal = 0.01;
+    options.ranks = ranks;
+    nnb_fit_report report;
+    nnb_model *net = learnt_together(x, y, &options, &report);
+    assert_true(report.goal_ratio <= 1 && nnb_get_spec(net).widths[1] < 8);
+    NEAR(rms_difference(predictions(net, x), y), 0, options.goal);
+}
+
 TEST(a_group_that_spans_ranks_is_held_out_whole) {
     enum { ROWS = 63, GROUPS = 7 };
     nnb_matrix x = dense(ROWS, 1, -1, 1), y = smooth_targets(x, 1, 0.1),
@@ -288,6 +299,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_rank_without_rows_passes_no_views),
         cmocka_unit_test(a_group_that_spans_ranks_is_held_out_whole),
         cmocka_unit_test(ranks_share_the_components_of_many_targets),
+        cmocka_unit_test(ranks_meet_a_goal_with_one_narrowed_network),
         cmocka_unit_test(bad_input_on_one_rank_fails_on_all), /* last: the ranks' draws part */
     };
     MPI_Init(&argc, &argv);

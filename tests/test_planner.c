@@ -16,7 +16,7 @@ TEST(the_report_lists_each_trial_and_the_one_that_was_chosen) {
             assert_true(trial->complete && trial->error == report.held_out_error);
     }
     assert_true(chosen == 1 && trials[0].error > 2 * report.held_out_error); /* the line's */
-    assert_false(report.out_of_budget);
+    assert_int_equal(report.limit, NNB_NO_LIMIT);
     NEAR(report.coverage, 0.97, 0.031);
     assert_true(report.worst_error > report.held_out_error);
 }

@@ -36,7 +36,8 @@ static inline nnb_fit_report nnbi_blank_report(nnb_solver solver) {
                             .familiar_error = NAN,
                             .slope_error = NAN,
                             .log_loss = NAN,
-                            .coverage = NAN};
+                            .coverage = NAN,
+                            .goal_ratio = NAN};
 }
 
 /* The samples that a call's views and checked options stand for, yet to be checked themselves. */

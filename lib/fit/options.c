@@ -36,6 +36,8 @@ const nnbi_option nnbi_options[] = {
     {OPTION(schedule, 0, NNB_COSINE), NULL, NNBI_CHOICE | OF_DESCENT},
     {OPTION(shuffle, 0, 1), "0 or 1", OF_DESCENT | OF_EPOCHS},
     {OPTION(compress, 0, 1), "0 or 1", OF_EPOCHS},
+    {OPTION(goal, 0, NNBI_HUGE), "from 0 to 1e300", OF_EPOCHS},
+    {OPTION(relative_goal, 0, BELOW_ONE), "from 0 to below 1", OF_EPOCHS},
     {OPTION(resume, 0, 1), NULL, NNBI_CHOICE | NNBI_OF_RUN},
     {{0}, NULL, 0},
 };
@@ -143,6 +145,19 @@ static nnb_status check_derivatives(const nnb_fit_options *o, const nnb_model *n
     return slopes ? nnbi_check_jets(net, 1, "slopes") : NNB_OK;
 }
 
+static nnb_status check_goal(const nnb_fit_options *options) {
+    if (!nnbi_has_goal(options))
+        return NNB_OK;
+    if (nnbi_loss_of(options->loss)->of_probabilities)
+        return NNBI_FAIL(NNB_BAD_ARGUMENT, "a goal is for values, not for %s",
+                         nnb_loss_name(options->loss));
+    if (!nnbi_describes_run(options))
+        return NNB_OK;
+    const char *name = nnbi_option_asking(options, NNBI_OF_RUN);
+    return NNBI_FAIL(NNB_BAD_ARGUMENT, "a fit to a goal chooses its own runs, so it takes no %s",
+                     name ? name : "tolerance, validation rows or residuals");
+}
+
 nnb_status nnbi_check_options(nnb_fit_options *options, const nnb_model *net,
                               const nnb_fit_options *resumed) {
     NNBI_TRY(check_ranges(options));
@@ -161,6 +176,7 @@ nnb_status nnbi_check_options(nnb_fit_options *options, const nnb_model *net,
 
 nnb_status nnbi_check_trainable(const nnb_fit_options *options, const nnb_model *net) {
     NNBI_TRY(nnbi_check_differentiable(net, "training"));
+    NNBI_TRY(check_goal(options));
     if (options->scale == 1 && !options->resume && !nnbi_awaits_scaling(net, NNB_INPUTS) &&
         !nnbi_awaits_scaling(net, NNB_OUTPUTS))
         return NNBI_FAIL(NNB_BAD_ARGUMENT,

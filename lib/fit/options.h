@@ -33,6 +33,10 @@ static inline bool nnbi_is_set(double option) {
     return option != NNB_AUTOMATIC;
 }
 
+static inline bool nnbi_has_goal(const nnb_fit_options *options) {
+    return options->goal > 0 || options->relative_goal > 0;
+}
+
 bool nnbi_option_is_set(const nnbi_option *option, const nnb_fit_options *options);
 /* The name of an option with that trait that asks for something; NULL if there is none. */
 const char *nnbi_option_asking(const nnb_fit_options *options, unsigned trait);

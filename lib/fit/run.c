@@ -142,7 +142,11 @@ static nnb_status train(nnbi_fit *fit, nnb_fit_report *report, bool measured) {
     bool by_evidence = automatic && !by_heart;
     if (automatic)
         start_lambda(fit, &candidate, &run, by_evidence);
+    if (fit->terms.damping)
+        run.damping = *fit->terms.damping;
     NNBI_TRY(nnbi_solve(fit, &candidate, &run, by_evidence));
+    if (fit->terms.damping)
+        *fit->terms.damping = run.damping;
     keep_best(fit, &candidate, &run);
     *report = report_of(fit, &candidate, &run);
     nnb_status status = NNB_OK;

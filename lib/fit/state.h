@@ -12,6 +12,7 @@ typedef struct {
     bool chooses_lambda; /* an automatic λ is the evidence's, whatever the loss and the rows */
     bool pools_noise;    /* the evidence takes all outputs to have the same noise */
     bool weights_only;   /* no importance or error bars */
+    double *damping;     /* or NULL: LM's, carried from one run to the next */
 } nnbi_run_terms;
 
 typedef struct {

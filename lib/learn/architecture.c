@@ -142,7 +142,8 @@ nnb_status nnbi_infer_architecture(nnbi_problem *problem, const nnb_matrix *x,
     NNBI_TRY(nnbi_agree(problem->host, check_views(x, y)));
     measure_data(problem, x, y, sizes);
     nnbi_extreme_of_ranks(problem->host, sizes, MEASURES, 1);
-    if (!problem->wanted.type)
+    problem->has_free_precision = !problem->wanted.type;
+    if (problem->has_free_precision)
         problem->wanted.type = sizes[IN_FLOAT] > 0 ? NNB_F32 : NNB_F64;
     if (!problem->wanted.seed && problem->options.seed > 0)
         problem->wanted.seed = (uint64_t)problem->options.seed;

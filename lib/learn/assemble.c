@@ -32,6 +32,8 @@ bool nnbi_has_room_for_line(const nnbi_problem *problem) {
 static nnb_status create_model(const nnbi_problem *problem, const nnbi_recipe *recipe,
                                const nnb_model *network, nnb_model **model) {
     nnb_spec spec = problem->wanted;
+    if (recipe->in_float)
+        spec.type = NNB_F32;
     spec.members = recipe->parts > 1 ? 1 : recipe->networks;
     if (!spec.widths && !nnbi_is_line(recipe)) {
         nnb_spec own = nnb_get_spec(network);
@@ -61,9 +63,8 @@ static nnb_status create_model(const nnbi_problem *problem, const nnbi_recipe *r
 /* A mean of several has smaller output weights, which the same prior would hold more tightly. */
 static void inherit_penalties(nnb_model *model, const nnb_model *network, size_t parts) {
     nnbi_state *to = &model->state;
-    to->lambda = network->state.lambda;
+    nnbi_copy_penalties(model, network);
     memcpy(to->output_weights, network->state.output_weights, model->outputs * sizeof(double));
-    memcpy(to->penalties, network->state.penalties, nnbi_group_count(model) * sizeof(double));
     if (model->depth > 1)
         to->penalties[nnbi_group_count(model) - 1] *= (double)parts;
 }

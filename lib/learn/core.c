@@ -69,18 +69,13 @@ static void copy_layer(nnbi_layer_views to, nnbi_layer_views from, double gain) 
                      v < from.weights.cols ? gain * nnbi_get(&from.weights, u, v) : 0);
 }
 
-static void copy_penalties(nnb_model *to, const nnb_model *from) {
-    memcpy(to->state.penalties, from->state.penalties, nnbi_group_count(to) * sizeof(double));
-    to->state.lambda = from->state.lambda;
-}
-
 /* Only a core of components is ever trained again. */
 static void go_on_from(const nnbi_core *core, const nnb_model *network) {
     nnb_model *net = core->net;
     for (size_t l = 0; l + 1 < net->depth; l++)
         copy_layer(theta_of(net, l), theta_of(network, l), 1);
     nnbi_project_last_layer(&core->components, net, network);
-    copy_penalties(net, network);
+    nnbi_copy_penalties(net, network);
     net->state.untrained = false;
 }
 
@@ -164,5 +159,5 @@ void nnbi_join_core(const nnbi_core *core, nnb_model *network) {
     if (expands)
         nnbi_expand_last_layer(&core->components, network, net);
     if (before == 0)
-        copy_penalties(network, net);
+        nnbi_copy_penalties(network, net);
 }

@@ -2,11 +2,13 @@
 
 #include "fit/options.h"
 #include "learn/assemble.h"
+#include "learn/goal.h"
 #include "learn/settle.h"
 
 #include <string.h>
 
 enum { MOST_LENGTHENINGS = 6 }; /* of a run by minibatches, each threefold */
+enum { MOST_RESIZINGS = 16 };   /* each way */
 
 /* The held-out error over the targets' spread; 1 for a trial that there is not. */
 static double relative_error(const nnbi_trial *trial) {
@@ -15,6 +17,19 @@ static double relative_error(const nnbi_trial *trial) {
 
 static double lowest_error(const nnbi_standings *standings) {
     return fmin(relative_error(standings->line), relative_error(standings->network));
+}
+
+/* An encoder is for noise, and would lose its point at another width. */
+static bool is_refinable(const nnbi_standings *standings, const nnbi_trial *trial) {
+    return nnbi_has_goal(&standings->problem->options) && trial &&
+           trial->recipe.encoding == NNBI_NOT_ENCODED;
+}
+
+/* Whether the best model meets the goal, and without members that the call did not ask for. */
+static bool is_lean(const nnbi_standings *standings) {
+    const nnbi_recipe *recipe = &standings->best->recipe;
+    return nnbi_meets_goal(standings->problem, standings->best) &&
+           (recipe->networks == 1 || standings->problem->wanted.members > 0);
 }
 
 /* ---- Recipes ---- */
@@ -227,6 +242,78 @@ static bool go_on_from_caller(const nnbi_family *family, const nnbi_standings *s
     return step <= (recipe.solver == NNB_SOAP ? MOST_LENGTHENINGS : 1);
 }
 
+/* The base goes on at another width: by LM, unless it came from minibatches and is still beyond
+ * that. A goal may take far more than the usual work. */
+static void add_refinement(nnbi_proposals *proposals, const nnbi_standings *standings,
+                           nnbi_recipe recipe) {
+    const double allowances = 10;
+    const nnbi_problem *problem = standings->problem;
+    const nnbi_recipe before = recipe;
+    recipe.refinements++;
+    recipe.keeps_noisy_components = true;
+    if (recipe.parts == 1 && !problem->wanted.members)
+        recipe.networks = 1;
+    recipe.solver = NNB_LM;
+    nnbi_settlement outcome =
+        nnbi_settle_recipe(&recipe, problem, allowances * standings->allowance);
+    if (outcome != NNBI_SETTLED && before.solver == NNB_SOAP) {
+        recipe.solver = NNB_SOAP;
+        outcome = nnbi_settle_recipe(&recipe, problem, 0);
+    }
+    proposals->too_costly = outcome == NNBI_TOO_COSTLY;
+    if (outcome == NNBI_SETTLED)
+        proposals->recipes[proposals->count++] = recipe;
+}
+
+/* Towards the goal: first as it is, and then wider and longer; the more so after a setback. */
+static bool come_closer(const nnbi_family *family, const nnbi_standings *standings, size_t step,
+                        nnbi_proposals *proposals) {
+    const double growth = 1.2;
+    proposals->base = family->solver == NNB_LM ? standings->small : standings->network;
+    nnbi_recipe recipe = proposals->base->recipe;
+    if (step > MOST_RESIZINGS || is_lean(standings))
+        return false;
+    double factor = step == 1 ? 1 : pow(growth, 1 + (double)standings->setbacks);
+    recipe.shape.width = (size_t)ceil(factor * (double)recipe.shape.width);
+    recipe.steps *= 2;
+    add_refinement(proposals, standings, recipe);
+    return true;
+}
+
+/* The ratio on its own rows at which a network should meet the goal on others. The fewer values it
+ * has for each parameter, the more those flatter it. */
+static double aim_for(const nnbi_problem *problem, const nnbi_recipe *recipe) {
+    const double with_ample_values = 0.6, ample_a_parameter = 30;
+    double values = problem->all.all_rows * (double)problem->outputs;
+    double ample = ample_a_parameter * nnbi_trained_parameters(problem, recipe);
+    return with_ample_values * fmin(values / ample, 1) * nnbi_safe_ratio(problem);
+}
+
+/* A network that meets the goal loses a share of its units; after a setback, half as many. */
+static bool narrow(const nnbi_family *family, const nnbi_standings *standings, size_t step,
+                   nnbi_proposals *proposals) {
+    const double first_share = 0.25;
+    (void)family;
+    proposals->base = standings->best;
+    nnbi_recipe recipe = proposals->base->recipe;
+    if (step > MOST_RESIZINGS || recipe.shape.width <= 1)
+        return false;
+    double share = first_share / exp2((double)standings->setbacks);
+    recipe.shape.width -= (size_t)ceil(share * (double)recipe.shape.width);
+    recipe.aim = aim_for(standings->problem, &recipe);
+    add_refinement(proposals, standings, recipe);
+    return true;
+}
+
+static bool round_to_float(const nnbi_family *family, const nnbi_standings *standings, size_t step,
+                           nnbi_proposals *proposals) {
+    (void)family;
+    proposals->base = standings->best;
+    proposals->recipes[proposals->count] = standings->best->recipe;
+    proposals->recipes[proposals->count++].in_float = true;
+    return step == 1;
+}
+
 /* ---- When families apply ---- */
 
 /* A line that sits inside a network does not minimise that network's cost, so it cannot obey
@@ -362,6 +449,25 @@ static bool may_be_ensemble(const nnbi_standings *standings) {
     return chooses_runs(problem) && relative_error(standings->network) > tiny_error;
 }
 
+static bool may_refine_small(const nnbi_standings *standings) {
+    return is_refinable(standings, standings->small);
+}
+
+static bool may_refine_wide(const nnbi_standings *standings) {
+    return is_refinable(standings, standings->wide) && standings->wide == standings->network;
+}
+
+static bool may_be_narrower(const nnbi_standings *standings) {
+    return is_refinable(standings, standings->best) &&
+           nnbi_meets_goal(standings->problem, standings->best);
+}
+
+static bool may_be_float(const nnbi_standings *standings) {
+    const nnbi_problem *problem = standings->problem;
+    return problem->has_free_precision && problem->wanted.type == NNB_F64 &&
+           nnbi_meets_goal(problem, standings->best);
+}
+
 /* ---- The table ---- */
 
 /* clang-format off */
@@ -412,6 +518,10 @@ const nnbi_family nnbi_families[] = {
     {"longer", wide_is_in_reach, train_longer, .continues = true},
     {"given weights", has_trained_caller, go_on_from_caller, FIRST, .descent = &USUAL},
     {"ensemble", may_be_ensemble, .propose = add_networks},
+    {"closer", may_refine_small, come_closer, .solver = NNB_LM, .retries = 2, .continues = true},
+    {"wide and closer", may_refine_wide, come_closer, .solver = NNB_SOAP, .continues = true},
+    {"float", may_be_float, .propose = round_to_float},
+    {"narrower", may_be_narrower, narrow, .retries = 2},
     {0},
 };
 /* clang-format on */

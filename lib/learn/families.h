@@ -15,11 +15,15 @@ typedef struct {
     double allowance; /* of work, for one trial by LM */
     double left;      /* of the budget */
     double reserve;   /* beyond that, for a wide network that leads */
+    double for_goal;  /* beyond that too, for refinements */
+    size_t setbacks;  /* the steps of the present ladder that did not pay */
 } nnbi_standings;
 
 /* Wide networks take as long on few rows as on many, so the budget of a small table is not theirs.
  */
 static inline double nnbi_work_left(const nnbi_standings *standings, const nnbi_recipe *recipe) {
+    if (recipe->refinements > 0 || recipe->in_float)
+        return standings->left + standings->for_goal;
     bool leads = standings->wide && standings->wide == standings->best;
     bool needs_reserve = recipe->solver == NNB_SOAP && !nnbi_gains_with_time(recipe);
     return standings->left + (leads && needs_reserve ? standings->reserve : 0);
@@ -30,7 +34,7 @@ enum { NNBI_RECIPES_A_STEP = 4 };
 typedef struct {
     nnbi_recipe recipes[NNBI_RECIPES_A_STEP];
     size_t count;
-    const nnbi_trial *base; /* whose networks they add to; or NULL */
+    const nnbi_trial *base; /* whose networks they start with; or NULL */
     bool too_costly;        /* a recipe was left out for its work */
 } nnbi_proposals;
 
@@ -53,6 +57,7 @@ struct nnbi_family {
     const nnbi_descent *descent;
     nnbi_start start;
     nnbi_encoding encoding;
+    size_t retries;        /* the setbacks that it survives */
     bool continues;        /* the ladder of an earlier family */
     bool takes_every_step; /* and not only while each one pays */
 };

@@ -4,6 +4,7 @@
 #include "fit/call.h"
 #include "learn/assemble.h"
 #include "learn/bars.h"
+#include "learn/goal.h"
 #include "learn/mean.h"
 #include "learn/network.h"
 #include "learn/quality.h"
@@ -79,7 +80,12 @@ static nnb_status choose_recipe(finishing *f) {
     if (trial) {
         f->recipe = trial->recipe;
         f->recipe.networks = nnbi_final_networks(f->problem, &trial->recipe);
+        f->recipe.aim = 0;
     }
+    /* Least squares on all rows might lose a goal that the trial met. */
+    if (nnbi_meets_goal(f->problem, f->winner) && f->recipe.encoding == NNBI_NOT_ENCODED &&
+        f->recipe.networks == trial->recipe.networks)
+        f->recipe.refinements++;
     return NNB_OK;
 }
 
@@ -123,11 +129,12 @@ static nnb_status plan_runs(finishing *f) {
     bool by_full_batches = recipe->solver == NNB_LM || recipe->solver == NNB_LBFGS;
     bool goes_on =
         (by_full_batches || nnbi_gains_with_time(recipe)) && recipe->encoding == NNBI_NOT_ENCODED;
+    bool refines = recipe->refinements > 0;
     for (size_t i = 0; i < recipe->networks; i++) {
         nnbi_network_job *run = &f->runs[recipe->networks - 1 - i]; /* the longest first */
         *run = (nnbi_network_job){&f->from_the_start, i, NNBI_ALL_ROWS, &f->networks[i],
                                   .report = nnbi_blank_report(recipe->solver)};
-        if (goes_on && i < f->stand_in_count) {
+        if (refines || (goes_on && i < f->stand_in_count)) {
             run->recipe = recipe;
             NNBI_TRY(take_stand_in(f, i));
         }
@@ -224,6 +231,23 @@ static bool is_out_of_budget(const finishing *f, const nnb_fit_report *report) {
            (was_gaining && far_closer * training_error > exp(winner->verdict.score));
 }
 
+/* The model's own rows count too: an error there is as real. */
+static nnb_status report_goal(const finishing *f, const nnb_model *model, nnb_fit_report *report) {
+    const double far_closer = 2;
+    const nnbi_problem *problem = f->problem;
+    const nnbi_trial *winner = f->winner;
+    double own, held_out = winner ? winner->held_out_ratio : NAN;
+    NNBI_TRY(nnbi_measure_ratios(problem, model, problem->all.rows, problem->host, NULL, &own));
+    report->goal_ratio = (float)fmax(own, held_out);
+    if (report->goal_ratio <= 1 || !winner)
+        report->limit = NNB_NO_LIMIT;
+    else if (winner->out_of_budget && own > 1)
+        report->limit = NNB_LIMIT_BUDGET;
+    else
+        report->limit = own <= 1 || far_closer * own < held_out ? NNB_LIMIT_ROWS : NNB_LIMIT_NOISE;
+    return NNB_OK;
+}
+
 static void report_trials(const finishing *f, nnb_fit_report *report) {
     const nnbi_planner *planner = f->planner;
     const nnbi_folds *folds = &f->problem->folds;
@@ -234,6 +258,7 @@ static void report_trials(const finishing *f, nnb_fit_report *report) {
         bool is_held_out = folds->held_out && trial->recipe.start != NNBI_CALLERS_START;
         listed[t] = (nnb_trial){.error = is_held_out ? trial->error : NAN,
                                 .work = trial->work,
+                                .goal_ratio = trial->ratio,
                                 .complete = trial->verdict.folds > 0,
                                 .chosen = trial == f->winner};
         nnbi_describe_recipe(f->problem, &trial->recipe, listed[t].recipe, sizeof listed[t].recipe);
@@ -267,7 +292,9 @@ static nnb_status finish(finishing *f, nnb_model **model, nnb_fit_report *report
     if (scheduler->stopped)
         report->stop = NNB_STOP_CALLBACK;
     report->threads = report->threads > scheduler->threads ? report->threads : scheduler->threads;
-    report->out_of_budget = is_out_of_budget(f, report);
+    report->limit = is_out_of_budget(f, report) ? NNB_LIMIT_BUDGET : NNB_NO_LIMIT;
+    if (nnbi_has_goal(&problem->options))
+        NNBI_TRY(report_goal(f, *model ? *model : problem->caller, report));
     report_trials(f, report);
     bool is_held_out = f->winner && f->winner == held_out_trial(f);
     if (is_held_out && nnbi_given(&problem->all.slopes))

@@ -3,6 +3,7 @@
 #include "fit/run.h"
 #include "learn/architecture.h"
 #include "learn/finish.h"
+#include "learn/goal.h"
 
 /* Whether the options name a run, and ask for nothing that needs held-out trials. */
 static bool needs_no_trials(const nnb_fit_options *options) {
@@ -29,6 +30,7 @@ static nnb_status make_model(nnbi_problem *problem, nnb_matrix x, nnb_matrix y, 
     if (nnbi_total(problem->host, needs_planner) == 0)
         return run_once(problem, x, y, model, report);
     NNBI_TRY(nnbi_study_problem(problem, x, y));
+    NNBI_TRY(nnbi_agree(problem->host, nnbi_check_goal(problem)));
     nnbi_planner *planner = nnbi_new(sizeof *planner);
     nnb_status status = nnbi_agree(problem->host, planner ? NNB_OK : NNB_NO_MEMORY);
     if (planner && status == NNB_OK) {

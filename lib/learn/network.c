@@ -5,6 +5,8 @@
 #include "fit/evidence.h"
 #include "fit/run.h"
 #include "learn/core.h"
+#include "learn/refinement.h"
+#include "learn/resize.h"
 
 /* What a job holds while it runs. */
 typedef struct {
@@ -54,6 +56,18 @@ static nnb_status start_network(training *t) {
     if (recipe->start == NNBI_SHARP_START)
         sharpen(*network);
     return NNB_OK;
+}
+
+static nnb_status resize_network(training *t) {
+    nnb_model *old = *t->job->network, *new = NULL;
+    nnbi_host *host = t->runner->host;
+    nnb_status status = nnbi_agree(host, nnbi_create_network(&t->core, &t->pool, &new));
+    if (status == NNB_OK)
+        status = nnbi_resize_network(new, old, &t->seen, host);
+    if (status == NNB_OK)
+        *t->job->network = new;
+    nnb_free(status == NNB_OK ? old : new);
+    return status;
 }
 
 /* A row that a trial does not see gets a weight of 0. */
@@ -124,7 +138,7 @@ static nnb_model *trained_net(const training *t) {
 static nnb_status run(training *t, const nnb_fit_options *options, nnbi_run_terms terms) {
     nnbi_network_job *job = t->job;
     terms.chooses_lambda = terms.weights_only = true;
-    terms.pools_noise = job->recipe->components > 0;
+    terms.pools_noise = job->recipe->components > 0 || job->recipe->refinements > 0;
     nnb_status status = nnbi_run_fit(t->runner->host, trained_net(t), t->core.x, t->core.y, options,
                                      terms, &job->report);
     if (status != NNB_OK && status != NNB_DIVERGED)
@@ -145,6 +159,40 @@ static nnb_status run_closely(training *t, nnb_fit_options options) {
     return run(t, &options, (nnbi_run_terms){0});
 }
 
+/* Minibatches take one round, since their rate falls only once. */
+static nnb_status run_rounds(training *t, nnbi_refinement *refinement, nnb_fit_options options,
+                             nnbi_run_terms terms) {
+    enum { LM_EPOCHS_A_ROUND = 20 };
+    nnbi_network_job *job = t->job;
+    NNBI_TRY(nnbi_start_refinement(refinement, &t->pool, *job->network));
+    options.weights = refinement->weights;
+    options.sigma = refinement->sigma;
+    if (options.solver == NNB_LM)
+        options.epochs = LM_EPOCHS_A_ROUND;
+    terms.damping = &(double){0};
+    for (int64_t planned = 0, done = 0; planned < job->recipe->epochs; planned += options.epochs) {
+        NNBI_TRY(run(t, &options, terms));
+        done += job->report.epochs;
+        job->report.epochs = done;
+        if (t->core.net)
+            nnbi_join_core(&t->core, *job->network);
+        NNBI_TRY(nnbi_end_round(refinement, *job->network));
+        if (nnbi_is_refined(refinement) || job->report.stop == NNB_STOP_CALLBACK)
+            break;
+    }
+    return NNB_OK;
+}
+
+static nnb_status refine(training *t, const nnb_fit_options *options, nnbi_run_terms terms) {
+    nnbi_refinement refinement = {t->problem, t->job->recipe, &t->seen, .host = t->runner->host};
+    nnb_status status = run_rounds(t, &refinement, *options, terms);
+    if (status == NNB_OK)
+        nnbi_exchange_states(*t->job->network, refinement.best);
+    nnb_free(refinement.best);
+    t->job->misfit = NAN;
+    return status;
+}
+
 static nnb_status measure_misfit(training *t, const nnb_fit_options *of_run) {
     t->job->misfit = NAN;
     if (t->job->report.solver != NNB_LM || !nnbi_has_finished(t->job))
@@ -161,6 +209,8 @@ static nnb_status train(training *t) {
     nnb_status status = start_network(t);
     NNBI_TRY(nnbi_agree(runner->host, status == NNB_OK ? choose_rows(t) : status));
     nnbi_count_samples(&t->seen, runner->host);
+    if (recipe->refinements > 0)
+        NNBI_TRY(resize_network(t));
     NNBI_TRY(nnbi_open_core(&t->core, &t->pool, *t->job->network, &t->seen, runner->host));
     runner->in_trial = t->job->fold != NNBI_ALL_ROWS;
     bool is_whole_model = caller && caller->members == 1 && recipe->parts == 1 &&
@@ -169,12 +219,13 @@ static nnb_status train(training *t) {
     if (t->job->was_shown)
         runner->shown = *t->job->network;
     nnb_fit_options options = options_for(t);
+    nnbi_run_terms terms = {recipe->caution * t->seen.copies, .expects_noise = recipe->caution > 1};
+    if (recipe->refinements > 0)
+        return refine(t, &options, terms);
     if (recipe->start == NNBI_SHARP_START)
         NNBI_TRY(run_closely(t, options));
     if (t->job->report.stop != NNB_STOP_CALLBACK)
-        NNBI_TRY(run(t, &options,
-                     (nnbi_run_terms){recipe->caution * t->seen.copies,
-                                      .expects_noise = recipe->caution > 1}));
+        NNBI_TRY(run(t, &options, terms));
     if (t->core.net)
         nnbi_join_core(&t->core, *t->job->network);
     return measure_misfit(t, &options);

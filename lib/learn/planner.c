@@ -1,6 +1,7 @@
 #include "learn/planner.h"
 
 #include "base/error.h"
+#include "learn/goal.h"
 
 /* ---- The budget ---- */
 
@@ -11,6 +12,9 @@ static const double SECOND = 1.5e10;
 /* The seconds that a user will wait for any table; and for a wide network, whose products run
  * faster than they are counted. */
 static const double PATIENCE = 18, PATIENCE_FOR_WIDE = 21;
+
+/* The budgets that a goal may take in all. */
+static const double BUDGETS_FOR_GOAL = 10;
 
 /* Shares of the budget. A call that fixes the widths has fewer trials, and each gets more. */
 static const double TRIAL_SHARE = 1.0 / 10, TRIAL_SHARE_OF_FIXED_WIDTHS = 1.0 / 4;
@@ -43,13 +47,16 @@ void nnbi_start_planner(nnbi_planner *planner, const nnbi_problem *problem) {
     planner->budget = budget_for(problem);
     planner->standings =
         (nnbi_standings){problem, .allowance = share * planner->budget, .left = planner->budget,
-                         .reserve = fmax(PATIENCE_FOR_WIDE * SECOND - planner->budget, 0)};
+                         .reserve = fmax(PATIENCE_FOR_WIDE * SECOND - planner->budget, 0),
+                         .for_goal = (BUDGETS_FOR_GOAL - 1) * planner->budget};
 }
 
 double nnbi_final_allowance(const nnbi_planner *planner, const nnbi_recipe *recipe) {
     double left = nnbi_work_left(&planner->standings, recipe);
     if (recipe->solver == NNB_SOAP)
         return left;
+    if (recipe->refinements > 0)
+        return fmin(fmax(left, LEAST_FINAL_SHARE * planner->budget), planner->budget);
     return fmin(fmax(left, LEAST_FINAL_SHARE * planner->budget),
                 MOST_FINAL_SHARE * planner->budget);
 }
@@ -57,7 +64,7 @@ double nnbi_final_allowance(const nnbi_planner *planner, const nnbi_recipe *reci
 /* At most, for the networks that `base` does not bring. */
 static double trial_work(const nnbi_problem *problem, const nnbi_recipe *recipe,
                          const nnbi_trial *base) {
-    size_t runs = problem->folds.count * (recipe->networks - (base ? base->recipe.networks : 0));
+    size_t runs = problem->folds.count * (recipe->networks - nnbi_ready_networks(recipe, base));
     return (double)runs *
            nnbi_run_work(problem, recipe, nnbi_trial_rows(problem, recipe), (double)recipe->epochs);
 }
@@ -119,13 +126,24 @@ static double promise_of(const nnbi_problem *problem, const nnbi_recipe *recipe)
     return promise * fmin(sqrt(few_rows / problem->all.all_rows), 1);
 }
 
-/* On the folds that the trial has had. */
+static double prediction_work(const nnbi_problem *problem, const nnbi_recipe *recipe) {
+    return (double)nnbi_final_networks(problem, recipe) * nnbi_prediction_work(problem, recipe);
+}
+
+/* On the folds that the trial has had. To meet the goal comes first, and then to be cheap. */
 static double advantage_over(const nnbi_problem *problem, const nnbi_trial *trial,
                              const nnbi_trial *other, bool early) {
+    bool meets = nnbi_meets_goal(problem, trial), other_meets = nnbi_meets_goal(problem, other);
+    if (!early && meets != other_meets)
+        return meets ? INFINITY : -INFINITY;
+    if (!early && meets)
+        return prediction_work(problem, &other->recipe) - prediction_work(problem, &trial->recipe);
+    double doublings = doublings_over(problem, &trial->recipe, &other->recipe);
+    if (!early && trial->recipe.refinements + other->recipe.refinements > 0)
+        return nnbi_advantage(problem, &trial->by_goal, &other->by_goal, doublings);
     double promise = promise_of(problem, &trial->recipe) - promise_of(problem, &other->recipe);
     return promise + nnbi_advantage(problem, early ? &trial->early : &trial->verdict,
-                                    early ? &other->early : &other->verdict,
-                                    doublings_over(problem, &trial->recipe, &other->recipe));
+                                    early ? &other->early : &other->verdict, doublings);
 }
 
 /* Makes the trial the champion, if it pays. */
@@ -171,6 +189,12 @@ static bool was_tried(const nnbi_planner *planner, const nnbi_recipe *recipe) {
     return false;
 }
 
+static bool is_dearer_than_needed(const nnbi_standings *standings, const nnbi_recipe *recipe) {
+    const nnbi_problem *problem = standings->problem;
+    return nnbi_meets_goal(problem, standings->best) &&
+           prediction_work(problem, recipe) >= prediction_work(problem, &standings->best->recipe);
+}
+
 static nnb_status start_trials(nnbi_planner *planner, climb *c, const nnbi_proposals *proposals) {
     const nnbi_problem *problem = planner->standings.problem;
     double taken = 0; /* by this step's trials */
@@ -181,7 +205,7 @@ static nnb_status start_trials(nnbi_planner *planner, climb *c, const nnbi_propo
     c->too_costly = proposals->too_costly;
     for (size_t i = 0; i < proposals->count && planner->trial_count < NNB_MOST_TRIALS; i++) {
         const nnbi_recipe *recipe = &proposals->recipes[i];
-        if (was_tried(planner, recipe))
+        if (was_tried(planner, recipe) || is_dearer_than_needed(&planner->standings, recipe))
             continue;
         double work = trial_work(problem, recipe, proposals->base);
         double left = nnbi_work_left(&planner->standings, recipe) - taken;
@@ -204,7 +228,7 @@ static void drop_hopeless(nnbi_planner *planner, const climb *c) {
     for (nnbi_trial *trial = c->trials; trial < c->trials + c->count; trial++)
         for (size_t i = 0; i <= c->count && !trial->dropped; i++) {
             const nnbi_trial *rival = i < c->count ? &c->trials[i] : c->best;
-            if (rival && !rival->dropped && rival != trial)
+            if (rival && !rival->dropped && rival != trial && !nnbi_meets_goal(problem, trial))
                 trial->dropped = advantage_over(problem, rival, trial, true) > hopeless;
         }
 }
@@ -246,19 +270,24 @@ static void release_losers(nnbi_planner *planner, const climb *c) {
             nnbi_release_trial(t);
 }
 
-/* A step pays if it beats the best of its kind. The caller's weights start from nothing. */
-static const nnbi_trial *first_rival(nnbi_standings *standings, const nnbi_recipe *recipe) {
+/* A step pays if it beats the trial that it builds on, or else the best of its kind. The caller's
+ * weights start from nothing. */
+static const nnbi_trial *first_rival(nnbi_standings *standings, const nnbi_proposals *proposals) {
+    const nnbi_recipe *recipe = proposals->recipes;
+    if (proposals->base)
+        return proposals->base;
     return recipe->start == NNBI_CALLERS_START ? NULL : *champion_of_kind(standings, recipe);
 }
 
 static nnb_status climb_ladder(nnbi_planner *planner, const nnbi_family *family) {
     climb c = {family, .step = 1};
+    planner->standings.setbacks = 0;
     for (bool going = true; going && !planner->scheduler.stopped; c.step++) {
         nnbi_proposals proposals = {.count = 0};
         if (!family->propose(family, &planner->standings, c.step, &proposals))
             break;
         if (!c.best && proposals.count > 0)
-            c.best = first_rival(&planner->standings, proposals.recipes);
+            c.best = first_rival(&planner->standings, &proposals);
         NNBI_TRY(start_trials(planner, &c, &proposals));
         NNBI_TRY(run_trials(planner, &c));
         bool paid = rank_trials(planner, &c), was_known = c.count == 0 && !c.too_costly;
@@ -266,7 +295,9 @@ static nnb_status climb_ladder(nnbi_planner *planner, const nnbi_family *family)
         if (was_gaining && c.too_costly && c.best && !family->takes_every_step)
             planner->trials[c.best - planner->trials].out_of_budget = true;
         release_losers(planner, &c);
-        going = paid || was_known || family->takes_every_step;
+        bool is_setback = !paid && (!was_known || family->retries > 0);
+        planner->standings.setbacks += is_setback;
+        going = planner->standings.setbacks <= family->retries || family->takes_every_step;
     }
     return NNB_OK;
 }

@@ -13,8 +13,9 @@ typedef struct {
     nnbi_pool pool;
     nnbi_host *host; /* of the caller's thread */
     nnb_fit_options options;
-    nnb_model *caller; /* nnb_fit's model; NULL for nnb_learn */
-    nnb_spec wanted;   /* zeros where the planner may choose */
+    nnb_model *caller;       /* nnb_fit's model; NULL for nnb_learn */
+    nnb_spec wanted;         /* zeros where the planner may choose */
+    bool has_free_precision; /* `wanted` has that of x, but the call did not ask for it */
     size_t inputs, outputs;
     nnbi_samples all;
     nnbi_survey survey;

@@ -15,7 +15,9 @@ bool nnbi_same_recipe(const nnbi_recipe *a, const nnbi_recipe *b) {
                      a->components == b->components && a->encoding == b->encoding;
     bool same_runs = a->start == b->start && a->caution == b->caution && a->solver == b->solver &&
                      a->epochs == b->epochs && a->penalty == b->penalty && a->descent == b->descent;
-    return same_shape && same_data && same_runs;
+    bool same_finish = (a->refinements > 0) == (b->refinements > 0) && a->aim == b->aim &&
+                       a->in_float == b->in_float;
+    return same_shape && same_data && same_runs && same_finish;
 }
 
 size_t nnbi_bins_of(const nnbi_problem *problem, const nnbi_recipe *recipe) {
@@ -65,10 +67,52 @@ double nnbi_trial_rows(const nnbi_problem *problem, const nnbi_recipe *recipe) {
     double rows = problem->all.all_rows;
     if (folds->held_out)
         rows -= folds->all_rows / (double)folds->count;
-    if (recipe->solver != NNB_LM || !folds->held_out)
+    if (recipe->solver != NNB_LM || !folds->held_out || recipe->refinements > 0)
         return rows;
     return fmin(rows,
                 fmax(rows_a_parameter * nnbi_trained_parameters(problem, recipe), fewest_rows));
+}
+
+/* A refinement needs fewer still, since it picks the rows that matter. */
+double nnbi_rows_an_epoch(const nnbi_problem *problem, const nnbi_recipe *recipe, double rows) {
+    const double rows_a_parameter = 20, fewest_rows = 5000;
+    if (recipe->refinements == 0 || recipe->solver != NNB_LM)
+        return rows;
+    return fmin(rows,
+                fmax(rows_a_parameter * nnbi_trained_parameters(problem, recipe), fewest_rows));
+}
+
+static double unit_work(nnb_activation activation) {
+    const double of_kink = 3, of_exponential = 20, of_sine = 40;
+    const nnbi_activation *g = nnbi_activation_of(activation);
+    if (g && g->smoothness <= NNBI_KINKED)
+        return of_kink;
+    return activation == NNB_SINE ? of_sine : of_exponential;
+}
+
+/* The model has the encoder and the targets themselves, where training had neither. */
+static double layers_work(const nnbi_problem *problem, const nnbi_recipe *recipe) {
+    double work = 0, inputs = (double)nnbi_trained_width(problem, recipe, 0);
+    if (recipe->encoding != NNBI_NOT_ENCODED)
+        work = inputs * ((double)problem->inputs + 1 + unit_work(NNB_TANH));
+    for (size_t l = 1; l <= recipe->shape.layers; l++) {
+        double units = (double)nnbi_trained_width(problem, recipe, l);
+        work += units * (inputs + 1 + unit_work(recipe->shape.activation));
+        inputs = units;
+    }
+    return work + (inputs + 1) * (double)problem->outputs;
+}
+
+/* Where the call fixes the widths, the layers are the same for all. */
+double nnbi_prediction_work(const nnbi_problem *problem, const nnbi_recipe *recipe) {
+    const double a_compression = 300; /* which is always in double */
+    double work = problem->wanted.widths ? 1 : layers_work(problem, recipe);
+    if (problem->wanted.type == NNB_F64 && !recipe->in_float)
+        work *= 2;
+    for (nnb_side side = NNB_INPUTS; side <= NNB_OUTPUTS; side++)
+        work += a_compression *
+                (double)nnbi_units_of(problem, side, recipe->units[side])->compressed_count;
+    return work;
 }
 
 double nnbi_batch_of(const nnbi_recipe *recipe, double rows) {
@@ -109,7 +153,8 @@ static double epoch_work(const nnbi_problem *problem, const nnbi_recipe *recipe,
     const double in_float = 0.5, evaluations_an_iteration = 1.3, a_compression = 50;
     nnbi_network_size size = size_of(problem, recipe);
     if (recipe->solver == NNB_LM)
-        return nnbi_lm_work(size, rows, nnbi_given(&problem->all.slopes), 0);
+        return nnbi_lm_work(size, nnbi_rows_an_epoch(problem, recipe, rows),
+                            nnbi_given(&problem->all.slopes), 0);
     double row_work = pass_work(problem, size);
     if (recipe->encoding == NNBI_NOT_ENCODED) /* each pass compresses the inputs again */
         row_work +=
@@ -184,6 +229,10 @@ void nnbi_describe_recipe(const nnbi_problem *problem, const nnbi_recipe *recipe
         append(text, size, ", sharp start");
     if (recipe->start == NNBI_CALLERS_START)
         append(text, size, ", from the given weights");
+    if (recipe->refinements > 0)
+        append(text, size, ", refined");
+    if (recipe->in_float)
+        append(text, size, ", in float");
     if (recipe->caution > 1)
         append(text, size, ", caution %.2g", recipe->caution);
     if (recipe->penalty > 0)

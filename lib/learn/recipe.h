@@ -54,6 +54,11 @@ typedef struct {
     double steps;                /* of SOAP, from which its epochs follow */
     int64_t epochs;
     double penalty; /* λ over the number of rows, for L-BFGS */
+    /* For a goal. A refinement goes on from the networks of an earlier trial, at this width, and
+     * lowers their greatest error: see refinement.h. It may end once its own rows are at `aim`. */
+    size_t refinements;
+    double aim;
+    bool in_float; /* the model, whatever its networks were trained in */
 } nnbi_recipe;
 
 static inline bool nnbi_is_line(const nnbi_recipe *recipe) {
@@ -70,6 +75,10 @@ size_t nnbi_trained_width(const nnbi_problem *problem, const nnbi_recipe *recipe
 double nnbi_trained_parameters(const nnbi_problem *problem, const nnbi_recipe *recipe);
 /* The rows, over all ranks, that a network trains on in a trial. */
 double nnbi_trial_rows(const nnbi_problem *problem, const nnbi_recipe *recipe);
+/* Of those that a run sees, the rows that it reads in each epoch. */
+double nnbi_rows_an_epoch(const nnbi_problem *problem, const nnbi_recipe *recipe, double rows);
+/* The time of a prediction by one member of its model, in multiply-adds of floats. */
+double nnbi_prediction_work(const nnbi_problem *problem, const nnbi_recipe *recipe);
 /* The work of one run: multiply-adds in double, or their worth in time. */
 double nnbi_run_work(const nnbi_problem *problem, const nnbi_recipe *recipe, double rows,
                      double epochs);

@@ -44,6 +44,7 @@ static int relay(const nnb_progress *progress, void *context) {
 
 nnb_fit_options nnbi_options_of(nnbi_runner *runner) {
     nnb_fit_options options = runner->scheduler->problem->options;
+    options.goal = options.relative_goal = 0; /* which only the planner pursues */
     options.threads = runner->threads;
     options.progress = options.progress ? relay : NULL;
     options.user = runner;

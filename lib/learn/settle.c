@@ -5,6 +5,8 @@
 /* In a trial. A network needs some tens of iterations before it can be judged, and gains little
  * order after 150. A line needs only those in which the evidence settles. */
 enum { FEWEST_LM_EPOCHS = 35, FEWEST_EPOCHS_OF_A_LINE = 20, MOST_LM_EPOCHS = 150 };
+/* A refinement ends by itself when it stalls. */
+enum { MOST_REFINING_EPOCHS = 400 };
 
 static void obey_architecture(nnbi_recipe *recipe, const nnbi_problem *problem) {
     const nnb_spec *wanted = &problem->wanted;
@@ -45,7 +47,7 @@ static nnbi_settlement settle_lm(nnbi_recipe *recipe, const nnbi_problem *proble
     bool is_line = recipe->shape.layers == 0;
     double fewest = is_line ? FEWEST_EPOCHS_OF_A_LINE : FEWEST_LM_EPOCHS;
     size_t fewest_components = is_line ? problem->inputs : FEWEST_COMPONENTS;
-    if (recipe->start == NNBI_CALLERS_START)
+    if (recipe->start == NNBI_CALLERS_START || recipe->refinements > 0)
         fewest_components = recipe->components;
     while (recipe->components > fewest_components &&
            epochs_within(recipe, problem, allowance) < 2 * fewest)
@@ -53,7 +55,8 @@ static nnbi_settlement settle_lm(nnbi_recipe *recipe, const nnbi_problem *proble
     double epochs = epochs_within(recipe, problem, allowance);
     if (epochs < fewest)
         return NNBI_TOO_COSTLY;
-    recipe->epochs = (int64_t)fmin(epochs, MOST_LM_EPOCHS);
+    recipe->epochs =
+        (int64_t)fmin(epochs, recipe->refinements > 0 ? MOST_REFINING_EPOCHS : MOST_LM_EPOCHS);
     return NNBI_SETTLED;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "learn/assemble.h"
+#include "learn/goal.h"
 #include "learn/mean.h"
 #include "learn/network.h"
 #include "learn/quality.h"
@@ -10,9 +11,17 @@
 
 #include <string.h>
 
+size_t nnbi_ready_networks(const nnbi_recipe *recipe, const nnbi_trial *base) {
+    return base && base->recipe.refinements == recipe->refinements ? base->recipe.networks : 0;
+}
+
+bool nnbi_meets_goal(const nnbi_problem *problem, const nnbi_trial *trial) {
+    return trial && trial->ratio <= 1 && trial->held_out_ratio <= nnbi_safe_ratio(problem);
+}
+
 static nnb_status copy_networks(nnbi_trial *trial, const nnbi_trial *base) {
     for (size_t f = 0; f < base->folds; f++)
-        for (size_t i = 0; i < base->recipe.networks; i++) {
+        for (size_t i = 0; i < nnbi_min(base->recipe.networks, trial->recipe.networks); i++) {
             const nnb_model *network = nnbi_fold_networks(base, f)[i];
             NNBI_TRY(nnbi_copy_model(&nnbi_fold_networks(trial, f)[i], network, network->type));
         }
@@ -22,7 +31,12 @@ static nnb_status copy_networks(nnbi_trial *trial, const nnbi_trial *base) {
 nnb_status nnbi_start_trial(nnbi_trial *trial, const nnbi_problem *problem,
                             const nnbi_recipe *recipe, const nnbi_trial *base) {
     const nnbi_folds *folds = &problem->folds;
-    *trial = (nnbi_trial){.recipe = *recipe, .error = NAN};
+    *trial = (nnbi_trial){.recipe = *recipe,
+                          .error = NAN,
+                          .held_out_ratio = NAN,
+                          .ratio = NAN,
+                          .ready = nnbi_ready_networks(recipe, base),
+                          .misfit = base ? base->misfit : 0};
     trial->networks =
         nnbi_allocate(&trial->pool, NNBI_MOST_FOLDS * recipe->networks, sizeof(nnb_model *));
     trial->predictions =
@@ -45,6 +59,7 @@ void nnbi_release_trial(nnbi_trial *trial) {
 typedef struct {
     nnbi_trial *trial;
     size_t fold;
+    double ratio; /* with a goal: its model's greatest, on all rows */
 } prediction_job;
 
 static nnb_status restore_means(nnb_model *model, const nnbi_problem *problem, size_t fold,
@@ -61,7 +76,7 @@ static nnb_status restore_means(nnb_model *model, const nnbi_problem *problem, s
 }
 
 static nnb_status predict_fold(void *jobs, size_t index, nnbi_runner *runner) {
-    const prediction_job *job = (const prediction_job *)jobs + index;
+    prediction_job *job = (prediction_job *)jobs + index;
     const nnbi_problem *problem = runner->scheduler->problem;
     const nnbi_trial *trial = job->trial;
     nnbi_rows rows = problem->folds.rows[job->fold];
@@ -75,6 +90,9 @@ static nnb_status predict_fold(void *jobs, size_t index, nnbi_runner *runner) {
     if (status == NNB_OK)
         status = nnbi_agree(runner->host,
                             nnbi_predict_indexed(model, &problem->all.x, rows, predictions, NULL));
+    if (status == NNB_OK && nnbi_has_goal(&problem->options))
+        status =
+            nnbi_measure_ratios(problem, model, problem->all.rows, runner->host, NULL, &job->ratio);
     nnb_free(model);
     return status;
 }
@@ -111,10 +129,9 @@ static nnb_status train_networks(advance *a) {
     NNBI_TRY(nnbi_agree(a->scheduler->problem->host, a->pool.status));
     for (nnbi_trial *trial = a->trials; trial < a->trials + a->count; trial++)
         for (size_t f = trial->folds; f < a->folds && !trial->dropped; f++)
-            for (size_t i = 0; i < trial->recipe.networks; i++) {
+            for (size_t i = trial->ready; i < trial->recipe.networks; i++) {
                 nnb_model **network = &nnbi_fold_networks(trial, f)[i];
-                if (!*network)
-                    add_run(a, (nnbi_network_job){&trial->recipe, i, f, network, .work = 0});
+                add_run(a, (nnbi_network_job){&trial->recipe, i, f, network, .work = 0});
             }
     return nnbi_run_jobs(a->scheduler, nnbi_train_network, a->runs, a->run_count);
 }
@@ -138,9 +155,12 @@ static nnb_status predict_folds(advance *a) {
     for (nnbi_trial *trial = a->trials; trial < a->trials + a->count; trial++) {
         take_in_runs(a, trial);
         for (; trial->folds < a->folds && !trial->dropped; trial->folds++)
-            jobs[count++] = (prediction_job){trial, trial->folds};
+            jobs[count++] = (prediction_job){trial, trial->folds, NAN};
     }
-    return nnbi_run_jobs(a->scheduler, predict_fold, jobs, count);
+    NNBI_TRY(nnbi_run_jobs(a->scheduler, predict_fold, jobs, count));
+    for (const prediction_job *job = jobs; job < jobs + count; job++)
+        job->trial->ratio = fmax(job->trial->ratio, job->ratio);
+    return NNB_OK;
 }
 
 static nnb_status judge(nnbi_trial *trial, const nnbi_problem *problem) {
@@ -158,6 +178,9 @@ static nnb_status judge(nnbi_trial *trial, const nnbi_problem *problem) {
         trial->sharpness = nnbi_temper_predictions(problem, predictions, places);
     nnbi_judge(verdict, problem, predictions, trial->folds);
     trial->error = nnbi_held_out_error(problem, predictions, trial->folds, false);
+    if (nnbi_has_goal(&problem->options))
+        trial->held_out_ratio =
+            nnbi_judge_by_goal(&trial->by_goal, problem, predictions, trial->folds);
     trial->dropped = isinf(verdict->score);
     return NNB_OK;
 }

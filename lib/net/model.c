@@ -191,6 +191,11 @@ nnb_status nnb_create(nnb_model **net, const nnb_spec *spec) {
     return status;
 }
 
+void nnbi_copy_penalties(nnb_model *to, const nnb_model *from) {
+    memcpy(to->state.penalties, from->state.penalties, nnbi_group_count(to) * sizeof(double));
+    to->state.lambda = from->state.lambda;
+}
+
 static nnb_status copy_members(nnb_model **copy, const nnb_model *net, nnbi_range members,
                                nnb_type type) {
     nnb_spec spec = nnb_get_spec(net);
@@ -204,10 +209,9 @@ static nnb_status copy_members(nnb_model **copy, const nnb_model *net, nnbi_rang
                            nnbi_member_weights(net, members.first + m));
     nnbi_copy_units(*copy, net);
     memcpy(to->output_weights, from->output_weights, net->outputs * sizeof(double));
-    memcpy(to->penalties, from->penalties, nnbi_group_count(net) * sizeof(double));
+    nnbi_copy_penalties(*copy, net);
     to->untrained = from->untrained;
     to->fits = from->fits;
-    to->lambda = from->lambda;
     return NNB_OK;
 }
 

@@ -70,6 +70,8 @@ void nnbi_assign_scaling(nnb_model *net, nnb_side side, const double *offset, co
 /* Between models with the same inputs and outputs: one side's scaling; both, and the range. */
 void nnbi_copy_scaling(nnb_model *to, const nnb_model *from, nnb_side side);
 void nnbi_copy_units(nnb_model *to, const nnb_model *from);
+/* Between models with the same inputs and depth: λ, and each group's multiple of it. */
+void nnbi_copy_penalties(nnb_model *to, const nnb_model *from);
 /* The same network, scaling, range and λ, in the given precision; without labels, error bars or
  * unfinished training. */
 nnb_status nnbi_copy_model(nnb_model **copy, const nnb_model *net, nnb_type type);

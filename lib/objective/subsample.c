@@ -21,8 +21,36 @@ void nnbi_subsample_init(nnbi_subsample *s, nnbi_pool *pool, const nnbi_objectiv
     if (s->run > 1)
         s->index =
             nnbi_allocate_scratch(pool, nnbi_divide_up(all->rows.count, s->run), sizeof *s->index);
+    if (s->run > 1 && nnbi_given(&all->weights))
+        s->weights = nnbi_allocate_scratch(pool, all->x.rows, sizeof *s->weights);
     s->candidate.output_weights = nnbi_allocate(pool, objective->net->outputs, sizeof(double));
     s->objective = nnbi_on_samples(objective, &s->samples);
+}
+
+/* The rows lie end to end, each as long as its weight. So a heavy row is never missed, and counts
+ * as often as it is drawn. */
+static void draw_rows(nnbi_subsample *s, const nnbi_samples *all, uint64_t state) {
+    size_t count = all->rows.count, i = 0;
+    double mean = 0, end = 0; /* of the first i rows, in mean weights */
+    for (size_t r = 0; s->weights && r < count; r++)
+        mean += nnbi_get(&all->weights, nnbi_row_at(&all->rows, r), 0) / (double)count;
+    nnbi_rows *drawn = &s->samples.rows;
+    *drawn = (nnbi_rows){s->index, 0, 0};
+    for (size_t first = 0; first < count; first += s->run) {
+        double place = (double)(first + nnbi_random_below(&state, s->run)) + 0.5;
+        for (; end < place && i < count; i++)
+            end += s->weights ? nnbi_get(&all->weights, nnbi_row_at(&all->rows, i), 0) / mean : 1;
+        if (end < place)
+            break;
+        size_t row = nnbi_row_at(&all->rows, i - 1);
+        bool is_new = drawn->count == 0 || s->index[drawn->count - 1] != row;
+        if (is_new)
+            s->index[drawn->count++] = row;
+        if (s->weights)
+            s->weights[row] = is_new ? mean : s->weights[row] + mean;
+    }
+    if (s->weights)
+        s->samples.weights = nnb_rows(s->weights, all->x.rows, 1);
 }
 
 void nnbi_draw_subsample(nnbi_subsample *s, const nnbi_objective *objective,
@@ -35,12 +63,6 @@ void nnbi_draw_subsample(nnbi_subsample *s, const nnbi_objective *objective,
     s->candidate.penalties = candidate->penalties;
     for (size_t k = 0; k < objective->net->outputs; k++)
         s->candidate.output_weights[k] = (double)s->run * candidate->output_weights[k];
-    if (s->run == 1)
-        return;
-    s->samples.rows = (nnbi_rows){s->index, 0, 0};
-    for (size_t first = 0; first < all->rows.count; first += s->run) {
-        size_t i = first + nnbi_random_below(&state, s->run);
-        if (i < all->rows.count)
-            s->index[s->samples.rows.count++] = nnbi_row_at(&all->rows, i);
-    }
+    if (s->run > 1)
+        draw_rows(s, all, state);
 }

@@ -155,7 +155,10 @@ nnb_status nnbi_levenberg_marquardt(const nnbi_objective *objective, nnbi_candid
                                     nnbi_run *run, nnbi_monitor *monitor) {
     const nnb_model *net = objective->net;
     nnbi_pool pool = {0};
-    state s = {.objective = objective, .candidate = candidate, .n = net->parameters};
+    state s = {.objective = objective,
+               .candidate = candidate,
+               .n = net->parameters,
+               .damping = run->damping};
     double **vectors[] = {&s.p, &s.gradient, &s.velocity, &s.acceleration, &s.trial};
     for (size_t i = 0; i < sizeof vectors / sizeof *vectors; i++)
         *vectors[i] = nnbi_allocate(&pool, s.n, sizeof(double));
@@ -167,6 +170,7 @@ nnb_status nnbi_levenberg_marquardt(const nnbi_objective *objective, nnbi_candid
     nnb_status status = nnbi_agree(objective->host, pool.status);
     if (status == NNB_OK)
         minimise(&s, run, monitor);
+    run->damping = s.damping;
     nnbi_free_pool(&pool);
     return status;
 }

@@ -21,6 +21,7 @@ typedef struct {
     int64_t epochs, epochs_done;
     double tolerance;
     double noisy_tolerance; /* LM's, if greater, while the residuals are far from exact */
+    double damping;         /* LM's: that it starts from, unless 0; and that it ended with */
     nnb_stop stop;
 } nnbi_run;
 
