@@ -1,9 +1,16 @@
-cmake_minimum_required(VERSION 3.24)
+cmake_minimum_required(VERSION 4.4)
 
 file(STRINGS include/nnblas.h version_line REGEX "define NNB_VERSION")
 string(REGEX MATCH "[0-9.]+" version "${version_line}")
 project(nnblas VERSION ${version} LANGUAGES C
         DESCRIPTION "Multilayer perceptrons on CBLAS and LAPACKE")
+
+set(oldest_GNU 16)
+set(oldest_Clang 22)
+if(CMAKE_C_COMPILER_VERSION VERSION_LESS "${oldest_${CMAKE_C_COMPILER_ID}}")
+  message(FATAL_ERROR "libnnblas is written in C23, for GCC ${oldest_GNU} or Clang ${oldest_Clang}. "
+          "${CMAKE_C_COMPILER} is version ${CMAKE_C_COMPILER_VERSION}; name another in CC.")
+endif()
 
 include(CheckLanguage)
 include(GNUInstallDirs)
@@ -30,7 +37,7 @@ option(NNBLAS_ASSERTIONS "Check what the kernels rely on, as a Debug build does"
 option(NNBLAS_AVX "On x86-64, build the AVX2 and AVX-512 kernels too" ON)
 set(NNBLAS_BLAS openblas CACHE STRING "The library that holds CBLAS, by name or path")
 
-set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD 23)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
@@ -38,6 +45,7 @@ add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_XOPEN_SOURCE=700>)
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wconversion;-Wno-sign-conversion>"
   "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes;-Wvla>"
+  $<$<COMPILE_LANG_AND_ID:C,Clang>:-Wno-enum-float-conversion> # whole constants are enumerators
   $<$<COMPILE_LANGUAGE:C>:-Werror=switch> # so that a new activation cannot be overlooked
   "$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-Wall;-std=f2018>"
   $<$<BOOL:${NNBLAS_WERROR}>:-Werror>)

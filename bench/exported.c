@@ -34,7 +34,7 @@ static void *exported(const char *command, const char *compiler, const char *ext
         "'%s' export net.safetensors -o net.%s >/dev/null && "
         "%s -O3 -march=native -fno-semantic-interposition -shared -fPIC net.%s -o net.%s.so -lm",
         command, extension, compiler, extension, extension);
-    int status = system(line); // NOLINT(cert-env33-c): compiling is part of the benchmark
+    int status = system(line); // NOLINT: compiling is part of the benchmark
     (void)snprintf(line, sizeof line, "./net.%s.so", extension);
     void *library = status == 0 ? dlopen(line, RTLD_NOW) : NULL;
     if (!library)

@@ -14,7 +14,7 @@ const workload workloads[WORKLOADS] = {
     {"wide", 4, {1024, 1024, 1024, 10}, NNB_RELU, NNB_SOFTMAX, 512},
 };
 
-_Noreturn static void quit(const char *message, const char *detail) {
+[[noreturn]] static void quit(const char *message, const char *detail) {
     (void)fprintf(stderr, "%s%s\n", message, detail);
     exit(1);
 }

@@ -4,8 +4,6 @@
 
 #include <nnblas.h>
 
-#include <stdbool.h>
-
 enum { MAX_LAYERS = 16, WORKLOADS = 5 };
 
 typedef struct {

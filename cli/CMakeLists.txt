@@ -16,20 +16,10 @@ add_library(nnblas_onnx_messages OBJECT ${generated}/onnx.pb-c.c)
 target_include_directories(nnblas_onnx_messages SYSTEM PUBLIC ${generated} ${NNBLAS_PROTOBUF_INCLUDE})
 target_compile_options(nnblas_onnx_messages PRIVATE -w)
 
-# A text file, as an array of that name.
-function(embed name file)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
-  file(READ ${file} digits HEX)
-  string(REGEX REPLACE "(..)" "0x\\1," bytes ${digits})
-  file(CONFIGURE OUTPUT ${generated}/${name}.c CONTENT "const char ${name}[] = {${bytes}0};\n")
-endfunction()
-embed(C_TEMPLATE export/program.c.in)
-embed(FORTRAN_TEMPLATE export/program.f90.in)
-
 # All but the start and the end of the process, which the fuzzers replace.
 file(GLOB sources CONFIGURE_DEPENDS *.c dataset/*.c export/*.c onnx/*.c plot/*.c quality/*.c table/*.c)
 list(FILTER sources EXCLUDE REGEX "/(main|quit)\\.c$")
-add_library(nnblas_command STATIC ${sources} ${generated}/C_TEMPLATE.c ${generated}/FORTRAN_TEMPLATE.c)
+add_library(nnblas_command STATIC ${sources})
 target_include_directories(nnblas_command PUBLIC .)
 target_include_directories(nnblas_command SYSTEM PUBLIC ${NNBLAS_CSV_INCLUDE} ${NNBLAS_JANSSON_INCLUDE}
                            ${NNBLAS_UNISTRING_INCLUDE} ${NNBLAS_ZLIB_INCLUDE})

@@ -1,7 +1,6 @@
 #include "characters.h"
 
 #include <limits.h>
-#include <stdbool.h>
 #include <string.h>
 #include <wctype.h>
 

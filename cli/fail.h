@@ -6,7 +6,7 @@
 
 #include <nnblas.h>
 
-__attribute__((format(printf, 2, 3))) _Noreturn void fail_with(int code, const char *format, ...);
+[[noreturn, gnu::format(printf, 2, 3)]] void fail_with(int code, const char *format, ...);
 
 #define FAIL(...) fail_with(EXIT_ERROR, __VA_ARGS__)
 #define MISUSE(...) fail_with(EXIT_USAGE, __VA_ARGS__)

@@ -1,6 +1,5 @@
 #include "file_kind.h"
 
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 

@@ -36,8 +36,8 @@ void print_goal(const nnb_fit_options *options, double ratio, nnb_limit limit) {
         [NNB_LIMIT_BUDGET] = "the work allowed ran out, and more rows would not help yet",
         [NNB_LIMIT_ROWS] =
             "more rows would help, since the model fits its own better than new ones",
-        [NNB_LIMIT_NOISE] = "more rows would not help, since the model misses its own too: look "
-                            "for noise, a jump, a wrong value or a missing input"};
+        [NNB_LIMIT_NOISE] = ("more rows would not help, since the model misses its own too: look "
+                             "for noise, a jump, a wrong value or a missing input")};
     if (ratio <= 1)
         printf("goal of %s met: the worst error is %.2g of it\n", describe_goal(options), ratio);
     else

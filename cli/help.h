@@ -1,6 +1,6 @@
 #ifndef HELP_H
 #define HELP_H
 
-_Noreturn void show_help(void);
+[[noreturn]] void show_help(void);
 
 #endif

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 typedef struct block {
-    _Alignas(max_align_t) struct block *before;
+    alignas(max_align_t) struct block *before;
     struct block *after;
 } block;
 

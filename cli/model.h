@@ -4,8 +4,6 @@
 
 #include <nnblas.h>
 
-#include <stdbool.h>
-
 /* A file of another kind is told what it is. */
 nnb_model *load_model(const char *path);
 

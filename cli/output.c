@@ -30,7 +30,7 @@ void print_to(FILE *content, const char *format, ...) {
         FAIL("out of memory for the output");
 }
 
-static _Noreturn void cannot_write(const char *path, int cause) {
+[[noreturn]] static void cannot_write(const char *path, int cause) {
     FAIL("cannot write %s: %s", path, strerror(cause));
 }
 

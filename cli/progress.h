@@ -4,8 +4,6 @@
 
 #include <nnblas.h>
 
-#include <stdbool.h>
-
 enum { CURVE_POINTS = 512 };
 
 typedef struct {

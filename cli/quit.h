@@ -9,7 +9,7 @@ enum {
     EXIT_SIGNALLED = 128 /* plus its number */
 };
 
-_Noreturn void quit(int code);
-_Noreturn void quit_with(int code, const char *message);
+[[noreturn]] void quit(int code);
+[[noreturn]] void quit_with(int code, const char *message);
 
 #endif

@@ -4,11 +4,10 @@
 
 #include "characters.h"
 
-#include <stdbool.h>
 #include <stddef.h>
 
 char *copy_text(const char *text);
-__attribute__((format(printf, 1, 2))) char *format_text(const char *format, ...);
+[[gnu::format(printf, 1, 2)]] char *format_text(const char *format, ...);
 /* A new text that is safe to show on a terminal. */
 char *printable(const char *text);
 /* A new text in Unicode's composed form, NFC. */
@@ -32,7 +31,7 @@ typedef struct {
     size_t *slots, slot_count; /* a hash table of numbers plus one */
 } text_set;
 
-#define NOT_FOUND ((size_t)-1)
+static constexpr size_t NOT_FOUND = (size_t)-1;
 size_t find_text(const text_set *set, const char *text);
 /* The number of the text, which is copied in if it is new. */
 size_t add_text(text_set *set, const char *text);

@@ -59,7 +59,7 @@ static inline nnb_status nnb_mpi_broadcast(nnb_model **net, int root, MPI_Comm c
                  : rank == root ? nnb_save_memory(*net, bytes, size, &size)
                                 : NNB_OK;
     status = nnb_mpi_worst_(status, comm);
-    for (size_t done = 0; status == NNB_OK && done < size; done += NNB_MPI_PIECE_)
+    for (size_t done = 0; status == NNB_OK && bytes && done < size; done += NNB_MPI_PIECE_)
         if (MPI_Bcast(bytes + done, nnb_mpi_piece_(size - done), MPI_BYTE, root, comm) !=
             MPI_SUCCESS)
             status = NNB_IO_ERROR;

@@ -7,7 +7,7 @@ source scripts/common.sh
 IN_CI=(lint sanitizers clang blas packaging interchange)
 ON_DEMAND=(coverage fuzz emulated huge starvation openblas mkl)
 JOBS=$(nproc)
-CLANG_PACKAGES=(clang libomp-dev libclang-rt-dev)
+CLANG_PACKAGES=(clang-22 libomp-22-dev libclang-rt-22-dev)
 LIBRARY_ONLY=(-DNNBLAS_FORTRAN=OFF -DNNBLAS_CLI=OFF -DNNBLAS_EXAMPLES=OFF -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON)
 
 # build_variant NAME CMAKE_ARGUMENT...
@@ -28,17 +28,17 @@ sources() { git ls-files --cached --others --exclude-standard "$@"; }
 with_command() { NNBLAS=$(realpath "$BUILD/cli/nnblas") PYTHONPATH=$PWD/tests "$@"; }
 
 check_lint() {
-    require_packages clang-format clang-tidy "${CLANG_PACKAGES[@]}" libfann-dev git
+    require_packages clang-format-22 clang-tidy-22 "${CLANG_PACKAGES[@]}" libfann-dev git
     require_environment "$CACHE/lint" ruff mypy numpy
     build all
     scripts/check_structure.sh "$BUILD"
-    sources '*.c' '*.h' '*.cpp' | xargs clang-format --dry-run -Werror
+    sources '*.c' '*.h' '*.cpp' | xargs clang-format-22 --dry-run -Werror
     "$CACHE/lint/bin/ruff" check .
     "$CACHE/lint/bin/ruff" format --check .
     sources '*.py' ':!tests' | xargs "$CACHE/lint/bin/mypy" --strict --ignore-missing-imports --cache-dir "$BUILD-mypy"
-    quietly cmake -S . -B "$BUILD-lint" -DCMAKE_C_COMPILER=clang -DNNBLAS_FORTRAN=OFF -DNNBLAS_FUZZ=ON
+    quietly cmake -S . -B "$BUILD-lint" -DCMAKE_C_COMPILER=clang-22 -DNNBLAS_FORTRAN=OFF -DNNBLAS_FUZZ=ON
     quietly cmake --build "$BUILD-lint" --target nnblas_onnx_messages # for its header
-    sources '*.c' | xargs -P "$JOBS" -n 4 clang-tidy --quiet -p "$BUILD-lint" --extra-arg={-fno-caret-diagnostics,"-I$PWD/include"} \
+    sources '*.c' | xargs -P "$JOBS" -n 4 clang-tidy-22 --quiet -p "$BUILD-lint" --extra-arg={-fno-caret-diagnostics,"-I$PWD/include"} \
         --extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=30000} # a budget that keeps CI short
 }
 
@@ -57,7 +57,7 @@ check_sanitizers() {
 
 check_clang() {
     require_packages "${CLANG_PACKAGES[@]}"
-    build_variant clang -DCMAKE_C_COMPILER=clang -DNNBLAS_BLAS=openblas
+    build_variant clang -DCMAKE_C_COMPILER=clang-22 -DNNBLAS_BLAS=openblas
     run_tests -E "$LONG_FITS|fortran_forms|configure|starvation|allocation|docs|cli_tables|cli_command|mpi_3" # which say little of a compiler
 }
 
@@ -78,7 +78,7 @@ check_blas() {
         require_environment "$CACHE/openblas-openmp" 'openblas>=0.3.34=openmp*'
         LD_PRELOAD=$CACHE/openblas-openmp/lib/libopenblas.so.0 NNBLAS_TEST='the_host_*' "$BUILD/tests/test_threads"
     fi
-    build_variant clang -DCMAKE_C_COMPILER=clang -DNNBLAS_BLAS=blis
+    build_variant clang -DCMAKE_C_COMPILER=clang-22 -DNNBLAS_BLAS=blis
     run_tests -L library -E "$LONG_FITS|allocation"
 }
 
@@ -109,7 +109,7 @@ check_interchange() {
         say "Skipped: it needs micromamba, to install them from conda-forge."
         return
     fi
-    require_environment "$CACHE/interchange" python=3.12 'libblas=*=*openblas' 'pytorch=*=cpu_generic*' \
+    require_environment "$CACHE/interchange" python 'libblas=*=*openblas' 'pytorch=*=cpu_generic*' \
         'onnxruntime=*=*cpu*' onnx onnxscript skl2onnx safetensors
     build nnblas_cli
     with_command "$CACHE/interchange/bin/python" -m unittest discover --buffer tests/interchange
@@ -127,7 +127,7 @@ check_coverage() {
 check_fuzz() {
     require_packages "${CLANG_PACKAGES[@]}"
     variant=$BUILD-fuzz
-    quietly cmake -S . -B "$variant" -DCMAKE_C_COMPILER=clang -DNNBLAS_FORTRAN=OFF -DNNBLAS_FUZZ=ON -DNNBLAS_ASSERTIONS=ON -DCMAKE_BUILD_TYPE=None \
+    quietly cmake -S . -B "$variant" -DCMAKE_C_COMPILER=clang-22 -DNNBLAS_FORTRAN=OFF -DNNBLAS_FUZZ=ON -DNNBLAS_ASSERTIONS=ON -DCMAKE_BUILD_TYPE=None \
         -DCMAKE_C_FLAGS="-O1 -g -fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow -fno-sanitize-recover=all"
     quietly cmake --build "$variant" -j "$JOBS" --target fuzz_model fuzz_onnx fuzz_table
     build nnblas_cli

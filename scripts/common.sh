@@ -4,9 +4,10 @@ BUILD=${NNBLAS_BUILD_DIR:-build}
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/nnblas
 PEERS=$CACHE/peers
 
-LIBRARY_PACKAGES=(gcc libc6-dev make cmake pkg-config libopenblas-dev liblapacke-dev libjansson-dev
+# The compiler and CMake are not among them, since Debian's may be too old.
+LIBRARY_PACKAGES=(libc6-dev make pkg-config libopenblas-dev liblapacke-dev libjansson-dev
     liblbfgs-dev zlib1g-dev libcsv-dev libunistring-dev libprotobuf-c-dev protobuf-c-compiler libcmocka-dev)
-TEST_PACKAGES=(g++ gfortran libopenmpi-dev openmpi-bin locales python3)
+TEST_PACKAGES=(gfortran libopenmpi-dev openmpi-bin locales python3)
 
 # Open MPI on this machine alone, as root too.
 LOCAL_MPI=(OMPI_MCA_btl=self,vader OMPI_MCA_pml=ob1 OMPI_MCA_oob_tcp_if_include=lo
@@ -54,9 +55,9 @@ require_environment() {
 
 # PyTorch is installed on both OpenBLAS and MKL, since which is faster depends on the processor.
 require_peers() {
-    require_environment "$PEERS" python=3.12 'libblas=*=*openblas' 'pytorch=*=cpu_generic*' jax \
+    require_environment "$PEERS" python 'libblas=*=*openblas' 'pytorch=*=cpu_generic*' jax \
         'jaxlib=*=cpu*' scikit-learn 'onnxruntime=*=*cpu*' onnx safetensors scipy pandas matplotlib-base
-    require_environment "$PEERS-mkl" python=3.12 'pytorch=*=cpu_mkl*' numpy
+    require_environment "$PEERS-mkl" python 'pytorch=*=cpu_mkl*' numpy
 }
 
 # Shows a command's output only if it fails.

@@ -2,7 +2,6 @@
  * from the start of the program. At exit it says if that one was never reached. */
 #include <errno.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -14,7 +13,9 @@ void *__libc_realloc(void *memory, size_t size);
 static atomic_long left;
 
 static bool fails(void) {
-    if (left <= 0 || --left > 0)
+    if (left <= 0)
+        return false;
+    if (--left > 0)
         return false;
     errno = ENOMEM;
     return true;
@@ -34,12 +35,12 @@ void *realloc(void *memory, size_t size) {
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-inconsistent-declaration-parameter-name)
 
 /* Preloaded libraries are initialised after those of the program. */
-__attribute__((constructor)) static void start(void) {
+[[gnu::constructor]] static void start(void) {
     const char *number = getenv("FAIL_ALLOCATION");
     left = number ? strtol(number, NULL, 10) : 0;
 }
 
-__attribute__((destructor)) static void finish(void) {
+[[gnu::destructor]] static void finish(void) {
     static const char message[] = "not reached";
     if (left > 0 && write(STDERR_FILENO, message, sizeof message - 1) < 0)
         abort();

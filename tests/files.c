@@ -1,12 +1,13 @@
 #include "files.h"
 
+// NOLINTBEGIN(clang-analyzer-unix.Stream): a failed assertion does not return
 blob file_contents(const char *path) {
     FILE *file = fopen(path, "rb");
     assert_non_null(file);
     assert_int_equal(fseek(file, 0, SEEK_END), 0);
     blob b = {.size = (size_t)ftell(file)};
     b.bytes = scratch(b.size + 1, 1);
-    rewind(file);
+    assert_int_equal(fseek(file, 0, SEEK_SET), 0);
     assert_int_equal(fread(b.bytes, 1, b.size, file), b.size);
     assert_int_equal(fclose(file), 0);
     return b;
@@ -31,3 +32,4 @@ blob forge(const char *header, const void *data, size_t data_size) {
         memcpy(b.bytes + 8 + length, data, data_size);
     return b;
 }
+// NOLINTEND(clang-analyzer-unix.Stream)

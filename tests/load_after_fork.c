@@ -13,8 +13,8 @@ static int predict_with(const char *path) {
     void *library = dlopen(path, RTLD_NOW);
     if (!library)
         return 1;
-    __typeof__(nnb_create) *create;
-    __typeof__(nnb_predict) *predict;
+    typeof(&nnb_create) create;
+    typeof(&nnb_predict) predict;
     *(void **)&create = dlsym(library, "nnb_create");
     *(void **)&predict = dlsym(library, "nnb_predict");
     nnb_model *net;

@@ -80,7 +80,7 @@ static int blas_threads(void) {
     return get ? get() : 0;
 }
 
-// NOLINTBEGIN(cert-msc30-c,cert-msc32-c,cert-msc50-cpp,cert-msc51-cpp): the host's stream
+// NOLINTBEGIN: the host's stream of random numbers
 TEST(random_numbers_and_thread_settings_are_untouched) {
     nnb_matrix x = dense(1500, 3, -1, 1);
     srand(7);
@@ -91,7 +91,7 @@ TEST(random_numbers_and_thread_settings_are_untouched) {
     assert_true(rand() == expected && blas_threads() == blas && omp_get_max_threads() == 3);
     omp_set_num_threads(openmp);
 }
-// NOLINTEND(cert-msc30-c,cert-msc32-c,cert-msc50-cpp,cert-msc51-cpp)
+// NOLINTEND
 
 TEST(a_decimal_comma_changes_no_file) {
     nnb_matrix x = dense(50, 3, -1, 1), y = smooth_targets(x, 2, 0.1);

@@ -4,7 +4,7 @@
 
 #include "text.h"
 
-#define REPEATED_NAME ((size_t)-2)
+static constexpr size_t REPEATED_NAME = (size_t)-2;
 
 typedef struct {
     char *(*spelling)(const char *);

@@ -26,7 +26,7 @@ static bool is_range(const char *text) {
     return dash > text && *dash == '-' && is_column_number(dash + 1);
 }
 
-static _Noreturn void refuse_repeated_name(const table *t, const char *name) {
+[[noreturn]] static void refuse_repeated_name(const table *t, const char *name) {
     const char *wanted = fold(name);
     size_t numbers[2] = {0}, found = 0;
     for (size_t j = 0; j < t->width && found < 2; j++)
@@ -46,7 +46,7 @@ static size_t column_named(const column_search *search, const char *name) {
     return column;
 }
 
-static _Noreturn void refuse_unknown(const column_search *search, const char *reference) {
+[[noreturn]] static void refuse_unknown(const column_search *search, const char *reference) {
     const table *t = search->table;
     char *known = t->names ? copy_text(t->names[0]) : "no header";
     for (size_t j = 1; t->names && j < t->width && j <= 30; j++)

@@ -4,8 +4,6 @@
 
 #include <nnblas.h>
 
-#include <stdbool.h>
-
 typedef struct {
     nnb_spec spec;
     size_t depth; /* layers of weights, which count from 1 here, as the widths that they give do */

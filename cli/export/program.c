@@ -15,7 +15,12 @@
 #include <math.h>
 #include <string.h>
 
-extern const char C_TEMPLATE[], FORTRAN_TEMPLATE[];
+static const unsigned char C_TEMPLATE[] = {
+#embed "program.c.in" suffix(, 0)
+};
+static const unsigned char FORTRAN_TEMPLATE[] = {
+#embed "program.f90.in" suffix(, 0)
+};
 
 enum {
     LINE_WIDTH = 100,
@@ -285,7 +290,7 @@ static void write_program(FILE *file, const nnb_model *net, const char *name, bo
     const char *where_taken = fortran ? "" : where_c_name_is_taken(name);
     const char *function = *where_taken ? format_text("NNBLAS_NAME_%s", name) : name;
     program p = {net, plain_model_of(net), name, where_taken, function, fortran, 0};
-    fill_template(file, fortran ? FORTRAN_TEMPLATE : C_TEMPLATE,
+    fill_template(file, (const char *)(fortran ? FORTRAN_TEMPLATE : C_TEMPLATE),
                   &(template_filler){&p, value, enter, command});
 }
 

@@ -7,7 +7,6 @@
 #ifndef TEMPLATE_H
 #define TEMPLATE_H
 
-#include <stdbool.h>
 #include <stdio.h>
 
 typedef struct {

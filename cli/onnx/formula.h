@@ -7,9 +7,9 @@
 enum { MOST_STEPS = 96, MARGINS_A_STEP = 5 };
 
 /* Constants such as √2 come rounded to float, or to about as many decimals. */
-#define CONSTANT_ROUNDING 1e-6
+static constexpr double CONSTANT_ROUNDING = 1e-6;
 /* A result this small may have been lost on the way. */
-#define UNDERFLOW_ERROR 1e-300
+static constexpr double UNDERFLOW_ERROR = 1e-300;
 
 typedef struct {
     const term *result, *argument;

@@ -13,7 +13,7 @@
 #define NEAR 1
 #define FAR 40
 /* A formula is not blamed for overflowing on its way to or from a larger number. */
-#define OVERFLOW_SIZE 1e30
+static constexpr double OVERFLOW_SIZE = 1e30;
 
 /* A function, as a formula is compared with it. */
 typedef struct {

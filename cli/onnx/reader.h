@@ -18,8 +18,8 @@ void afford(size_t count, size_t size);
 void *afforded(size_t count, size_t size);
 
 /* Fails with the file's name and, unless it is NULL, the node's name and kind. */
-__attribute__((format(printf, 2, 3))) _Noreturn void refuse(const Onnx__Node *node,
-                                                            const char *format, ...);
+[[noreturn, gnu::format(printf, 2, 3)]] void refuse(const Onnx__Node *node, const char *format,
+                                                    ...);
 
 /* NULL if the node has none of that name. */
 const Onnx__Attribute *attribute_of(const Onnx__Node *node, const char *name);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#define COUNT_LIMIT 0x1p53
+static constexpr double COUNT_LIMIT = 0x1p53;
 
 size_t count_of(const shape *s) {
     size_t count = 1;

@@ -8,8 +8,6 @@
 
 #include "onnx/reader.h"
 
-#include <stdbool.h>
-
 /* ANY_BATCH stands in for a batch size that the graph leaves open. It is prime, so that no other
  * shape comes to the same count by chance. */
 enum { RANK_LIMIT = 8, ANY_BATCH = 1000003 };

@@ -3,7 +3,6 @@
 #define PANEL_H
 
 #include <math.h>
-#include <stdbool.h>
 #include <stdio.h>
 
 /* A panel, and the square inside it that holds the data. */

@@ -9,7 +9,7 @@
 enum { PLOTTED_POINTS = 2000, PLOTTED_TARGETS = 3, PLOTTED_SPECTRA = 3 };
 
 /* So many standard deviations hold 95% of a normal distribution. */
-#define BAR_DEVIATIONS 1.96
+static constexpr double BAR_DEVIATIONS = 1.96;
 
 typedef struct {
     double actual, predicted;

@@ -14,15 +14,15 @@ typedef struct {
     const char *at, *name;
 } parser;
 
-static _Noreturn void fail_here(const parser *p) {
+[[noreturn]] static void fail_here(const parser *p) {
     FAIL("%s has a damaged .npy header, at \"%.20s\"", p->name, p->at);
 }
 
-static _Noreturn void refuse_type(const parser *p) {
+[[noreturn]] static void refuse_type(const parser *p) {
     FAIL("%s is no plain array of floats, doubles or integers; save x.astype(float)", p->name);
 }
 
-static _Noreturn void refuse_shape(const parser *p) {
+[[noreturn]] static void refuse_shape(const parser *p) {
     FAIL("%s must have one or two dimensions, and 1 to %d columns", p->name, COLUMN_LIMIT);
 }
 

@@ -2,7 +2,6 @@
 #ifndef ARRAY_HEADER_H
 #define ARRAY_HEADER_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct {

@@ -288,7 +288,7 @@ size_t count_numbers(const row *cells) {
 }
 
 /* Beside a single other value, such as 0, this may be a density. */
-#define HUGE_FILL 1e20
+static constexpr double HUGE_FILL = 1e20;
 
 bool is_customary_fill(double value) {
     double size = fabs(value);

@@ -2,7 +2,6 @@
 #ifndef CELLS_H
 #define CELLS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 enum { COLUMN_LIMIT = 100000 };

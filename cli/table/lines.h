@@ -5,7 +5,6 @@
 #include "table/bytes.h"
 
 #include <iconv.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 enum { LINE_LIMIT = 16 << 20, RAW_CHUNK = 1 << 16 };

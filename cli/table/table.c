@@ -159,7 +159,7 @@ const char *text_at(const table *t, size_t column) {
     return text;
 }
 
-static _Noreturn void fail_in(cell_place p, const char *text, const char *problem) {
+[[noreturn]] static void fail_in(cell_place p, const char *text, const char *problem) {
     FAIL("%s:%zu: column %zu%s: \"%.60s\" %s", p.table->name, p.line, p.column + 1,
          p.table->names ? format_text(" (%.60s)", p.table->names[p.column]) : "", text, problem);
 }

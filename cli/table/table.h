@@ -28,7 +28,7 @@ static inline cell_place place_of(const table *t, size_t column) {
 }
 
 /* These fail with the file, line and column of a cell, its text and the problem. */
-_Noreturn void fail_at(const table *t, size_t column, const char *problem);
-_Noreturn void ask_about_fill(cell_place place, double value);
+[[noreturn]] void fail_at(const table *t, size_t column, const char *problem);
+[[noreturn]] void ask_about_fill(cell_place place, double value);
 
 #endif

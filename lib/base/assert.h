@@ -5,8 +5,6 @@
 
 #include "base/sizes.h"
 
-#include <stdbool.h>
-
 #ifdef NNBI_ASSERTIONS
 #undef NDEBUG
 #include <assert.h>

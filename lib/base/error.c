@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static _Thread_local char message[NNBI_MESSAGE_SIZE];
+static thread_local char message[NNBI_MESSAGE_SIZE];
 
 const char *nnb_last_error(void) {
     return message;

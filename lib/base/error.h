@@ -6,9 +6,9 @@
 
 enum { NNBI_MESSAGE_SIZE = 512 };
 
-__attribute__((format(printf, 1, 2), cold)) void nnbi_set_message(const char *format, ...);
+[[gnu::format(printf, 1, 2), gnu::cold]] void nnbi_set_message(const char *format, ...);
 /* Sets "cannot <action> <path>: <the text of errno>". */
-__attribute__((cold)) void nnbi_set_system_message(const char *action, const char *path);
+[[gnu::cold]] void nnbi_set_system_message(const char *action, const char *path);
 
 /* Sets the message and yields the status. */
 #define NNBI_FAIL(status, ...) (nnbi_set_message(__VA_ARGS__), (status))

@@ -7,8 +7,6 @@
 
 #include <nnblas.h>
 
-#include <stdbool.h>
-
 typedef struct {
     nnbi_float_mode mode;
     nnb_ranks ranks;

@@ -4,8 +4,6 @@
 
 #include <nnblas.h>
 
-#include <stdbool.h>
-
 /* Starts as zeros. After a failure `status` stays set, and every later request gives NULL. */
 typedef struct {
     struct nnbi_pool_block *newest;

@@ -2,6 +2,7 @@
 #ifndef NNBI_SIZES_H
 #define NNBI_SIZES_H
 
+#include <stdckdint.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -43,18 +44,18 @@ static inline size_t nnbi_line_stride(size_t count, size_t element_size) {
 /* These saturate, so that an overflow ends as an allocation that is refused. */
 static inline size_t nnbi_times(size_t a, size_t b) {
     size_t product;
-    return __builtin_mul_overflow(a, b, &product) ? SIZE_MAX : product;
+    return ckd_mul(&product, a, b) ? SIZE_MAX : product;
 }
 
 static inline size_t nnbi_plus(size_t a, size_t b) {
     size_t sum;
-    return __builtin_add_overflow(a, b, &sum) ? SIZE_MAX : sum;
+    return ckd_add(&sum, a, b) ? SIZE_MAX : sum;
 }
 
 /* floor(a · b / c), whatever the size of the product. */
 static inline size_t nnbi_rescale(size_t a, size_t b, size_t c) {
     size_t product;
-    if (!__builtin_mul_overflow(a, b, &product))
+    if (!ckd_mul(&product, a, b))
         return product / c;
     return (size_t)(__extension__((unsigned __int128)a * b / c));
 }

@@ -5,7 +5,6 @@
 #include <math.h>
 #include <omp.h>
 #include <pthread.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -31,7 +30,7 @@ static void stop_threading(void) {
     may_thread = false;
 }
 
-__attribute__((constructor)) static void watch_forks(void) {
+[[gnu::constructor]] static void watch_forks(void) {
     int host_errno = errno;
     may_thread = !was_forked() && pthread_atfork(NULL, NULL, stop_threading) == 0;
     errno = host_errno;

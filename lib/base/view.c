@@ -168,8 +168,8 @@ double nnbi_largest(nnb_type type) {
 }
 
 /* In square blocks, so that a transposing copy stays in cache. */
-static inline __attribute__((always_inline)) void copy_as(nnb_matrix t, nnb_type to_type,
-                                                          nnb_matrix f, nnb_type from_type) {
+[[gnu::always_inline]] static inline void copy_as(nnb_matrix t, nnb_type to_type, nnb_matrix f,
+                                                  nnb_type from_type) {
     enum { BLOCK = 16 };
     t.type = to_type;
     f.type = from_type;

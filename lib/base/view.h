@@ -6,8 +6,6 @@
 
 #include <nnblas.h>
 
-#include <stdbool.h>
-
 typedef enum {
     NNBI_READ,
     NNBI_WRITE_WHOLE, /* receives whole numbers: any element type */

@@ -5,8 +5,6 @@
 
 #include <nnblas.h>
 
-#include <stdbool.h>
-
 /* Which BLAS this is, and what it is good at. */
 typedef struct {
     const char *name, *kernel;

@@ -24,9 +24,9 @@ enum {
 };
 
 /* Exported by OpenBLAS, though not declared in its headers. */
-__attribute__((weak)) void *blas_memory_alloc(int position);
-__attribute__((weak)) void blas_memory_free(void *buffer);
-__attribute__((weak)) extern int blas_is_num_threads_set_explicitly;
+[[gnu::weak]] void *blas_memory_alloc(int position);
+[[gnu::weak]] void blas_memory_free(void *buffer);
+[[gnu::weak]] extern int blas_is_num_threads_set_explicitly;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* guards all that follows */
 static pthread_cond_t turn_ended = PTHREAD_COND_INITIALIZER;
@@ -42,7 +42,7 @@ static void forget_other_threads(void) {
     growing = false;
 }
 
-__attribute__((constructor)) static void watch_forks(void) {
+[[gnu::constructor]] static void watch_forks(void) {
     pthread_atfork(NULL, NULL, forget_other_threads);
 }
 

@@ -22,7 +22,7 @@ static names names_with(const char *prefix) {
 static nnb_status check_classes(const nnb_matrix *y, const char *name, size_t classes) {
     for (size_t i = 0; i < y->rows; i++) {
         double class = nnbi_get(y, i, 0);
-        if (!(class >= 0 && class < (double)classes) || class != (double)(size_t) class)
+        if (!(class >= 0 && class < (double)classes) || class != (double)(size_t)class)
             return NNBI_FAIL(NNB_BAD_DATA,
                              "%s has class %.10g at row %zu (from 0); the classes are the whole "
                              "numbers from 0 to %zu",

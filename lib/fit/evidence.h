@@ -9,9 +9,9 @@
 
 /* An output is weighted as if its variance were at least this much of the noisiest's: an exact or
  * constant one would otherwise take all of the fit's attention, and all of H's digits. */
-#define NNBI_NOISE_SPAN 1e-6
+static constexpr double NNBI_NOISE_SPAN = 1e-6;
 /* The least automatic λ. */
-#define NNBI_LAMBDA_FLOOR 1e-14
+static constexpr double NNBI_LAMBDA_FLOOR = 1e-14;
 
 /* λ where the rows are too few to tell noise from signal, and are fitted closely. */
 static inline double nnbi_close_lambda(const nnbi_samples *samples) {

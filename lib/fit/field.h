@@ -4,7 +4,6 @@
 
 #include <nnblas.h>
 
-#include <stdbool.h>
 #include <string.h>
 
 /* An NNBI_INT may be an enum, which an int pointer may not alias; so it is copied as bytes. */
@@ -25,7 +24,7 @@ typedef struct {
 /* clang-format on */
 
 /* The largest whole number that a double holds with all below it. */
-#define NNBI_MANY 0x1p53
+static constexpr double NNBI_MANY = 0x1p53;
 
 static inline void *nnbi_field_at(const nnbi_field *field, const void *owner) {
     return (char *)owner + field->offset;

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define OPTION(member, least, most) NNBI_FIELD(#member, nnb_fit_options, member, least, most)
-#define BELOW_ONE (1 - 0x1p-53)
+static constexpr double BELOW_ONE = 1 - 0x1p-53;
 
 enum {
     KEPT = NNBI_SAVED | NNBI_FIXED,

@@ -27,7 +27,7 @@ typedef struct {
 extern const nnbi_option nnbi_options[];
 
 /* The most that λ, a rate or a decay may be. */
-#define NNBI_HUGE 1e300
+static constexpr double NNBI_HUGE = 1e300;
 
 static inline bool nnbi_is_set(double option) {
     return option != NNB_AUTOMATIC;

@@ -8,9 +8,8 @@
 #include "io/file.h"
 
 #include <jansson.h>
-#include <stdbool.h>
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tensors are copied as they lie");
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tensors are copied as they lie");
 
 enum { NNBI_HEADER_LIMIT = 8 << 20, NNBI_NAME_SIZE = 80 };
 

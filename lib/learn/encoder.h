@@ -30,6 +30,6 @@ nnb_status nnbi_encode(const nnbi_encoder *encoder, size_t bins, const nnb_model
                        const nnb_matrix *x, nnbi_pool *pool, nnb_matrix *features);
 
 /* A wide unit is tanh of its input over so many interquartile ranges. */
-#define NNBI_CLIPPING 3.0
+static constexpr double NNBI_CLIPPING = 3.0;
 
 #endif

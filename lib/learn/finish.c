@@ -83,7 +83,7 @@ static nnb_status choose_recipe(finishing *f) {
         f->recipe.aim = 0;
     }
     /* Least squares on all rows might lose a goal that the trial met. */
-    if (nnbi_meets_goal(f->problem, f->winner) && f->recipe.encoding == NNBI_NOT_ENCODED &&
+    if (trial && nnbi_meets_goal(f->problem, f->winner) && f->recipe.encoding == NNBI_NOT_ENCODED &&
         f->recipe.networks == trial->recipe.networks)
         f->recipe.refinements++;
     return NNB_OK;

@@ -193,8 +193,7 @@ double nnbi_epochs_within(const nnbi_problem *problem, const nnbi_recipe *recipe
 }
 
 /* What does not fit is left out. */
-__attribute__((format(printf, 3, 4))) static void append(char *text, size_t size,
-                                                         const char *format, ...) {
+[[gnu::format(printf, 3, 4)]] static void append(char *text, size_t size, const char *format, ...) {
     size_t used = strlen(text);
     va_list arguments;
     va_start(arguments, format);

@@ -14,7 +14,7 @@ typedef struct {
 
 typedef enum {
     NNBI_RANDOM_START,
-    NNBI_SHARP_START, /* narrow first units, trained at a small λ before the evidence takes over */
+    NNBI_SHARP_START,  /* narrow first units, trained at a small λ before the evidence takes over */
     NNBI_CALLERS_START /* the caller's weights, and its scaling */
 } nnbi_start;
 

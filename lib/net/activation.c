@@ -37,8 +37,8 @@ static const nnbi_activation activations[] = {
                          .variance = log_softmax_variance},
 };
 /* clang-format on */
-_Static_assert(sizeof activations / sizeof *activations == NNBI_ACTIVATION_COUNT,
-               "each activation needs its row, and has to be counted");
+static_assert(sizeof activations / sizeof *activations == NNBI_ACTIVATION_COUNT,
+              "each activation needs its row, and has to be counted");
 
 const nnbi_activation *nnbi_activation_of(nnb_activation g) {
     bool known = g != NNB_DEFAULT_ACTIVATION && (unsigned)g < NNBI_ACTIVATION_COUNT;

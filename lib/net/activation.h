@@ -4,8 +4,6 @@
 
 #include <nnblas.h>
 
-#include <stdbool.h>
-
 typedef enum {
     NNBI_DISCONTINUOUS,
     NNBI_KINKED,      /* g′ jumps */

@@ -40,7 +40,7 @@ void nnbi_embed_parts(nnb_model *net, size_t member, nnb_model *const *parts, si
 
 /* g(z) - g(-z), in that layer. */
 static double odd_part(const nnb_model *net, size_t layer, double z) {
-    _Alignas(NNBI_CACHE_LINE) double values[NNBI_CACHE_LINE / sizeof(double)] = {z, -z};
+    alignas(NNBI_CACHE_LINE) double values[NNBI_CACHE_LINE / sizeof(double)] = {z, -z};
     nnbi_kernels_for(NNB_F64)->activations[net->activations[layer]].apply(
         &(nnbi_units_tile){values, NULL, 2, 1, net->leaky_slope});
     return values[0] - values[1];

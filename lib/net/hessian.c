@@ -25,8 +25,8 @@ typedef struct {
 /* As many inputs as the lanes of T take. */
 typedef struct {
     nnbi_range inputs;
-    nnbi_sweep_array tangents;                                 /* where T is kept */
-    _Alignas(NNBI_CACHE_LINE) double first[NNBI_LONGEST_TILE]; /* see nnbi_change_in */
+    nnbi_sweep_array tangents;                                /* where T is kept */
+    alignas(NNBI_CACHE_LINE) double first[NNBI_LONGEST_TILE]; /* see nnbi_change_in */
 } input_block;
 
 static nnbi_tile along_inputs(const hessian_task *h, nnbi_tile tile, const input_block *b) {
@@ -114,7 +114,7 @@ static void store_part(const hessian_task *h, const input_block *lines, const in
     nnbi_change y = nnbi_change_out(
         &net->state.scaling[NNB_OUTPUTS], k,
         nnbi_read(nnbi_unit_at(&h->tile, h->tile.values, net->depth, k), h->lane, type));
-    _Alignas(NNBI_CACHE_LINE) double line[NNBI_LONGEST_TILE];
+    alignas(NNBI_CACHE_LINE) double line[NNBI_LONGEST_TILE];
     in_double->fill(line, 0, lanes);
     for (size_t a = 0, i = lines->inputs.first; a < lines->inputs.count; a++, i++) {
         double factor = y.first * lines->first[a] / (double)net->members, h_i = slope_by(h, i);

@@ -34,7 +34,7 @@ typedef struct {
     struct nnbi_training *unfinished; /* an object of fit/; or NULL */
 } nnbi_state;
 
-#define NNBI_USUAL_LEAKY_SLOPE 0.01
+static constexpr double NNBI_USUAL_LEAKY_SLOPE = 0.01;
 
 enum { NNBI_LABEL_KINDS = NNB_INPUT_FILL + 1 };
 

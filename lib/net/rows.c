@@ -53,8 +53,8 @@ void nnbi_rows_finish(const nnbi_tile *tile, void *z, size_t count, bool kept) {
     activate(tile, tile->net->depth - 1, z, count, kept);
 }
 
-__attribute__((flatten)) void nnbi_predict_rows(const nnbi_tile *tile, const nnb_matrix *x,
-                                                bool kept, const nnb_matrix *y, nnbi_range rows) {
+[[gnu::flatten]] void nnbi_predict_rows(const nnbi_tile *tile, const nnb_matrix *x, bool kept,
+                                        const nnb_matrix *y, nnbi_range rows) {
     const nnb_model *net = tile->net;
     void *h = nnbi_rows_forward(tile, x, &(nnbi_rows){NULL, rows.first, rows.count}, kept);
     nnbi_rows_finish(tile, h, rows.count, kept);

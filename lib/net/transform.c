@@ -12,7 +12,7 @@ typedef struct {
 } run;
 
 typedef struct {
-    _Alignas(NNBI_CACHE_LINE) double values[BATCH];
+    alignas(NNBI_CACHE_LINE) double values[BATCH];
     run runs[BATCH];
     size_t count, run_count;
 } batch;

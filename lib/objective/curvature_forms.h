@@ -9,7 +9,7 @@
 enum { NNBI_CURVATURE_TILE = 32 }; /* rows */
 
 /* Added to H's mean diagonal, so that a damping in proportion to it is a normal number. */
-#define NNBI_LEAST_CURVATURE (DBL_MIN / DBL_EPSILON / DBL_EPSILON)
+static constexpr double NNBI_LEAST_CURVATURE = DBL_MIN / DBL_EPSILON / DBL_EPSILON;
 
 /* Each sets the form, the sizes and the threads, and allocates its own arrays. */
 void nnbi_hold_by_parameters(nnbi_curvature *c, nnbi_pool *pool, const nnbi_samples *samples,

@@ -5,7 +5,6 @@
 #ifndef NNBI_HANDOVER_H
 #define NNBI_HANDOVER_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct {

@@ -43,7 +43,7 @@ typedef struct {
 } nnbi_pass_input;
 
 typedef struct {
-    _Alignas(NNBI_CACHE_LINE) nnbi_tile tile;
+    alignas(NNBI_CACHE_LINE) nnbi_tile tile;
     void *targets, *sigma, *row_weights;
     double *output_losses;
     double loss;

@@ -1,7 +1,7 @@
 /* Activations and their derivatives. */
 #include "simd/activation_math.h"
 
-__attribute__((unused)) INLINE bool is_sound(const void *array, const nnbi_units_tile *tile) {
+[[maybe_unused]] INLINE bool is_sound(const void *array, const nnbi_units_tile *tile) {
     return is_whole(array, tile->lanes == 1 ? 0 : tile->lanes);
 }
 
@@ -218,5 +218,5 @@ const nnbi_activation_kernels VARIANT(activations)[] = {
     [NNB_GELU_TANH] = {apply_gelu_tanh, chain_stored},
     [NNB_LOG_SOFTMAX] = {apply_log_softmax, chain_log_softmax},
 };
-_Static_assert(sizeof VARIANT(activations) / sizeof *VARIANT(activations) == NNBI_ACTIVATION_COUNT,
-               "each activation needs its kernels");
+static_assert(sizeof VARIANT(activations) / sizeof *VARIANT(activations) == NNBI_ACTIVATION_COUNT,
+              "each activation needs its kernels");

@@ -11,8 +11,6 @@
 
 #include <nnblas.h>
 
-#include <stdbool.h>
-
 /* A change of units for each column: (x - offset) · factor going in, x · factor + offset coming
  * out, in double. No factor means no change, and no offset 0. Both are padded to whole cache lines.
  */

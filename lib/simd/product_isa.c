@@ -102,8 +102,8 @@ void VARIANT(multiply_tile)(const nnbi_tile_product *product) {
     /* Compiled apart for rows of A that are adjacent, which then need no register each. */
     if (product->chains > 0)
         multiply_tile(*product, true);
-    else if (product->a_row_stride == 1) // NOLINT(bugprone-branch-clone)
-        multiply_tile(*product, false);
+    else if (product->a_row_stride == 1)
+        multiply_tile(*product, false); // NOLINT(bugprone-branch-clone)
     else
         multiply_tile(*product, false);
 }

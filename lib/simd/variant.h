@@ -9,7 +9,7 @@
 #define JOIN_NAME(name, bits, isa) JOIN_NAME_(name, bits, isa)
 #define VARIANT(name) JOIN_NAME(name, NNBI_BITS, NNBI_ISA)
 
-#define DECLARE_KERNEL(name) __typeof__(*((nnbi_kernels *)0)->name) VARIANT(name);
+#define DECLARE_KERNEL(name) typeof(*((nnbi_kernels *)0)->name) VARIANT(name);
 
 /* clang-format off */
 #define FOR_EACH_KERNEL(X)                                                                    \

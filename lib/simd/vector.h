@@ -87,7 +87,7 @@ enum { GROUP = VECTOR_BYTES >= 32 ? 4 : 2 };
 /* Processors shuffle fastest within blocks of 16 bytes, or by whole blocks. INTERLEAVE takes half
  * `s` of each block of two vectors, by turns; ALTERNATE takes their even or their odd blocks. */
 #define BLOCK (128 / NNBI_BITS)
-#define INTERLEAVE(i, s) ((i) % 2 * LANES + (i) / BLOCK * BLOCK + (s)*BLOCK / 2 + (i) % BLOCK / 2)
+#define INTERLEAVE(i, s) ((i) % 2 * LANES + (i) / BLOCK * BLOCK + (s) * BLOCK / 2 + (i) % BLOCK / 2)
 #define ALTERNATE(i, s) (((i) / BLOCK * 2 + (s)) * BLOCK + (i) % BLOCK)
 
 INLINE vec splat(real value) {

@@ -1,5 +1,5 @@
 # A user's project: against the installed package, or with -DFETCH_FROM=<git URL> the sources.
-cmake_minimum_required(VERSION 3.24)
+cmake_minimum_required(VERSION 4.4)
 project(consumers C CXX Fortran)
 
 if(FETCH_FROM)
