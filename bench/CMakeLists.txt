@@ -27,6 +27,7 @@ benchmark(nnblas-bench loops_vs_gemm.c $<TARGET_OBJECTS:loops_f32> $<TARGET_OBJE
 benchmark(nnblas-smooth smooth_functions.c)
 benchmark(nnblas-tables measured_tables.c)
 benchmark(nnblas-fit fit.c)
+benchmark(nnblas-equations equations.c solutions.c)
 benchmark(nnblas-features features.c)
 benchmark(nnblas-exported exported.c)
 target_link_libraries(nnblas-exported PRIVATE ${CMAKE_DL_LIBS})

@@ -1,4 +1,4 @@
-foreach(example gates active_learning curve_fit fashion_mnist poisson vibrations reaction_diffusion)
+foreach(example gates active_learning curve_fit fashion_mnist poisson copper rate_constant vibrations reaction_diffusion)
   add_executable(${example} ${example}.c)
   target_link_libraries(${example} PRIVATE nnblas::nnblas m)
 endforeach()

@@ -78,6 +78,7 @@ module nnblas
   type, bind(c), public :: nnb_residual_block
     integer(c_size_t) :: rows
     type(c_ptr) :: index, x, y, slopes, curvatures, residuals, by_y, by_slopes, by_curvatures
+    type(c_ptr) :: unknowns, by_unknowns
   end type
 
   type, bind(c), public :: nnb_residuals
@@ -85,6 +86,10 @@ module nnblas
     type(c_ptr) :: user = c_null_ptr
     integer(c_size_t) :: count = 0
     integer(c_int) :: order = 0
+    type(c_ptr) :: unknowns = c_null_ptr ! c_loc of an array of doubles, as the errors are
+    integer(c_size_t) :: unknown_count = 0
+    type(c_ptr) :: unknown_errors = c_null_ptr, errors = c_null_ptr
+    integer(c_int) :: summed = 0, mixed = 0
   end type
 
   integer, parameter, public :: NNB_MOST_TRIALS = 64

@@ -319,15 +319,19 @@ typedef struct nnb_residual_block {
     const double *x;          /* [rows][inputs] */
     const double *y;          /* [rows][outputs] */
     const double *slopes;     /* [rows][outputs][inputs]: ∂y_k/∂x_i */
-    const double *curvatures; /* [rows][outputs][inputs]: ∂²y_k/∂x_i² */
+    const double *curvatures; /* [rows][outputs][inputs]: ∂²y_k/∂x_i²; see `mixed` */
     /* To be set. They start as zeros. */
     double *residuals;     /* [rows][count] */
     double *by_y;          /* [rows][count][outputs]: each residual's partial derivatives */
     double *by_slopes;     /* [rows][count][outputs][inputs] */
-    double *by_curvatures; /* likewise */
+    double *by_curvatures; /* for each residual, as a row's curvatures are */
+    /* With unknown constants: their present values, and the partial derivatives to be set. */
+    const double *unknowns; /* [unknown_count] */
+    double *by_unknowns;    /* [rows][count][unknown_count] */
 } nnb_residual_block;
 
-/* Each row's loss gains ½ Σ residual². A row's residuals depend on that row alone. The function is
+/* Each row's loss gains ½ Σ residual². A row's residuals depend on that row alone; `summed`
+ * joins rows. The function is
  * called from several threads at once, on different blocks, unless `threads` is 1; results that are
  * too small for a normal number are then flushed to zero. */
 typedef struct nnb_residuals {
@@ -335,6 +339,15 @@ typedef struct nnb_residuals {
     void *user;
     size_t count; /* residuals a row */
     int order;    /* 0 for y alone, 1 with slopes, 2 with curvatures too */
+    /* Constants that are fitted with the weights: a first guess in, and the fitted values out. */
+    double *unknowns;
+    size_t unknown_count;
+    double *unknown_errors; /* or NULL: receives their standard errors */
+    double *errors;         /* or NULL: receives how far each of the `count` residuals is from 0 */
+    /* Nonzero: residual c of a group (see the options) is the sum of its rows' residuals c, and the
+     * loss is of those sums. A group lies on one rank. */
+    int summed;
+    int mixed; /* nonzero: curvatures are [rows][outputs][inputs][inputs], ∂²y_k/∂x_i∂x_j */
 } nnb_residuals;
 
 /* Compares the function's partial derivatives with differences, at the model's outputs for x.
@@ -416,8 +429,8 @@ typedef struct nnb_fit_options {
     {sizeof(nnb_fit_options), NNB_AUTO, NNB_DEFAULT_LOSS, -1, -1, -1, -1, -1, -1,             \
      NNB_NO_VIEW_, NNB_NO_VIEW_, NNB_NO_VIEW_, NNB_NO_VIEW_, -1, -1, -1, -1,                  \
      -1, -1, -1, -1, NNB_DEFAULT_SCHEDULE, -1, 0, NULL, NULL, {NULL, NULL, 0, 0},        \
-     -1, NULL, NNB_NO_VIEW_, NNB_NO_VIEW_, NNB_NO_VIEW_, {NULL, NULL, 0, 0}, NNB_NO_VIEW_, NULL, \
-     0, 0}
+     -1, NULL, NNB_NO_VIEW_, NNB_NO_VIEW_, NNB_NO_VIEW_, \
+     {NULL, NULL, 0, 0, NULL, 0, NULL, NULL, 0, 0}, NNB_NO_VIEW_, NULL, 0, 0}
 /* clang-format on */
 
 /* What stood in the way of a better fit. Rows and noise are only named for a goal that was missed.
@@ -440,7 +453,8 @@ typedef struct nnb_fit_report {
     int threads;
     nnb_limit limit;
     /* Of the rows that were held out; 0 and NaN if none were, or where a figure does not apply.
-     * They are whole groups, runs or levels of a sweep, where the table has those. */
+     * They are whole groups, runs or levels of a sweep, where the table has those. With residuals
+     * the errors are the residuals', and relative_error is how far two solutions differ. */
     int64_t held_out_rows;
     double held_out_error; /* their RMSE in the caller's units, or the share of wrong classes */
     double relative_error; /* the median, over the outputs that span decades */

@@ -21,7 +21,7 @@ build_variant() {
 run_tests() { test_in "$variant" --no-tests=error "$@"; }
 
 # Their searches only repeat the calls of the other tests, and take most of the time.
-LONG_FITS='textbook|defaults|learn|families|honesty|goal' # example_active_learning too
+LONG_FITS='textbook|defaults|learn|families|honesty|goal|copper|rate_constant' # example_active_learning too
 
 sources() { git ls-files --cached --others --exclude-standard "$@"; }
 

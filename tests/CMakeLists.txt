@@ -1,6 +1,6 @@
 nnblas_require(CMOCKA cmocka cmocka.h libcmocka-dev)
 
-add_library(test_support STATIC support.c reference.c files.c)
+add_library(test_support STATIC support.c reference.c files.c laws.c)
 target_include_directories(test_support SYSTEM PUBLIC ${NNBLAS_CMOCKA_INCLUDE})
 target_link_libraries(test_support PUBLIC nnblas_harness ${NNBLAS_CMOCKA_LIBRARY})
 string(FIND "${CMAKE_C_FLAGS}" "-fsanitize" sanitize_at)
@@ -14,7 +14,7 @@ function(test_program name source)
 endfunction()
 
 # The label "library" marks the tests that other compilers, BLAS builds and processors repeat.
-foreach(name activations forward gradient textbook scaling bad_input training soap solvers defaults learn planner families honesty goal transforms error_bars derivatives model_file
+foreach(name activations forward gradient textbook scaling bad_input training soap solvers defaults learn planner families honesty goal transforms error_bars derivatives equations model_file
              import guest allocation sequences threads)
   test_program(test_${name} test_${name}.c)
   add_test(NAME ${name} COMMAND test_${name})
@@ -127,9 +127,10 @@ if(NNBLAS_EXAMPLES)
   add_test(NAME example_gates COMMAND gates)
   set_tests_properties(example_gates PROPERTIES PASS_REGULAR_EXPRESSION "1  1   1   0    1")
   if(Python3_FOUND)
-    foreach(example active_learning curve_fit poisson vibrations reaction_diffusion)
+    foreach(example active_learning curve_fit poisson copper rate_constant vibrations reaction_diffusion)
       add_test(NAME example_${example} COMMAND Python3::Interpreter
                ${CMAKE_CURRENT_SOURCE_DIR}/test_examples.py ${example} $<TARGET_FILE:${example}>)
+      set_tests_properties(example_${example} PROPERTIES ENVIRONMENT OMP_NUM_THREADS=1)
     endforeach()
   endif()
   add_test(NAME loops_agree_with_gemm COMMAND nnblas-bench --widths 5,7,3 --batch 9 --classify)

@@ -296,6 +296,22 @@ double cost_of(const nnb_model *net, nnb_matrix x, nnb_matrix y, const nnb_fit_o
     return cost;
 }
 
+void check_gradient(nnb_model *net, nnb_matrix x, nnb_matrix y, const nnb_fit_options *options) {
+    size_t count = nnb_parameter_count(net);
+    double *gradient = scratch(count, sizeof(double)), *p = parameters_of(net), cost, sides[2];
+    OK(nnb_cost(net, x, y, options, &cost, gradient));
+    NEAR(cost_of(net, x, y, options), cost, 1e-12 * cost);
+    for (size_t i = 0; i < count; i += draw_size(1, 4)) {
+        for (int side = 0; side < 3; side++) {
+            p[i] += side == 1 ? 2e-6 : -1e-6;
+            OK(nnb_set_parameters(net, p));
+            if (side < 2)
+                sides[side] = cost_of(net, x, y, options);
+        }
+        NEAR(gradient[i], (sides[1] - sides[0]) / 2e-6, 1e-6 * (1 + cost + fabs(gradient[i])));
+    }
+}
+
 size_t inputs_of(const nnb_model *net) {
     return nnb_get_spec(net).widths[0];
 }

@@ -71,6 +71,8 @@ nnb_matrix smooth_targets(nnb_matrix x, size_t outputs, double noise);
 nnb_matrix predictions(const nnb_model *net, nnb_matrix x);
 double rms_difference(nnb_matrix a, nnb_matrix b);
 double cost_of(const nnb_model *net, nnb_matrix x, nnb_matrix y, const nnb_fit_options *options);
+/* Compares the gradient of nnb_cost with differences. */
+void check_gradient(nnb_model *net, nnb_matrix x, nnb_matrix y, const nnb_fit_options *options);
 
 size_t inputs_of(const nnb_model *net);
 size_t outputs_of(const nnb_model *net);

@@ -1,6 +1,7 @@
 /* Allocations are counted, and made to fail, by wrapping the static library's calls at link time.
  */
 #include "files.h"
+#include "laws.h"
 
 #include <errno.h>
 #include <jansson.h>
@@ -182,6 +183,16 @@ static nnb_model *small_problem(size_t rows) {
     return network("2-2-1", NNB_TANH, NNB_LINEAR);
 }
 
+TEST(each_failed_allocation_in_the_search_for_a_solution_is_clean) {
+    decay_law *law = decay_with_integral(0, 1);
+    x = law->x, y = NNB_NONE, options = law->options;
+    nnb_model *fresh = network("1-3-1", NNB_TANH, NNB_LINEAR);
+    fail_each(fresh, fit);
+    options.solver = NNB_LM;
+    options.epochs = 2;
+    fail_each(fresh, fit);
+}
+
 TEST(each_failed_allocation_is_clean) {
     nnb_model *fresh = small_problem(40), *trained = clone_of(fresh);
     OK(nnb_fit(trained, x, y, NULL, NULL));
@@ -297,6 +308,7 @@ TEST(memory_does_not_grow_with_the_rows) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_failed_allocation_is_clean),
+        cmocka_unit_test(each_failed_allocation_in_the_search_for_a_solution_is_clean),
         cmocka_unit_test(steps_and_calls_with_a_workspace_allocate_nothing),
         cmocka_unit_test(errno_from_an_allocation_that_succeeded_is_not_a_failure),
         cmocka_unit_test(memory_does_not_grow_with_the_rows),

@@ -116,29 +116,12 @@ static double tangled_cost(const nnb_model *net, nnb_matrix x) {
     return sum / 2 / (double)x.rows;
 }
 
-static void check_gradient(nnb_model *net, nnb_matrix x, nnb_matrix y,
-                           const nnb_fit_options *options) {
-    size_t count = nnb_parameter_count(net);
-    double *gradient = scratch(count, sizeof(double)), *p = parameters_of(net), cost, sides[2];
-    OK(nnb_cost(net, x, y, options, &cost, gradient));
-    NEAR(cost_of(net, x, y, options), cost, 1e-12 * cost);
-    for (size_t i = 0; i < count; i += draw_size(1, 4)) {
-        for (int side = 0; side < 3; side++) {
-            p[i] += side == 1 ? 2e-6 : -1e-6;
-            OK(nnb_set_parameters(net, p));
-            if (side < 2)
-                sides[side] = cost_of(net, x, y, options);
-        }
-        NEAR(gradient[i], (sides[1] - sides[0]) / 2e-6, 1e-6 * (1 + cost + fabs(gradient[i])));
-    }
-}
-
 TEST(gradients_are_the_differences_of_costs) {
     for (size_t trial = 0; trial < COUNT(SMOOTH); trial++) {
         nnb_model *net = in_odd_units(SMOOTH[trial], 1);
         nnb_matrix x = dense(45, 3, -1, 1), y = predictions(in_odd_units(SMOOTH[trial], 1), x);
         nnb_fit_options options = NNB_FIT_DEFAULTS;
-        options.residuals = (nnb_residuals){tangled, NULL, 2, 2};
+        options.residuals = (nnb_residuals){tangled, NULL, .count = 2, .order = 2};
         NEAR(cost_of(net, x, NNB_NONE, &options), tangled_cost(net, x), 1e-10);
         check_gradient(net, x, NNB_NONE, &options);
         options.slopes = dense(45, 6, -1, 1);
@@ -178,7 +161,8 @@ TEST(the_gradient_of_slopes_is_that_of_jets_in_every_layout) {
         nnb_fit_options by_jets = swept;
         swept.slopes = measured;
         swept.slope_sigma = dense(rows, measured.cols, 1, 1);
-        by_jets.residuals = (nnb_residuals){minus_measured, &measured, measured.cols, 1};
+        by_jets.residuals =
+            (nnb_residuals){minus_measured, &measured, .count = measured.cols, .order = 1};
         double *found = scratch(count, sizeof(double)), *wanted = scratch(count, sizeof(double)),
                costs[2];
         OK(nnb_cost(net, x, y, &swept, &costs[0], found));
@@ -264,7 +248,7 @@ TEST(every_solver_solves_a_differential_equation) {
         nnb_model *net = network("1-8-1", NNB_TANH, NNB_LINEAR);
         nnb_fit_options options = NNB_FIT_DEFAULTS;
         options.solver = solver;
-        options.residuals = (nnb_residuals){decay, NULL, 1, 1};
+        options.residuals = (nnb_residuals){decay, NULL, .count = 1, .order = 1};
         if (solver == NNB_SGD) {
             REFUSED(nnb_fit(net, x, NNB_NONE, &options, NULL), NNB_BAD_ARGUMENT, "learning_rate");
             options.learning_rate = 0.01;
@@ -279,7 +263,7 @@ TEST(slopes_beside_residuals_need_values_even_if_none_was_measured) {
     nnb_model *net = network("1-8-1", NNB_TANH, NNB_LINEAR);
     nnb_matrix x = dense(9, 1, 0, 1), unmeasured = dense(9, 1, 0, 0);
     nnb_fit_options options = NNB_FIT_DEFAULTS;
-    options.residuals = (nnb_residuals){decay, NULL, 1, 1};
+    options.residuals = (nnb_residuals){decay, NULL, .count = 1, .order = 1};
     options.slopes = dense(9, 1, 0, 0);
     options.slope_sigma = dense(9, 1, 1, 1);
     for (size_t i = 0; i < x.rows; i++) {
@@ -298,11 +282,11 @@ TEST(slopes_beside_residuals_need_values_even_if_none_was_measured) {
 TEST(a_wrong_partial_and_a_missing_derivative_are_named) {
     nnb_model *net = in_odd_units(NNB_SILU, 1), *kinked = in_odd_units(NNB_RELU, 1);
     nnb_matrix x = dense(20, 3, -1, 1);
-    OK(nnb_check_residuals(net, x, &(nnb_residuals){tangled, NULL, 2, 2}));
-    REFUSED(nnb_check_residuals(net, x, &(nnb_residuals){tangled, &x, 2, 2}), NNB_BAD_DATA,
-            "for residual 1 of row 0 and column 5");
-    REFUSED(nnb_check_residuals(kinked, x, &(nnb_residuals){tangled, NULL, 2, 2}), NNB_BAD_ARGUMENT,
-            "relu activation, which has no second");
+    OK(nnb_check_residuals(net, x, &(nnb_residuals){tangled, NULL, .count = 2, .order = 2}));
+    REFUSED(nnb_check_residuals(net, x, &(nnb_residuals){tangled, &x, .count = 2, .order = 2}),
+            NNB_BAD_DATA, "for residual 1 of row 0 and column 5");
+    REFUSED(nnb_check_residuals(kinked, x, &(nnb_residuals){tangled, NULL, .count = 2, .order = 2}),
+            NNB_BAD_ARGUMENT, "relu activation, which has no second");
     REFUSED(nnb_hessian(kinked, x, NNB_NONE, NNB_NONE, dense(20, 18, 0, 0), NULL), NNB_BAD_ARGUMENT,
             "relu");
 }

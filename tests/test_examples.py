@@ -26,6 +26,19 @@ def poisson(program):
     assert float(subprocess.check_output([program], text=True).split()[-1]) < 3e-6
 
 
+def copper(program):
+    text = subprocess.check_output([program, "80"], text=True)
+    energy, force = map(float, re.findall(r"(\S+) meV", text))
+    assert energy < 3 and force < 10, text
+
+
+def rate_constant(program):
+    lines = subprocess.check_output([program, "40"], text=True).splitlines()
+    draws = [[float(word) for word in line.split()[2::2]] for line in lines]
+    assert fmean(abs(rate - 2e-6) < 2 * error for rate, error in draws) >= 0.85, lines
+    assert len(draws) == 40 and fmean(error for _, error in draws) < 2e-8, lines
+
+
 def vibrations(program):
     lines = subprocess.check_output([program], text=True).replace(",", "").splitlines()
     fitted, exact = ([float(word) for word in line.split()[2::2]] for line in lines)

@@ -21,6 +21,25 @@ contains
     by_y = 1
     by_slopes = merge(0, 1, index == 0)
   end subroutine
+
+  ! Each group's sum of y is to be k times its sum of x. Row 0 is a group that says y = 6.
+  subroutine proportion(block, user) bind(c)
+    type(nnb_residual_block), intent(in) :: block
+    type(c_ptr), value :: user
+    integer(c_size_t), pointer :: index(:)
+    real(c_double), pointer :: x(:), y(:), k, residuals(:), by_y(:), by_k(:)
+    if (c_associated(user)) error stop 'user'
+    call c_f_pointer(block%index, index, [block%rows])
+    call c_f_pointer(block%x, x, [block%rows])
+    call c_f_pointer(block%y, y, [block%rows])
+    call c_f_pointer(block%unknowns, k)
+    call c_f_pointer(block%residuals, residuals, [block%rows])
+    call c_f_pointer(block%by_y, by_y, [block%rows])
+    call c_f_pointer(block%by_unknowns, by_k, [block%rows])
+    residuals = y - merge(6d0, k*x, index == 0)
+    by_y = 1
+    by_k = merge(0d0, -x, index == 0)
+  end subroutine
 end module
 
 program test_fortran_calls
@@ -30,6 +49,7 @@ program test_fortran_calls
   call training_by_steps()
   call groups()
   call physics()
+  call sums_and_unknowns()
 contains
   subroutine ok(status)
     integer, intent(in) :: status
@@ -147,6 +167,21 @@ contains
     call ok(nnb_fit(net, t, options=options))
     call ok(nnb_predict(net, [0.7d0], y))
     call near('decay', y, [exp(-0.7d0)], 1d-6)
+    call nnb_free(net)
+  end subroutine
+
+  subroutine sums_and_unknowns()
+    type(nnb_model) :: net
+    type(nnb_fit_options) :: options
+    real(8), target :: k(1)
+    real(8) :: x(21), no_targets(1, 0)
+    integer :: i
+    x = [(2 + i/10d0, i=0, 20)]
+    k = 1
+    options%residuals = nnb_residuals(c_funloc(proportion), count=1, order=0, unknowns=c_loc(k), &
+                                      unknown_count=1, summed=1)
+    call ok(nnb_learn(net, x, no_targets, options, widths=[integer ::], groups=[(ceiling(i/2.0), i=0, 20)]))
+    call near('unknown', k, [3d0], 1d-3)
     call nnb_free(net)
   end subroutine
 end program

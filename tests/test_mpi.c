@@ -1,6 +1,6 @@
 /* Run under mpiexec. Every rank draws the same data, trains on its shard, and compares the result
  * with its own fit of all the rows. */
-#include "support.h"
+#include "laws.h"
 
 #include <nnblas_mpi.h>
 
@@ -256,6 +256,26 @@ TEST(ranks_meet_a_goal_with_one_narrowed_network) {
     NEAR(rms_difference(predictions(net, x), y), 0, options.goal);
 }
 
+TEST(ranks_solve_equations_with_sums_unknowns_and_mixed_derivatives) {
+    for (nnb_solver solver = NNB_AUTO; solver <= NNB_SOAP; solver += 1 + (solver == NNB_AUTO)) {
+        decay_law *law = decay_with_integral(ranks.rank, ranks.size);
+        nnb_model *net = network("1-8-1", NNB_TANH, NNB_LINEAR);
+        law->options.ranks = ranks;
+        law->options.solver = solver;
+        OK(nnb_fit(net, law->x, NNB_NONE, &law->options, NULL));
+        NEAR(law->rate / 2e-6, 1, solver == NNB_AUTO ? 1e-4 : 0.05);
+        double first = law->rate;
+        MPI_Bcast(&first, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
+        assert_true(law->rate == first);
+    }
+    nnb_fit_options options = NNB_FIT_DEFAULTS;
+    options.residuals = twist_residuals();
+    options.solver = NNB_LM;
+    options.epochs = 5;
+    matches_one_process(network("2-6-1", NNB_TANH, NNB_LINEAR), twist_points(), NNB_NONE, options,
+                        2000 * epsilon);
+}
+
 TEST(a_group_that_spans_ranks_is_held_out_whole) {
     enum { ROWS = 63, GROUPS = 7 };
     nnb_matrix x = dense(ROWS, 1, -1, 1), y = smooth_targets(x, 1, 0.1),
@@ -300,6 +320,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_group_that_spans_ranks_is_held_out_whole),
         cmocka_unit_test(ranks_share_the_components_of_many_targets),
         cmocka_unit_test(ranks_meet_a_goal_with_one_narrowed_network),
+        cmocka_unit_test(ranks_solve_equations_with_sums_unknowns_and_mixed_derivatives),
         cmocka_unit_test(bad_input_on_one_rank_fails_on_all), /* last: the ranks' draws part */
     };
     MPI_Init(&argc, &argv);

@@ -57,7 +57,8 @@ def functions_table(peers: list[Contender], activations: list[str]) -> None:
         within = np.mean(np.abs(fit.predictions - truth) <= goal)
         print(
             f"| {f.name} {width} {hidden} | {goal:.1e} | {fit.report['model']} "
-            f"| {fit.seconds:.0f} | {within:.3%} | {seconds / BATCH * 1e9:.1f} | {ratios[-1]:.1f} |",
+            f"| {fit.seconds:.0f} | {within:.3%} | {seconds / BATCH * 1e9:.1f} "
+            f"| {ratios[-1]:.1f} |",
             flush=True,
         )
     print(f"\ngeometric mean {statistics.geometric_mean(ratios):.1f}, least {min(ratios):.1f}\n")

@@ -5,6 +5,16 @@
 #include "base/host.h"
 #include "net/transform.h"
 
+/* What a fit has found out about the caller's residuals: see objective/residual_survey.h. */
+typedef struct {
+    const bool *conditions; /* for each row of x; or NULL, for none */
+    /* Or NULL. Multiply the residuals: `count` for the other rows, and then for the conditions. */
+    const double *factors;
+    const double
+        *unknown_scales; /* an unknown is the caller's guess + scale · a block's constant */
+    double a_row;        /* the residuals that are not always 0, over the rows; or 0 */
+} nnbi_equations;
+
 typedef struct {
     nnb_matrix x, y;
     nnb_matrix weights, sigma;      /* either may be absent; weights is a column */
@@ -12,6 +22,8 @@ typedef struct {
     nnb_matrix groups;              /* likewise; a column */
     const double *slope_precisions; /* see data/slopes.h */
     nnb_residuals own;
+    nnbi_equations equations;
+    size_t first_index;              /* that the caller's function sees for row 0 */
     bool without_targets;            /* y and sigma only say that nothing was measured */
     bool has_gaps;                   /* some sigma is infinite */
     bool knows_errors, lacks_errors; /* some is a number; some is NNB_AUTOMATIC */
@@ -35,6 +47,16 @@ static inline double nnbi_row_weight(const nnbi_samples *samples, size_t row) {
     if (!nnbi_given(&samples->weights))
         return 1;
     return nnbi_get(&samples->weights, row, 0) * samples->weight_factor;
+}
+
+static inline bool nnbi_is_condition(const nnbi_samples *samples, size_t row) {
+    return samples->equations.conditions && samples->equations.conditions[row];
+}
+
+/* Unknown u, for that constant in a block. */
+static inline double nnbi_unknown_at(const nnbi_samples *samples, size_t u, double constant) {
+    double guess = samples->own.unknowns[u];
+    return constant == 0 ? guess : guess + samples->equations.unknown_scales[u] * constant;
 }
 
 static inline const nnb_matrix *nnbi_side_view(const nnbi_samples *samples, nnb_side side) {

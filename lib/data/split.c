@@ -90,6 +90,7 @@ void nnbi_split(const nnbi_splitter *splitter, nnbi_host *host, nnbi_samples *ke
         else
             picked = is_picked((size_t)splitter->seen[s]++, (size_t)total, (size_t)wanted,
                                splitter->seed + s);
+        picked &= !nnbi_is_condition(all, row);
         splitter->index[picked ? --back : front++] = row;
     }
     *kept = *held_out = *all;

@@ -1,5 +1,5 @@
 /* Holds out a fraction of each class, or of all rows, by their order over all ranks; or a
- * fraction of the groups. */
+ * fraction of the groups. Conditions are never held out. */
 #ifndef NNBI_SPLIT_H
 #define NNBI_SPLIT_H
 

@@ -107,9 +107,14 @@ static unsigned long options_checksum(const nnb_fit_options *options) {
     for (const nnbi_option *o = nnbi_options; o->field.name; o++)
         if (!(o->traits & NNBI_OWN))
             add_bytes(&crc, nnbi_field_at(&o->field, options), nnbi_field_size(&o->field));
-    const uint64_t terms[] = {nnbi_given(&options->slopes), nnbi_given(&options->groups),
-                              options->residuals.count, (uint64_t)options->residuals.order};
+    const uint64_t terms[] = {nnbi_given(&options->slopes),     nnbi_given(&options->groups),
+                              options->residuals.count,         (uint64_t)options->residuals.order,
+                              options->residuals.unknown_count, options->residuals.summed != 0,
+                              options->residuals.mixed != 0};
     add_bytes(&crc, terms, sizeof terms);
+    if (options->residuals.unknowns)
+        add_bytes(&crc, options->residuals.unknowns,
+                  options->residuals.unknown_count * sizeof(double));
     const nnb_spec *spec = options->architecture;
     if (!spec)
         return crc;

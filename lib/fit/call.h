@@ -55,4 +55,15 @@ static inline nnbi_samples nnbi_samples_of(nnb_matrix x, nnb_matrix y,
                           .probabilities = nnbi_loss_of(options->loss)->of_probabilities};
 }
 
+/* Likewise the caller's own validation rows, which its residuals know by the numbers after x's. */
+static inline nnbi_samples nnbi_validation_of(nnb_matrix x, const nnb_fit_options *options) {
+    return (nnbi_samples){options->validation_x,
+                          options->validation_y,
+                          .own = options->residuals,
+                          .first_index = x.rows,
+                          .without_targets =
+                              options->residuals.function && !nnbi_given(&options->validation_y),
+                          .probabilities = nnbi_loss_of(options->loss)->of_probabilities};
+}
+
 #endif

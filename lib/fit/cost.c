@@ -1,5 +1,6 @@
 /* nnb_cost: J and its gradient, for outside optimisers. */
 #include "base/error.h"
+#include "data/bundles.h"
 #include "data/check.h"
 #include "fit/call.h"
 
@@ -27,6 +28,7 @@ static nnb_status prepare(evaluation *e, const nnb_model *net, const double *cos
     NNBI_TRY(nnbi_check_samples(&e->samples, &survey, net, ""));
     NNBI_TRY(nnbi_check_scaled(&e->samples, &survey, net, ""));
     NNBI_TRY(nnbi_drop_weightless(&e->samples, &e->pool));
+    NNBI_TRY(nnbi_order_bundles(&e->samples, &e->pool));
     e->objective =
         nnbi_new_objective(&e->pool, net, &e->options, &e->host, e->samples.rows.count, gradient);
     e->objective.samples = &e->samples;

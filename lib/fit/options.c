@@ -117,9 +117,24 @@ static nnb_status check_loss(const nnb_fit_options *options, const nnb_model *ne
     return NNB_OK;
 }
 
+static nnb_status check_unknowns(const nnb_residuals *own) {
+    enum { MOST_UNKNOWNS = 1024 };
+    if (own->unknown_count > MOST_UNKNOWNS)
+        return NNBI_FAIL(NNB_TOO_LARGE, "residuals has %zu unknowns; the limit is %d",
+                         own->unknown_count, MOST_UNKNOWNS);
+    if ((own->unknown_count > 0) != (own->unknowns != NULL))
+        return NNBI_FAIL(NNB_BAD_ARGUMENT, "residuals.unknowns and unknown_count come together");
+    for (size_t u = 0; u < own->unknown_count; u++)
+        if (!isfinite(own->unknowns[u]))
+            return NNBI_FAIL(NNB_BAD_DATA, "the first guess of unknown %zu (from 0) is %g", u,
+                             own->unknowns[u]);
+    return NNB_OK;
+}
+
 nnb_status nnbi_check_own_residuals(const nnb_residuals *own, const nnb_model *net) {
-    enum { MOST_RESIDUALS = 1 << 16 };
-    if (!own->function && !own->count && !own->order)
+    enum { MOST_RESIDUALS = 1 << 16, MOST_MIXED_INPUTS = 16 };
+    if (!own->function && !own->count && !own->order && !own->unknown_count && !own->summed &&
+        !own->mixed)
         return NNB_OK;
     if (!own->function || own->count == 0 || own->count > MOST_RESIDUALS || own->order < 0 ||
         own->order > 2)
@@ -127,6 +142,12 @@ nnb_status nnbi_check_own_residuals(const nnb_residuals *own, const nnb_model *n
             NNB_BAD_ARGUMENT,
             "residuals needs a function, a count from 1 to %d and an order from 0 to 2",
             MOST_RESIDUALS);
+    if (own->mixed && own->order < 2)
+        return NNBI_FAIL(NNB_BAD_ARGUMENT, "residuals.mixed needs an order of 2");
+    if (own->mixed && net->inputs > MOST_MIXED_INPUTS)
+        return NNBI_FAIL(NNB_TOO_LARGE, "residuals.mixed is for at most %d inputs, not %zu",
+                         MOST_MIXED_INPUTS, net->inputs);
+    NNBI_TRY(check_unknowns(own));
     return nnbi_check_jets(net, own->order, "residuals of your own");
 }
 
@@ -139,9 +160,14 @@ static nnb_status check_derivatives(const nnb_fit_options *o, const nnb_model *n
     if (nnbi_given(&o->slope_sigma) != (slopes && nnbi_given(&o->sigma)))
         return NNBI_FAIL(NNB_BAD_ARGUMENT,
                          "slope_sigma comes with both slopes and sigma, and they with it");
-    if (o->residuals.function && (o->error_bars == 1 || nnbi_given(&o->validation_x)))
-        return NNBI_FAIL(NNB_BAD_ARGUMENT,
-                         "residuals of your own have no error_bars or validation_x");
+    if (o->residuals.function && o->error_bars == 1)
+        return NNBI_FAIL(NNB_BAD_ARGUMENT, "residuals of your own have no error_bars");
+    if (o->residuals.summed && nnbi_given(&o->validation_x))
+        return NNBI_FAIL(NNB_BAD_ARGUMENT, "validation_x has no groups to sum residuals over; put "
+                                           "its rows in x, and set validation_fraction");
+    if (o->residuals.unknown_count > 0 && o->resume)
+        return NNBI_FAIL(NNB_BAD_ARGUMENT, "a checkpoint does not hold unknowns, so their fit "
+                                           "cannot resume; fit the model again from their values");
     return slopes ? nnbi_check_jets(net, 1, "slopes") : NNB_OK;
 }
 

@@ -33,7 +33,7 @@ double nnbi_lm_work(nnbi_network_size size, double rows, bool has_slopes, size_t
     return overhead + passes + sampled * p * (p / 2 + 20) + p * p * (p / 2 + 80);
 }
 
-static nnbi_network_size size_of(const nnb_model *net) {
+nnbi_network_size nnbi_size_of(const nnb_model *net) {
     return (nnbi_network_size){(double)net->inputs, (double)net->outputs,
                                (double)(net->units - net->inputs - net->depth - 1),
                                (double)net->parameters, net->depth};
@@ -51,7 +51,8 @@ static nnb_solver choose_solver(const nnb_model *net, const nnb_fit_options *o, 
     if (nnbi_option_asking(o, NNBI_MINIBATCHES))
         return NNB_ADAM;
     if (suits_lm && smooth &&
-        nnbi_lm_work(size_of(net), rows, nnbi_given(&o->slopes), o->residuals.count) <= lm_work)
+        nnbi_lm_work(nnbi_size_of(net), rows, nnbi_given(&o->slopes), o->residuals.count) <=
+            lm_work)
         return NNB_LM;
     return nnbi_is_set(o->lambda) && rows * parameters <= lbfgs_work ? NNB_LBFGS : NNB_SOAP;
 }

@@ -10,6 +10,8 @@ typedef struct {
     size_t depth;
 } nnbi_network_size;
 
+nnbi_network_size nnbi_size_of(const nnb_model *net);
+
 /* The multiply-adds of an iteration of LM, or their worth in time. */
 double nnbi_lm_work(nnbi_network_size size, double rows, bool has_slopes, size_t own_residuals);
 double nnbi_usual_batch(nnb_solver solver, double rows);

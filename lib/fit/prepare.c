@@ -1,9 +1,11 @@
 #include "fit/prepare.h"
 
 #include "base/error.h"
+#include "data/bundles.h"
 #include "data/check.h"
 #include "data/split.h"
 #include "fit/plan.h"
+#include "objective/residual_survey.h"
 
 #include <math.h>
 
@@ -28,11 +30,11 @@ static nnb_status check_call(nnbi_fit *fit, given_data *data, nnb_matrix x, nnb_
     nnbi_survey_init(&data->of_validation, &fit->pool, net);
     NNBI_TRY(fit->pool.status);
     data->all = nnbi_samples_of(x, y, o);
-    fit->validation =
-        (nnbi_samples){o->validation_x, o->validation_y, .probabilities = data->all.probabilities};
+    fit->validation = nnbi_validation_of(x, o);
     NNBI_TRY(nnbi_check_samples(&data->all, &data->of_all, net, ""));
     NNBI_TRY(nnbi_check_samples(&fit->validation, &data->of_validation, net, "validation_"));
     NNBI_TRY(nnbi_drop_weightless(&data->all, &fit->pool));
+    NNBI_TRY(nnbi_order_bundles(&data->all, &fit->pool));
     NNBI_TRY(nnbi_copy_model(&fit->result, net, net->type));
     fit->caller->fitting = true;
     return NNB_OK;
@@ -87,6 +89,19 @@ static nnb_status plan_resumption(nnbi_fit *fit, const nnbi_samples *all, nnbi_t
     return NNB_OK;
 }
 
+/* On a scaled copy, since a network that is not has slopes of 0 wherever the inputs are large. */
+static nnb_status find_conditions(nnbi_fit *fit, given_data *data) {
+    nnb_model *net = NULL;
+    nnb_status status = nnbi_agree(&fit->host, nnbi_copy_model(&net, fit->caller, NNB_F64));
+    if (status == NNB_OK) {
+        nnbi_share_range(&data->of_all, net, NNB_INPUTS, &fit->host);
+        nnbi_standardise(net, &data->of_all, &data->all, &fit->host);
+        status = nnbi_find_conditions(&data->all, net, &fit->pool, &fit->host);
+    }
+    nnb_free(net);
+    return status;
+}
+
 static nnb_status hold_out(nnbi_fit *fit, nnbi_samples *all, nnbi_training *plan) {
     enum { ENOUGH_HELD_OUT = 10 };
     const nnb_fit_options *settings = &plan->settings;
@@ -136,29 +151,23 @@ static nnb_status scale(nnbi_fit *fit, given_data *data) {
     return NNB_OK;
 }
 
-static nnb_status make_objective_with_curvature(nnbi_fit *fit) {
-    nnbi_objective *objective = &fit->objective;
-    if (fit->result->type != NNB_F64)
-        NNBI_TRY(nnbi_copy_model(&fit->in_double, fit->result, NNB_F64));
-    size_t rows = fit->samples.rows.count;
-    *objective = nnbi_new_objective(&fit->pool, fit->in_double ? fit->in_double : fit->result,
-                                    &fit->options, &fit->host, rows, true);
-    objective->samples = &fit->samples;
-    objective->stored_type = fit->result->type;
-    nnbi_add_curvature(objective, &fit->pool, fit->options.threads, NNBI_SMALLER_FORM);
-    fit->squares = nnbi_allocate(&fit->pool, nnbi_group_count(fit->result), sizeof(double));
-    return fit->pool.status;
-}
-
 static nnb_status make_objective(nnbi_fit *fit, const nnb_fit_options *settings) {
     const nnbi_samples *samples = &fit->samples;
-    if (fit->solver->curvature)
-        return make_objective_with_curvature(fit);
+    nnb_type type = fit->solver->curvature ? NNB_F64 : fit->result->type;
+    size_t unknowns = samples->own.unknown_count;
+    if (type != fit->result->type || unknowns > 0)
+        NNBI_TRY(nnbi_copy_with_constants(&fit->working, fit->result, type, unknowns));
     double share =
         fit->solver->minibatches ? fmin((double)settings->batch_size / samples->all_rows, 1) : 1;
-    fit->objective = nnbi_new_objective(&fit->pool, fit->result, settings, &fit->host,
-                                        (size_t)round(share * (double)samples->rows.count), true);
+    fit->objective =
+        nnbi_new_objective(&fit->pool, fit->working ? fit->working : fit->result, settings,
+                           &fit->host, (size_t)round(share * (double)samples->rows.count), true);
     fit->objective.samples = samples;
+    fit->objective.stored_type = fit->result->type;
+    if (fit->solver->curvature) {
+        nnbi_add_curvature(&fit->objective, &fit->pool, settings->threads, NNBI_SMALLER_FORM);
+        fit->squares = nnbi_allocate(&fit->pool, nnbi_group_count(fit->result), sizeof(double));
+    }
     return fit->pool.status;
 }
 
@@ -177,7 +186,9 @@ static nnb_status allocate_for_solver(nnbi_fit *fit, given_data *data, nnbi_trai
     nnb_status scaled = scale(fit, data);
     nnbi_balance_slopes(&fit->samples, fit->result, &fit->pool, &fit->host);
     fit->validation.slope_precisions = fit->samples.slope_precisions;
-    NNBI_TRY(scaled);
+    NNBI_TRY(nnbi_agree(&fit->host, scaled));
+    NNBI_TRY(nnbi_scale_unknowns(&fit->samples, fit->result, &fit->pool, &fit->host));
+    fit->validation.equations.unknown_scales = fit->samples.equations.unknown_scales;
     NNBI_TRY(fit->pool.status);
     NNBI_TRY(make_objective(fit, &plan->settings));
     plan->progress.rows = fit->samples.all_rows;
@@ -198,6 +209,10 @@ nnb_status nnbi_prepare(nnbi_fit *fit, nnb_matrix x, nnb_matrix y) {
     NNBI_TRY(nnbi_agree(
         host, (fit->options.resume ? plan_resumption : plan_anew)(fit, &data.all, &plan)));
     fit->solver = nnbi_solver_of(plan.settings.solver);
+    if (fit->terms.equations)
+        data.all.equations = *fit->terms.equations;
+    else if (data.all.own.function)
+        NNBI_TRY(find_conditions(fit, &data));
     NNBI_TRY(hold_out(fit, &data.all, &plan));
     if (fit->solver->curvature || plan.progress.describes || fit->options.error_bars == 1)
         nnbi_study_samples(&fit->samples, fit->caller, host);

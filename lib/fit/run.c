@@ -6,6 +6,7 @@
 #include "fit/evidence.h"
 #include "fit/monitor.h"
 #include "fit/prepare.h"
+#include "fit/residual_report.h"
 #include "uncertainty/calibrate.h"
 #include "uncertainty/describe.h"
 
@@ -164,6 +165,8 @@ static nnb_status train(nnbi_fit *fit, nnb_fit_report *report, bool measured) {
                        fit->samples.total_weight;
         report->validation_loss = nnbi_validation_loss(fit, candidate.weights);
     }
+    if (fit->samples.own.function && (status == NNB_OK || status == NNB_DIVERGED))
+        NNBI_TRY(nnbi_conclude_residuals(fit, &candidate, report));
     return fit->host.broken ? NNB_IO_ERROR : status;
 }
 
@@ -186,7 +189,7 @@ static void finish(nnbi_fit *fit) {
     if (fit->result && fit->result->state.unfinished != fit->training)
         nnbi_delete(fit->training);
     nnb_free(fit->result);
-    nnb_free(fit->in_double);
+    nnb_free(fit->working);
     nnbi_free_pool(&fit->pool);
 }
 

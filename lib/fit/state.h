@@ -13,6 +13,8 @@ typedef struct {
     bool pools_noise;    /* the evidence takes all outputs to have the same noise */
     bool weights_only;   /* no importance or error bars */
     double *damping;     /* or NULL: LM's, carried from one run to the next */
+    /* Or NULL: the conditions and factors of the caller's residuals, which are else found. */
+    const nnbi_equations *equations;
 } nnbi_run_terms;
 
 typedef struct {
@@ -22,7 +24,7 @@ typedef struct {
     nnb_fit_options options; /* as the caller gave them, with the loss settled */
     nnb_model *caller;       /* only read, until the commit */
     nnb_model *result;       /* a copy, whose state the caller gets */
-    nnb_model *in_double;    /* a copy of a float result, for curvature; or NULL */
+    nnb_model *working;      /* or NULL: the result in double for a curvature, or with unknowns */
     nnbi_training *training; /* the result owns it, if it can be resumed */
     const nnbi_solver *solver;
     nnbi_samples samples, validation;

@@ -46,7 +46,7 @@ static void measure_data(const nnbi_problem *problem, const nnb_matrix *x, const
     bool classes = loss == NNB_CROSS_ENTROPY || (whole && loss == NNB_DEFAULT_LOSS);
     if (g)
         classes = g->couples_units;
-    classes &= y->cols == 1;
+    classes &= y->cols == 1 && !problem->options.residuals.function;
     sizes[INPUTS] = (double)x->cols;
     sizes[OUTPUTS] = classes ? 2 : (double)y->cols;
     sizes[HAS_CLASSES] = classes;
@@ -123,15 +123,23 @@ static nnb_status check_guess_of_classes(nnbi_problem *problem, const nnb_matrix
     return NNB_OK;
 }
 
-static nnb_status check_views(const nnb_matrix *x, const nnb_matrix *y) {
+static bool states_outputs(const nnb_spec *spec) {
+    return spec->widths && spec->n_layers >= 2 && spec->widths[spec->n_layers - 1] > 0;
+}
+
+static nnb_status check_views(const nnbi_problem *problem, const nnb_matrix *x,
+                              const nnb_matrix *y) {
     if (!nnbi_given(x) && !nnbi_given(y))
         return NNB_OK;
     NNBI_TRY(nnbi_check_view(x, "x", x->rows, x->cols, NNBI_READ));
+    if (problem->options.residuals.function && y->rows == 0) {
+        if (y->cols > 0 || states_outputs(&problem->wanted))
+            return NNB_OK;
+        return NNBI_FAIL(NNB_BAD_ARGUMENT,
+                         "without targets, the number of outputs must be given: as "
+                         "the columns of a y that has no rows, or in the widths");
+    }
     return nnbi_check_view(y, "y", x->rows, y->cols, NNBI_READ);
-}
-
-static bool states_outputs(const nnb_spec *spec) {
-    return spec->widths && spec->n_layers >= 2 && spec->widths[spec->n_layers - 1] > 0;
 }
 
 nnb_status nnbi_infer_architecture(nnbi_problem *problem, const nnb_matrix *x,
@@ -139,7 +147,7 @@ nnb_status nnbi_infer_architecture(nnbi_problem *problem, const nnb_matrix *x,
     double sizes[MEASURES];
     if (problem->options.architecture)
         problem->wanted = *problem->options.architecture;
-    NNBI_TRY(nnbi_agree(problem->host, check_views(x, y)));
+    NNBI_TRY(nnbi_agree(problem->host, check_views(problem, x, y)));
     measure_data(problem, x, y, sizes);
     nnbi_extreme_of_ranks(problem->host, sizes, MEASURES, 1);
     problem->has_free_precision = !problem->wanted.type;

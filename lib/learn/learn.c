@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "fit/run.h"
 #include "learn/architecture.h"
+#include "learn/equations.h"
 #include "learn/finish.h"
 #include "learn/goal.h"
 
@@ -9,6 +10,13 @@
 static bool needs_no_trials(const nnb_fit_options *options) {
     return nnbi_describes_run(options) && options->compress != 1 &&
            !nnbi_given(&options->held_out_predictions);
+}
+
+/* Residuals get a search of their own, unless the call describes a run or goes on with a model. It
+ * judges its attempts on any validation rows. */
+static bool solves_equations(const nnb_fit_options *options, const nnb_model *net) {
+    bool names_run = nnbi_option_asking(options, NNBI_OF_RUN) || options->tolerance == 0;
+    return options->residuals.function && !names_run && (!net || net->state.untrained);
 }
 
 /* For nnb_learn, where options.architecture has the widths of one network. */
@@ -25,6 +33,8 @@ static nnb_status run_once(const nnbi_problem *problem, nnb_matrix x, nnb_matrix
 /* *model stays NULL if the caller's own is to stay as it is. */
 static nnb_status make_model(nnbi_problem *problem, nnb_matrix x, nnb_matrix y, nnb_model **model,
                              nnb_fit_report *report) {
+    if (nnbi_total(problem->host, solves_equations(&problem->options, problem->caller)) > 0)
+        return nnbi_solve_equations(problem, x, y, model, report);
     bool has_choices = !problem->wanted.widths || !needs_no_trials(&problem->options);
     bool needs_planner = has_choices || problem->caller || problem->wanted.members > 1;
     if (nnbi_total(problem->host, needs_planner) == 0)
@@ -56,6 +66,9 @@ static nnb_status fit_by_planner(nnbi_host *host, nnb_model **net, nnb_matrix x,
     problem->options = *options;
     status = nnbi_agree(host, *net ? nnbi_take_architecture(problem, *net)
                                    : nnbi_infer_architecture(problem, &x, &y));
+    if (options->residuals.function && y.rows == 0 &&
+        x.rows > 0) /* it has given the outputs' number */
+        y = NNB_NONE;
     nnb_model *model = NULL;
     nnb_fit_report outcome;
     if (status == NNB_OK)
@@ -83,6 +96,7 @@ nnb_status nnb_fit(nnb_model *net, nnb_matrix x, nnb_matrix y, const nnb_fit_opt
     nnb_fit_options options;
     NNBI_TRY(nnbi_enter_with_data(&host, &options, given, &x, &y));
     bool plans = !needs_no_trials(&options) || options.architecture || (net && net->members > 1);
+    plans |= solves_equations(&options, net);
     /* Ranks that differ must take one path, to be refused on it. */
     plans = nnbi_total(&host, plans) > 0;
     nnb_status status;

@@ -20,7 +20,7 @@ typedef struct {
 
 /* The first layer's units get centres all over the data, and about as much room as they have
  * (Nguyen and Widrow). The centres follow a golden-ratio sequence, which leaves no large gap. */
-static void sharpen(nnb_model *net) {
+void nnbi_sharpen(nnb_model *net) {
     const double half_range = sqrt(3); /* of a standardised uniform input */
     const double golden = 0.618033988749895;
     nnbi_layer_views theta = nnbi_view_layer(net->layers, net->state.weights, net->type);
@@ -54,7 +54,7 @@ static nnb_status start_network(training *t) {
                                 problem->caller->type);
     NNBI_TRY(nnbi_create_network(&t->core, &t->pool, network));
     if (recipe->start == NNBI_SHARP_START)
-        sharpen(*network);
+        nnbi_sharpen(*network);
     return NNB_OK;
 }
 

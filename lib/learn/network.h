@@ -27,6 +27,8 @@ static inline bool nnbi_has_finished(const nnbi_network_job *job) {
            job->report.stop != NNB_STOP_DIVERGED;
 }
 
+/* Gives a fresh network's first layer narrow units, all over the standardised inputs. */
+void nnbi_sharpen(nnb_model *net);
 /* An nnbi_job, on an array of those. In a trial, a run that diverges is no failure. */
 nnb_status nnbi_train_network(void *jobs, size_t index, nnbi_runner *runner);
 

@@ -5,13 +5,8 @@
 
 /* ---- The budget ---- */
 
-/* Work is counted and not timed, so that the same data gives the same model. One core does about so
- * much in a second. */
-static const double SECOND = 1.5e10;
-
-/* The seconds that a user will wait for any table; and for a wide network, whose products run
- * faster than they are counted. */
-static const double PATIENCE = 18, PATIENCE_FOR_WIDE = 21;
+/* The seconds for a wide network, whose products run faster than they are counted. */
+static const double PATIENCE_FOR_WIDE = 21;
 
 /* The budgets that a goal may take in all. */
 static const double BUDGETS_FOR_GOAL = 10;
@@ -38,7 +33,7 @@ static double budget_for(const nnbi_problem *problem) {
     }
     double seconds = seconds_for_fewest * sqrt(fmax(values / fewest_values, 1));
     double for_cells = seconds_a_million_cells * rows * ((double)problem->inputs + targets) / 1e6;
-    return SECOND * (fmin(seconds, fmax(PATIENCE, for_cells)) + extra);
+    return NNBI_SECOND * (fmin(seconds, fmax(NNBI_PATIENCE, for_cells)) + extra);
 }
 
 void nnbi_start_planner(nnbi_planner *planner, const nnbi_problem *problem) {
@@ -47,7 +42,7 @@ void nnbi_start_planner(nnbi_planner *planner, const nnbi_problem *problem) {
     planner->budget = budget_for(problem);
     planner->standings =
         (nnbi_standings){problem, .allowance = share * planner->budget, .left = planner->budget,
-                         .reserve = fmax(PATIENCE_FOR_WIDE * SECOND - planner->budget, 0),
+                         .reserve = fmax(PATIENCE_FOR_WIDE * NNBI_SECOND - planner->budget, 0),
                          .for_goal = (BUDGETS_FOR_GOAL - 1) * planner->budget};
 }
 

@@ -33,7 +33,8 @@ static nnb_status check_call(nnbi_problem *problem, nnb_matrix x, nnb_matrix y) 
     const nnb_model *plain = problem->units[NNBI_PLAIN_COLUMNS];
     if (problem->options.residuals.function)
         return NNBI_FAIL(NNB_BAD_ARGUMENT,
-                         "residuals of your own are for a single run of nnb_fit on one network");
+                         "a run that the options describe, or that goes on with a model, takes "
+                         "residuals only on one network of given widths");
     nnbi_survey_init(&problem->survey, &problem->pool, plain);
     NNBI_TRY(problem->pool.status);
     problem->all = nnbi_samples_of(x, y, &problem->options);

@@ -4,6 +4,11 @@
 
 #include "learn/problem.h"
 
+/* Work is counted and not timed, so that the same data gives the same model. One core does about so
+ * much in a second, and a user will wait so many seconds for any table. */
+#define NNBI_SECOND 1.5e10
+#define NNBI_PATIENCE 18
+
 enum { NNBI_MOST_PARTS = 5 };
 
 /* Hidden layers of one width. A straight line has none. */

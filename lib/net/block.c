@@ -24,7 +24,7 @@ void nnbi_copy_layer(nnbi_layer_views to, nnbi_layer_views from) {
 
 void nnbi_convert_block(const nnb_model *to_net, void *to, const nnb_model *from_net,
                         const void *from) {
-    if (to_net->type == from_net->type) {
+    if (to_net->type == from_net->type && to_net->storage == from_net->storage) {
         nnbi_copy_block(to_net, to, from);
         return;
     }
@@ -46,12 +46,12 @@ static nnbi_layer_views view_unrolled(const nnbi_layer *l, const double *unrolle
 }
 
 void nnbi_unroll(const nnb_model *net, const void *block, nnb_type type, double *unrolled) {
-    for (const nnbi_layer *l = net->layers; l < net->layers + net->depth; l++)
+    for (const nnbi_layer *l = net->layers; l < net->layers + net->block_layers; l++)
         nnbi_copy_layer(view_unrolled(l, unrolled), nnbi_view_layer(l, block, type));
 }
 
 void nnbi_roll(const nnb_model *net, const double *unrolled, void *block, nnb_type type) {
-    for (const nnbi_layer *l = net->layers; l < net->layers + net->depth; l++)
+    for (const nnbi_layer *l = net->layers; l < net->layers + net->block_layers; l++)
         nnbi_copy_layer(nnbi_view_layer(l, block, type), view_unrolled(l, unrolled));
 }
 

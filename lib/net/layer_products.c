@@ -94,27 +94,19 @@ static void map_tile(const nnbi_tile *tile, linear_map map, const void *in, void
         .chains = tile->invariant ? tile->kernels->row_chains(map.dots, map.to) : 0});
 }
 
-/* a ends in the bias unit, so the product adds the biases. */
-static inline void multiply_forward(const nnbi_tile *tile, size_t layer, bool all_lanes) {
+/* a ends in the bias unit, so the product adds the biases. That unit is a constant, so in a jet
+ * only its value is 1. */
+void nnbi_layer_forward(const nnbi_tile *tile, size_t layer) {
     size_t inputs = tile->net->layers[layer].inputs, done = layer == 0 ? tile->row_inputs : 0;
+    void *bias_unit = nnbi_unit_at(tile, tile->values, layer, inputs);
     linear_map map = map_of(tile, layer, false, (nnbi_range){done, inputs + 1 - done});
-    map.ones = all_lanes;
+    map.ones = tile->jet.lanes == 0;
+    if (map.ones)
+        tile->kernels->fill(bias_unit, 1, tile->lanes);
+    else
+        tile->kernels->leading_ones(bias_unit, tile->jet.lanes, tile->lanes);
     map_tile(tile, map, nnbi_unit_at(tile, tile->values, layer, done),
              nnbi_units(tile, tile->values, layer + 1), done > 0);
-}
-
-static void *bias_unit(const nnbi_tile *tile, size_t layer) {
-    return nnbi_unit_at(tile, tile->values, layer, tile->net->layers[layer].inputs);
-}
-
-void nnbi_layer_forward(const nnbi_tile *tile, size_t layer) {
-    tile->kernels->fill(bias_unit(tile, layer), 1, tile->lanes);
-    multiply_forward(tile, layer, true);
-}
-
-void nnbi_layer_forward_biased(const nnbi_tile *tile, size_t layer, size_t lanes) {
-    tile->kernels->leading_ones(bias_unit(tile, layer), lanes, tile->lanes);
-    multiply_forward(tile, layer, false);
 }
 
 void nnbi_layer_tangent(const nnbi_tile *tile, size_t layer, nnbi_range nonzero, void *z) {

@@ -11,8 +11,6 @@ void nnbi_load_inputs(nnbi_tile *tile, const nnb_matrix *x, const nnbi_rows *row
 
 /* z = Θ a, biases included. */
 void nnbi_layer_forward(const nnbi_tile *tile, size_t layer);
-/* The same, with the biases in the leading `lanes` only. */
-void nnbi_layer_forward_biased(const nnbi_tile *tile, size_t layer, size_t lanes);
 /* The change of z that follows from a change of the `nonzero` inputs, which is in the deltas. */
 void nnbi_layer_tangent(const nnbi_tile *tile, size_t layer, nnbi_range nonzero, void *z);
 /* For the first layer, with one of the `inputs` in each lane, that is its weights. */

@@ -88,6 +88,17 @@ static void append_layer(nnb_model *net, size_t outputs, nnb_activation g) {
     net->widest = nnbi_max(net->widest, outputs);
 }
 
+static void append_constants(nnb_model *net, size_t count) {
+    nnbi_layer *layer = &net->layers[net->block_layers++];
+    *layer = (nnbi_layer){.outputs = count,
+                          .first_parameter = net->parameters,
+                          .element_size = net->element_size,
+                          .offset = net->storage};
+    nnbi_lay_out(layer);
+    net->storage = nnbi_plus(net->storage, layer->stride);
+    net->parameters += count;
+}
+
 static nnb_status describe(nnb_model *net, const nnb_spec *spec) {
     net->layers = nnbi_allocate(&net->pool, spec->n_layers, sizeof *net->layers);
     net->widths = nnbi_allocate(&net->pool, spec->n_layers, sizeof *net->widths);
@@ -104,6 +115,7 @@ static nnb_status describe(nnb_model *net, const nnb_spec *spec) {
         if (net->activations[l] == NNB_LEAKY_RELU)
             net->leaky_slope = spec->leaky_slope != 0 ? spec->leaky_slope : NNBI_USUAL_LEAKY_SLOPE;
     }
+    net->block_layers = net->depth;
     return NNB_OK;
 }
 
@@ -162,12 +174,14 @@ static nnb_status allocate_state(nnb_model *net) {
     return NNB_OK;
 }
 
-nnb_status nnbi_create_blank(nnb_model **net, const nnb_spec *spec) {
+static nnb_status create_blank(nnb_model **net, const nnb_spec *spec, size_t constants) {
     NNBI_TRY(check_spec(spec));
     nnb_model *made = nnbi_new(sizeof *made);
     if (!made)
         return NNB_NO_MEMORY;
     nnb_status status = describe(made, spec);
+    if (status == NNB_OK && constants > 0)
+        append_constants(made, constants);
     if (status == NNB_OK)
         status = allocate_state(made);
     if (status == NNB_OK)
@@ -175,6 +189,10 @@ nnb_status nnbi_create_blank(nnb_model **net, const nnb_spec *spec) {
     else
         nnb_free(made);
     return status;
+}
+
+nnb_status nnbi_create_blank(nnb_model **net, const nnb_spec *spec) {
+    return create_blank(net, spec, 0);
 }
 
 nnb_status nnb_create(nnb_model **net, const nnb_spec *spec) {
@@ -197,11 +215,11 @@ void nnbi_copy_penalties(nnb_model *to, const nnb_model *from) {
 }
 
 static nnb_status copy_members(nnb_model **copy, const nnb_model *net, nnbi_range members,
-                               nnb_type type) {
+                               nnb_type type, size_t constants) {
     nnb_spec spec = nnb_get_spec(net);
     spec.type = type;
     spec.members = members.count;
-    NNBI_TRY(nnbi_create_blank(copy, &spec));
+    NNBI_TRY(create_blank(copy, &spec, constants));
     const nnbi_state *from = &net->state;
     nnbi_state *to = &(*copy)->state;
     for (size_t m = 0; m < members.count; m++)
@@ -216,11 +234,16 @@ static nnb_status copy_members(nnb_model **copy, const nnb_model *net, nnbi_rang
 }
 
 nnb_status nnbi_copy_model(nnb_model **copy, const nnb_model *net, nnb_type type) {
-    return copy_members(copy, net, (nnbi_range){0, net->members}, type);
+    return copy_members(copy, net, (nnbi_range){0, net->members}, type, 0);
+}
+
+nnb_status nnbi_copy_with_constants(nnb_model **copy, const nnb_model *net, nnb_type type,
+                                    size_t constants) {
+    return copy_members(copy, net, (nnbi_range){0, 1}, type, constants);
 }
 
 nnb_status nnbi_copy_member(nnb_model **copy, const nnb_model *net, size_t member, nnb_type type) {
-    return copy_members(copy, net, (nnbi_range){member, 1}, type);
+    return copy_members(copy, net, (nnbi_range){member, 1}, type, 0);
 }
 
 void nnbi_exchange_states(nnb_model *a, nnb_model *b) {

@@ -46,6 +46,9 @@ struct nnb_model {
     size_t members; /* the sizes that follow are those of one */
     size_t depth;   /* layers of weights */
     nnbi_layer *layers;
+    /* The layers that a block has. A run's working copy may have one more than `depth`: a layer of
+     * biases alone, which no sample goes through. Solvers move those constants as any parameter. */
+    size_t block_layers;
     size_t *widths;
     nnb_activation *activations;
     double leaky_slope;
@@ -75,6 +78,9 @@ void nnbi_copy_penalties(nnb_model *to, const nnb_model *from);
 /* The same network, scaling, range and λ, in the given precision; without labels, error bars or
  * unfinished training. */
 nnb_status nnbi_copy_model(nnb_model **copy, const nnb_model *net, nnb_type type);
+/* Likewise for one network, with so many constants at 0. */
+nnb_status nnbi_copy_with_constants(nnb_model **copy, const nnb_model *net, nnb_type type,
+                                    size_t constants);
 /* Likewise for one member, as a network of its own. */
 nnb_status nnbi_copy_member(nnb_model **copy, const nnb_model *net, size_t member, nnb_type type);
 /* Between models of one architecture and precision. */
@@ -104,7 +110,7 @@ nnb_status nnbi_check_jets(const nnb_model *net, int order, const char *purpose)
 /* Check the pool afterwards. */
 void *nnbi_allocate_block(nnbi_pool *pool, const nnb_model *net);
 void nnbi_copy_block(const nnb_model *net, void *to, const void *from);
-/* Between models of the same widths, in any precisions. */
+/* Between models of the same widths, in any precisions. Constants may stay as they were. */
 void nnbi_convert_block(const nnb_model *to_net, void *to, const nnb_model *from_net,
                         const void *from);
 /* A view that is not given in `to` is skipped. */
@@ -119,6 +125,13 @@ void nnbi_randomise(nnb_model *net);
 bool nnbi_has_initial_weights(const nnb_model *net);
 /* For assertions: aligned, with its padding zero. */
 bool nnbi_is_sound_block(const nnb_model *net, const void *block);
+
+/* The constants in a block; NULL if it has none. */
+static inline void *nnbi_constants_in(const nnb_model *net, const void *block) {
+    if (net->block_layers == net->depth)
+        return NULL;
+    return nnbi_line_of(&net->layers[net->depth], block, 0);
+}
 
 static inline size_t nnbi_block_bytes(const nnb_model *net) {
     return net->storage * net->element_size;

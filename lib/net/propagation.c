@@ -14,19 +14,35 @@ static const nnbi_activation_kernels *activation_at(const nnbi_tile *tile, size_
     return &tile->kernels->activations[tile->net->layers[layer].activation];
 }
 
+static nnbi_jet_tile as_jet(const nnbi_tile *tile, size_t layer, nnbi_units_tile units) {
+    return (nnbi_jet_tile){
+        units.values,     units.slopes, units.units, tile->jet, tile->net->activations[layer],
+        units.leaky_slope};
+}
+
 void nnbi_activate(const nnbi_tile *tile, size_t layer, bool slopes) {
     nnbi_units_tile units = outputs_of(tile, layer, slopes);
-    if (slopes && tile->keeps_bends)
+    if (tile->jet.lanes > 0) {
+        nnbi_jet_tile jet = as_jet(tile, layer, units);
+        tile->kernels->activate_jet(&jet);
+    } else if (slopes && tile->keeps_bends) {
         tile->kernels->activate_with_bends(&units, tile->net->activations[layer],
                                            nnbi_sweep_units(tile, NNBI_BENDS, layer + 1));
-    else
+    } else {
         activation_at(tile, layer)->apply(&units);
+    }
 }
 
 static void chain(const nnbi_tile *tile, size_t layer, bool backward) {
     NNBI_ASSERT(tile->deltas);
     nnbi_units_tile units = outputs_of(tile, layer, true);
-    activation_at(tile, layer)->chain(&units, nnbi_units(tile, tile->deltas, layer + 1), backward);
+    void *deltas = nnbi_units(tile, tile->deltas, layer + 1);
+    if (tile->jet.lanes > 0) {
+        nnbi_jet_tile jet = as_jet(tile, layer, units);
+        tile->kernels->chain_jet(&jet, deltas);
+    } else {
+        activation_at(tile, layer)->chain(&units, deltas, backward);
+    }
 }
 
 void nnbi_chain_back(const nnbi_tile *tile, size_t layer) {
@@ -112,8 +128,13 @@ void nnbi_parameter_slopes(const nnbi_tile *tile, const double *values, const do
     for (const nnbi_layer *l = tile->net->layers; l < tile->net->layers + tile->net->depth; l++) {
         const double *a = values + l->first_unit * lanes;
         const double *delta = deltas + (l->first_unit + l->inputs + 1) * lanes;
-        for (size_t v = 0; v <= l->inputs; v++) /* the bias unit is last here, and first there */
-            kernels->multiply(j + (l->first_parameter + v * l->outputs) * stride, stride, delta,
-                              a + (v == 0 ? l->inputs : v - 1) * lanes, l->outputs, lanes);
+        for (size_t v = 0; v <= l->inputs; v++) { /* the bias unit is last here, and first there */
+            double *to = j + (l->first_parameter + v * l->outputs) * stride;
+            const double *input = a + (v == 0 ? l->inputs : v - 1) * lanes;
+            if (tile->jet.lanes > 0)
+                kernels->multiply_channels(to, stride, delta, input, l->outputs, tile->jet);
+            else
+                kernels->multiply(to, stride, delta, input, l->outputs, lanes);
+        }
     }
 }

@@ -23,9 +23,10 @@ typedef struct {
     void *row_buffers[2]; /* NNBI_ROW_GROUP vectors each, nnbi_row_spacing apart */
     void *
         row_groups; /* with derivatives: as many again for each layer's values, slopes and deltas */
-    bool keeps_bends; /* wherever it keeps slopes */
-    bool lock_free;   /* see nnbi_product */
-    bool invariant;   /* each sample gets the row kernel's bits */
+    nnbi_jet_shape jet; /* see jet.h; it has no lanes in a plain tile */
+    bool keeps_bends;   /* wherever it keeps slopes */
+    bool lock_free;     /* see nnbi_product */
+    bool invariant;     /* each sample gets the row kernel's bits */
 } nnbi_tile;
 
 /* The samples in a tile that suit this model and BLAS: whole cache lines. */
@@ -113,7 +114,7 @@ void nnbi_tangent_from(const nnbi_tile *tile, size_t i);
 void *nnbi_sweep_members(const nnbi_tile *tile, nnb_side from, size_t unit);
 
 /* j(p, t) = a · δ: the derivative, by each unrolled parameter, of whatever the deltas are the
- * derivatives of. `values` and `deltas` are the tile's, in double. */
+ * derivatives of. `values` and `deltas` are the tile's, in double. A jet's channels are summed. */
 void nnbi_parameter_slopes(const nnbi_tile *tile, const double *values, const double *deltas,
                            double *j, size_t stride);
 

@@ -1,6 +1,6 @@
 #include "base/assert.h"
 #include "objective/curvature_forms.h"
-#include "objective/derivative_terms.h"
+#include "objective/terms.h"
 
 #include <math.h>
 #include <string.h>
@@ -31,16 +31,17 @@ void nnbi_add_curvature(nnbi_objective *objective, nnbi_pool *pool, int threads,
     c->workers = nnbi_allocate(pool, c->threads, sizeof *c->workers);
     for (size_t t = 0; c->workers && t < c->threads; t++) {
         nnbi_worker_init(&c->workers[t], pool, net, NNBI_CURVATURE_TILE, false);
-        if (jets)
-            c->workers[t].derivatives =
-                nnbi_new_derivative_work(pool, &objective->pass.function, NNBI_CURVATURE_TILE);
+        nnbi_equip_for_terms(&c->workers[t], pool, &objective->pass.function);
+        if (c->workers[t].own)
+            c->workers[t].own->row_slopes =
+                nnbi_allocate_scratch(pool, net->parameters * NNBI_CURVATURE_TILE, sizeof(double));
     }
 }
 
 void nnbi_weigh_curvature(const nnbi_objective *objective, const nnbi_candidate *candidate) {
     nnbi_curvature *c = objective->curvature;
     const nnb_model *net = c->net;
-    for (const nnbi_layer *l = net->layers; l < net->layers + net->depth; l++)
+    for (const nnbi_layer *l = net->layers; l < net->layers + net->block_layers; l++)
         for (size_t v = 0; v <= l->inputs; v++)
             for (size_t u = 0; u < l->outputs; u++)
                 c->multiples[l->first_parameter + v * l->outputs + u] =

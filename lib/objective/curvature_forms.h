@@ -6,8 +6,6 @@
 
 #include <float.h>
 
-enum { NNBI_CURVATURE_TILE = 32 }; /* rows */
-
 /* Added to H's mean diagonal, so that a damping in proportion to it is a normal number. */
 static constexpr double NNBI_LEAST_CURVATURE = DBL_MIN / DBL_EPSILON / DBL_EPSILON;
 

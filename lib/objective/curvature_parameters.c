@@ -2,8 +2,9 @@
  * share H's rows, to add Jᵀ's products. So there is one H, whatever the number of threads or of
  * rows. */
 #include "base/team.h"
+#include "data/bundles.h"
 #include "objective/curvature_forms.h"
-#include "objective/derivative_terms.h"
+#include "objective/terms.h"
 
 #include <math.h>
 #include <string.h>
@@ -17,13 +18,14 @@ enum {
 typedef struct {
     double *slopes; /* Jᵀ for a chunk: n × `columns`, `stride` wide */
     size_t columns, stride;
+    size_t *filled; /* by each thread, of its share of the columns */
 } chunk;
 
 typedef struct {
     nnbi_curvature *c;
     const nnbi_loss_function *function;
     nnbi_pass_input input;
-    size_t residuals; /* the last so many of a row */
+    size_t residuals; /* of a row, but for the caller's own */
 } task;
 
 /* A job is one residual of one tile, and fills TILE columns of Jᵀ. `last` is the worker's last job.
@@ -31,19 +33,12 @@ typedef struct {
 static void fill_columns(const task *t, nnbi_worker *w, size_t job, double *to, size_t *last) {
     const nnbi_curvature *c = t->c;
     const chunk *j = c->own;
-    size_t first = job / t->residuals * TILE, all = nnbi_residual_count(t->function);
-    size_t residual = all - t->residuals + job % t->residuals,
-           first_own = all - t->function->own.count;
+    size_t first = job / t->residuals * TILE, residual = job % t->residuals;
     nnbi_rows rows = {t->input.rows.index, t->input.rows.first + first,
                       nnbi_min(TILE, t->input.rows.count - first)};
-    bool again = *last / t->residuals == job / t->residuals;
-    if (!again)
+    if (*last / t->residuals != job / t->residuals)
         nnbi_worker_forward(w, &t->input, (nnbi_range){first, rows.count});
-    if (residual >= first_own) {
-        again = again && all - t->residuals + *last % t->residuals >= first_own;
-        nnbi_differentiate_own_residual(w, &t->input, rows, residual - first_own, again, to,
-                                        j->stride);
-    } else if (residual >= c->net->outputs) {
+    if (residual >= c->net->outputs) {
         nnbi_differentiate_slope(w, &t->input, rows, residual - c->net->outputs, to, j->stride);
     } else {
         nnbi_residual_deltas(w, t->function, &t->input, residual);
@@ -59,6 +54,32 @@ static size_t strip_start(size_t n, size_t part, size_t parts) {
     if (part == parts)
         return n;
     return (size_t)((double)n * sqrt((double)part / (double)parts)) / STRIP_GRANULE * STRIP_GRANULE;
+}
+
+/* How many columns the caller's residuals give is known only as they come. So each thread fills its
+ * share of the chunk from rows of its own, until none has any left. */
+static void add_own_residuals(const task *t, size_t thread, size_t threads, nnbi_range strip) {
+    nnbi_curvature *c = t->c;
+    const chunk *j = c->own;
+    nnbi_range own = nnbi_whole_bundles(t->input.samples, &t->input.rows,
+                                        nnbi_share(t->input.rows.count, TILE, thread, threads));
+    nnbi_column_source source = {
+        .rows = nnbi_rows_between(&t->input.rows, own.first, own.first + own.count)};
+    size_t room = j->columns / threads;
+    for (;;) {
+        j->filled[thread] = nnbi_fill_own_columns(c->workers[thread].own, &t->input, &source,
+                                                  j->slopes + thread * room, j->stride, room);
+        nnbi_team_wait(threads);
+        size_t used = 0;
+        for (size_t other = 0; other < threads; other++)
+            if (j->filled[other] > 0)
+                used = other * room + j->filled[other];
+        if (used == 0)
+            return;
+        nnbi_add_gram_rows(c->matrix, c->stride, strip.first, strip.count, j->slopes, used,
+                           j->stride);
+        nnbi_team_wait(threads);
+    }
 }
 
 static void accumulate(void *context, size_t thread, size_t threads) {
@@ -79,12 +100,17 @@ static void accumulate(void *context, size_t thread, size_t threads) {
                            j->stride);
         nnbi_team_wait(threads);
     }
+    if (t->function->own.function)
+        add_own_residuals(t, thread, threads, (nnbi_range){first, end - first});
 }
 
 static void measure(const nnbi_objective *objective, const nnbi_candidate *candidate) {
     nnbi_curvature *c = objective->curvature;
     task t = {c, &objective->pass.function, nnbi_input_at(objective, candidate),
-              nnbi_differentiated_count(objective)};
+              nnbi_measured_a_row(objective)};
+    const chunk *j = c->own;
+    size_t unknowns = t.function->own.unknown_count; /* on which values and slopes do not depend */
+    memset(j->slopes + (c->n - unknowns) * j->stride, 0, unknowns * j->stride * sizeof(double));
     nnbi_team_run(c->threads, objective->host->mode, accumulate, &t);
     nnbi_sum_ranks(objective->host, c->matrix, c->n * c->stride);
 }
@@ -143,5 +169,6 @@ void nnbi_hold_by_parameters(nnbi_curvature *c, nnbi_pool *pool, const nnbi_samp
         return;
     j->columns = nnbi_divide_up(CHUNK_COLUMNS, c->threads * TILE) * c->threads * TILE;
     j->stride = nnbi_line_stride(j->columns, sizeof(double));
+    j->filled = nnbi_allocate(pool, c->threads, sizeof *j->filled);
     j->slopes = nnbi_allocate_scratch(pool, n * j->stride, sizeof(double));
 }

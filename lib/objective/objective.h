@@ -37,10 +37,11 @@ static inline nnbi_pass_input nnbi_input_at(const nnbi_objective *objective,
                              candidate->multiplicity > 0 ? candidate->multiplicity : 1};
 }
 
-/* The last of a row's residuals that can have derivatives: not values that were never measured. */
-static inline size_t nnbi_differentiated_count(const nnbi_objective *objective) {
-    return nnbi_residual_count(&objective->pass.function) -
-           (objective->samples->without_targets ? objective->net->outputs : 0);
+/* The residuals of a row, but for the caller's own: its values', and then its slopes'. */
+static inline size_t nnbi_measured_a_row(const nnbi_objective *objective) {
+    const nnbi_samples *samples = objective->samples;
+    return samples->without_targets ? 0
+                                    : objective->net->outputs * nnbi_measured_an_output(samples);
 }
 
 /* Each may be NULL. */

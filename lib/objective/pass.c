@@ -1,6 +1,7 @@
 #include "base/assert.h"
-#include "objective/derivative_terms.h"
+#include "data/bundles.h"
 #include "objective/pass_threads.h"
+#include "objective/terms.h"
 
 #include <math.h>
 #include <string.h>
@@ -46,8 +47,7 @@ void nnbi_pass_init(nnbi_pass *pass, nnbi_pool *pool, nnbi_loss_function functio
     size_t capacity = nnbi_min(nnbi_tile_capacity(net, false), lanes);
     for (nnbi_worker *w = pass->workers; w < pass->workers + pass->threads; w++) {
         nnbi_worker_init(w, pool, net, capacity, function.has_slopes);
-        if (jets)
-            w->derivatives = nnbi_new_derivative_work(pool, &function, capacity);
+        nnbi_equip_for_terms(w, pool, &function);
     }
     /* A BLAS that packs has long tiles, so for one thread a copy of the factors gains nothing. */
     bool needs_factors = pass->threads > 1 || nnbi_blas()->small_products;
@@ -62,7 +62,7 @@ static void step_thread(void *context, size_t thread, size_t threads) {
     const nnbi_pass_task *t = context;
     const nnb_model *net = t->pass->function.net;
     nnbi_worker *workers = t->pass->workers;
-    for (const nnbi_layer *l = net->layers; l < net->layers + net->depth; l++) {
+    for (const nnbi_layer *l = net->layers; l < net->layers + net->block_layers; l++) {
         nnbi_range lines = nnbi_own_lines(l, thread, threads);
         nnbi_worker_step(&workers[thread], t, l, lines,
                          nnbi_line_of(l, workers[0].gradient, lines.first));
@@ -103,9 +103,10 @@ static const double *sum_rows(const nnbi_pass *pass, nnbi_pass_input input, bool
         pass, input, {.factor = 1, .deltas = gradient, .output_losses = true}, NULL};
     double *sums = pass->sums + net->outputs;
     memset(pass->sums, 0, sum_count(net, gradient) * sizeof(double));
-    for (size_t done = 0; done < input.rows.count; done += SEGMENT_ROWS) {
-        t.input.rows.first = input.rows.first + done;
-        t.input.rows.count = nnbi_min(SEGMENT_ROWS, input.rows.count - done);
+    for (size_t done = 0; done < input.rows.count; done += t.input.rows.count) {
+        size_t end = nnbi_min(done + SEGMENT_ROWS, input.rows.count);
+        t.input.rows = nnbi_rows_between(&input.rows, done,
+                                         nnbi_bundle_boundary(input.samples, &input.rows, end));
         sums[SUM_OF_LOSS] += run_rows(&t);
         for (size_t i = 0; gradient && i < net->storage; i++)
             sums[SUM_OF_GRADIENT + i] += nnbi_read(pass->workers[0].gradient, i, net->type);
@@ -139,7 +140,8 @@ bool nnbi_steps_by_rows(const nnbi_pass *pass, size_t rows) {
     size_t most = pass->factors ? 1 : nnbi_per_cache_line(net->element_size) / 4;
     if (!nnbi_blas()->small_products)
         most = NNBI_ROW_GROUP;
-    return rows > 0 && rows <= most && !nnbi_distributed(pass->host) && !pass->workers->derivatives;
+    return rows > 0 && rows <= most && !nnbi_distributed(pass->host) &&
+           !nnbi_has_derivative_terms(&pass->function);
 }
 
 /* A band's gradient is used while it is in the nearest cache. */
@@ -170,6 +172,8 @@ nnbi_step_result nnbi_pass_step(const nnbi_pass *pass, nnbi_pass_input input, do
     const nnb_model *net = pass->function.net;
     NNBI_ASSERT(!step || step->weights == input.weights);
     nnbi_pass_task t = {pass, input, {.factor = 1 / own_weight, .deltas = true}, step};
+    if (input.rows.count == 0 && !nnbi_distributed(pass->host)) /* a bundle took its rows along */
+        return (nnbi_step_result){0, 0};
     if (step && nnbi_steps_by_rows(pass, input.rows.count))
         return (nnbi_step_result){step_by_rows(&t), own_weight};
     if (!nnbi_distributed(pass->host) && input.rows.count <= SEGMENT_ROWS)

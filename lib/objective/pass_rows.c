@@ -1,7 +1,8 @@
 /* A pass in which each thread has rows of its own. For a small network it also has a gradient of
  * its own, and the threads add those up, each for its share of every layer's lines. */
-#include "objective/derivative_terms.h"
+#include "data/bundles.h"
 #include "objective/pass_threads.h"
+#include "objective/terms.h"
 
 #include <math.h>
 #include <string.h>
@@ -20,7 +21,7 @@ void nnbi_allocate_for_rows(nnbi_pass *pass, nnbi_pool *pool) {
 /* Hands the other threads their lines of this one's gradient. */
 static void publish_gradient(const nnbi_worker *self, size_t thread, size_t threads, bool streams) {
     const nnb_model *net = self->tile.net;
-    for (const nnbi_layer *l = net->layers; l < net->layers + net->depth; l++) {
+    for (const nnbi_layer *l = net->layers; l < net->layers + net->block_layers; l++) {
         nnbi_range own = nnbi_own_lines(l, thread, threads);
         const nnbi_range others[] = {{0, own.first},
                                      {own.first + own.count, l->lines - own.first - own.count}};
@@ -37,7 +38,7 @@ static void gather_gradients(const nnbi_pass_task *t, size_t thread, size_t thre
     const nnb_model *net = t->pass->function.net;
     nnbi_worker *workers = t->pass->workers, *self = &workers[thread];
     bool stepping = t->step && isfinite(nnbi_loss_so_far(t->pass, threads));
-    for (const nnbi_layer *l = net->layers; l < net->layers + net->depth; l++) {
+    for (const nnbi_layer *l = net->layers; l < net->layers + net->block_layers; l++) {
         nnbi_range lines = nnbi_own_lines(l, thread, threads);
         size_t count = lines.count * l->stride;
         void *sum = nnbi_line_of(l, self->gradient, lines.first);
@@ -61,11 +62,12 @@ void nnbi_share_rows(void *context, size_t thread, size_t threads) {
     bool gradient = t->wanted.deltas;
     nnbi_range own =
         nnbi_share(t->input.rows.count, nnbi_row_granule(net->layers), thread, threads);
+    own = nnbi_whole_bundles(t->input.samples, &t->input.rows, own);
     if (t->step && threads > 1)
         nnbi_fetch(t->input.weights, nnbi_block_bytes(net));
     bool values = !t->input.samples->without_targets,
          slopes = nnbi_given(&t->input.samples->slopes);
-    bool starts_at_zero = own.count == 0 || !values || slopes;
+    bool starts_at_zero = own.count == 0 || nnbi_has_derivative_terms(&t->pass->function);
     if (gradient && starts_at_zero)
         memset(self->gradient, 0, nnbi_block_bytes(net));
     for (size_t done = 0; done < own.count; done += capacity) {
@@ -78,9 +80,11 @@ void nnbi_share_rows(void *context, size_t thread, size_t threads) {
         for (size_t l = 0; values && gradient && l < net->depth; l++)
             nnbi_layer_gradient(&self->tile, l, self->gradient, starts_at_zero || done > 0,
                                 self->scratch);
-        if (t->pass->function.own.function)
-            nnbi_add_own_residuals(self, &t->input, rows, t->wanted);
     }
+    if (self->own)
+        nnbi_add_own_residuals(self, &t->input,
+                               nnbi_rows_between(&t->input.rows, own.first, own.first + own.count),
+                               t->wanted);
     if (!gradient)
         return;
     if (threads > 1)

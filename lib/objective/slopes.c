@@ -1,9 +1,22 @@
-/* Measured slopes: their residuals and their loss. net/slope_sweeps.h has the gradient. */
+#include "objective/slopes.h"
+
 #include "base/assert.h"
+#include "net/jet.h"
 #include "net/slope_sweeps.h"
-#include "objective/derivative_terms.h"
 
 #include <string.h>
+
+nnbi_slope_work *nnbi_new_slope_work(nnbi_pool *pool, const nnb_model *net, size_t capacity) {
+    nnbi_slope_work *work = nnbi_allocate(pool, 1, sizeof *work);
+    if (!work)
+        return NULL;
+    nnbi_tile_init(&work->room, pool, net, 2 * capacity, 1);
+    work->residuals = nnbi_allocate(pool, net->inputs * capacity, sizeof(double));
+    work->factors = nnbi_allocate(pool, net->inputs * capacity, sizeof(double));
+    work->probed = nnbi_allocate(pool, net->inputs * capacity, sizeof(double));
+    work->row_sums = nnbi_allocate(pool, 2 * capacity, sizeof(double));
+    return work;
+}
 
 /* Sets the factors of output k's slopes by input i, and turns those that were measured, which are
  * in their residuals' place, into the network's units. */
@@ -11,8 +24,8 @@ static void scale_slopes(const nnbi_worker *worker, const nnbi_samples *samples,
                          size_t k, size_t i) {
     const nnb_model *net = worker->tile.net;
     const nnbi_scaling *s = net->state.scaling;
-    double *values = worker->derivatives->residuals + i * worker->tile.lanes,
-           *factors = worker->derivatives->factors + i * worker->tile.lanes;
+    double *values = worker->slopes->residuals + i * worker->tile.lanes,
+           *factors = worker->slopes->factors + i * worker->tile.lanes;
     if (samples->has_sigma || s[NNB_INPUTS].knee[i] > 0 || s[NNB_OUTPUTS].knee[k] > 0) {
         for (size_t t = 0; t < rows.count; t++) {
             nnbi_scaled_slope slope = nnbi_slope_at(samples, net, nnbi_row_at(&rows, t), k, i);
@@ -31,7 +44,7 @@ static void scale_slopes(const nnbi_worker *worker, const nnbi_samples *samples,
 /* Residuals and factors for output k's slopes, from a tile that has gone forward. */
 static void find_residuals(const nnbi_worker *worker, const nnbi_tile *tile,
                            const nnbi_samples *samples, nnbi_rows rows, size_t k) {
-    const nnbi_derivative_work *work = worker->derivatives;
+    const nnbi_slope_work *work = worker->slopes;
     const void *slopes = nnbi_sweep_back(tile, (nnbi_range){k, 1}, rows.count);
     size_t inputs = tile->net->inputs;
     nnb_type type = tile->net->type;
@@ -60,7 +73,7 @@ static void find_residuals_at(const nnbi_worker *worker, const nnbi_samples *sam
 /* The residuals become their second difference between the probes. */
 static void find_second_differences(const nnbi_worker *worker, const nnbi_pass_input *input,
                                     nnbi_rows rows, size_t k) {
-    const nnbi_derivative_work *work = worker->derivatives;
+    const nnbi_slope_work *work = worker->slopes;
     size_t count = worker->tile.net->inputs * worker->tile.lanes;
     memset(work->probed, 0, count * sizeof(double));
     for (size_t side = 0; side < 2; side++) {
@@ -80,7 +93,7 @@ static double output_weight(const nnbi_pass_input *input, size_t k) {
 /* Returns their loss. Its gradient by the slopes, times `factor`, becomes the inputs' tangents. */
 static double weigh_residuals(const nnbi_worker *worker, const nnbi_samples *samples,
                               nnbi_rows rows, double factor) {
-    const nnbi_derivative_work *work = worker->derivatives;
+    const nnbi_slope_work *work = worker->slopes;
     const nnb_model *net = worker->tile.net;
     nnb_type type = net->type;
     double *weights = work->row_sums, *squares = weights + rows.count, loss = 0;
@@ -132,20 +145,18 @@ void nnbi_differentiate_slope(nnbi_worker *worker, const nnbi_pass_input *input,
     const nnbi_tile *tile = &worker->tile;
     size_t k = residual / tile->net->inputs, i = residual % tile->net->inputs;
     scale_slopes(worker, input->samples, rows, k, i);
-    nnbi_tile room = worker->derivatives->room;
+    nnbi_tile room = worker->slopes->room;
     room.weights = input->weights;
-    nnbi_jet jet =
+    nnbi_tile jet =
         nnbi_load_jet(room, (nnbi_jet_shape){tile->lanes, 1, false}, &input->samples->x, &rows);
-    double *direction = nnbi_channel(&jet, jet.tile.values, 0, i, 1);
+    double *direction = nnbi_channel(&jet, jet.values, 0, i, 1);
     for (size_t t = 0; t < rows.count; t++)
         direction[t] =
-            worker->derivatives->factors[i * tile->lanes + t] *
+            worker->slopes->factors[i * tile->lanes + t] *
             sqrt(nnbi_row_weight(input->samples, nnbi_row_at(&rows, t)) * output_weight(input, k));
     nnbi_jet_forward(&jet);
-    nnbi_jet_finish(&jet);
     nnbi_jet_clear(&jet);
-    tile->kernels->fill(nnbi_channel(&jet, jet.tile.deltas, tile->net->depth, k, 1), 1,
-                        tile->lanes);
+    tile->kernels->fill(nnbi_channel(&jet, jet.deltas, tile->net->depth, k, 1), 1, tile->lanes);
     nnbi_jet_backward(&jet);
-    nnbi_jet_parameter_slopes(&jet, j, stride);
+    nnbi_parameter_slopes(&jet, jet.values, jet.deltas, j, stride);
 }

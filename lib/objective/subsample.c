@@ -1,6 +1,7 @@
 #include "objective/subsample.h"
 
 #include "base/random.h"
+#include "data/bundles.h"
 
 /* Without a hidden layer the cost is convex, and an exact H ends in a few steps. With few
  * parameters, H costs less than the passes that go with it. */
@@ -14,40 +15,47 @@ size_t nnbi_subsample_run(double parameters, double residuals, bool hidden) {
 void nnbi_subsample_init(nnbi_subsample *s, nnbi_pool *pool, const nnbi_objective *objective) {
     const nnbi_samples *all = objective->samples;
     const nnb_model *net = objective->net;
+    double a_row = (double)nnbi_measured_a_row(objective) + all->equations.a_row;
     *s = (nnbi_subsample){
-        .run = nnbi_subsample_run((double)net->parameters,
-                                  all->all_rows * (double)nnbi_differentiated_count(objective),
-                                  net->depth > 1)};
+        .run = nnbi_subsample_run((double)net->parameters, all->all_rows * a_row, net->depth > 1)};
     if (s->run > 1)
-        s->index =
-            nnbi_allocate_scratch(pool, nnbi_divide_up(all->rows.count, s->run), sizeof *s->index);
-    if (s->run > 1 && nnbi_given(&all->weights))
+        s->index = nnbi_allocate_scratch(pool, all->rows.count, sizeof *s->index);
+    if (s->run > 1 && (nnbi_given(&all->weights) || all->equations.conditions))
         s->weights = nnbi_allocate_scratch(pool, all->x.rows, sizeof *s->weights);
     s->candidate.output_weights = nnbi_allocate(pool, objective->net->outputs, sizeof(double));
     s->objective = nnbi_on_samples(objective, &s->samples);
 }
 
-/* The rows lie end to end, each as long as its weight. So a heavy row is never missed, and counts
- * as often as it is drawn. */
-static void draw_rows(nnbi_subsample *s, const nnbi_samples *all, uint64_t state) {
-    size_t count = all->rows.count, i = 0;
-    double mean = 0, end = 0; /* of the first i rows, in mean weights */
-    for (size_t r = 0; s->weights && r < count; r++)
-        mean += nnbi_get(&all->weights, nnbi_row_at(&all->rows, r), 0) / (double)count;
-    nnbi_rows *drawn = &s->samples.rows;
-    *drawn = (nnbi_rows){s->index, 0, 0};
-    for (size_t first = 0; first < count; first += s->run) {
-        double place = (double)(first + nnbi_random_below(&state, s->run)) + 0.5;
-        for (; end < place && i < count; i++)
-            end += s->weights ? nnbi_get(&all->weights, nnbi_row_at(&all->rows, i), 0) / mean : 1;
-        if (end < place)
-            break;
-        size_t row = nnbi_row_at(&all->rows, i - 1);
-        bool is_new = drawn->count == 0 || s->index[drawn->count - 1] != row;
-        if (is_new)
-            s->index[drawn->count++] = row;
+static void take_bundle(nnbi_subsample *s, const nnbi_samples *all, nnbi_rows bundle,
+                        double factor) {
+    for (size_t i = 0; i < bundle.count; i++) {
+        size_t row = s->index[s->samples.rows.count++] = nnbi_row_at(&bundle, i);
         if (s->weights)
-            s->weights[row] = is_new ? mean : s->weights[row] + mean;
+            s->weights[row] = factor * nnbi_row_weight(all, row) / all->weight_factor;
+    }
+}
+
+/* The bundles lie end to end, each as long as its weight over the mean. So a heavy one is never
+ * missed, and counts as often as it is drawn. Conditions are too few to be left to chance. */
+static void draw_rows(nnbi_subsample *s, const nnbi_samples *all, uint64_t state) {
+    const nnbi_rows *rows = &all->rows;
+    double mean = all->total_weight / all->all_rows, reached = 0;
+    size_t runs = 0;
+    double place = (double)nnbi_random_below(&state, s->run) + 0.5;
+    s->samples.rows = (nnbi_rows){s->index, 0, 0};
+    for (size_t first = 0, end; first < rows->count; first = end) {
+        end = nnbi_bundle_end(all, rows, first);
+        nnbi_rows bundle = nnbi_rows_between(rows, first, end);
+        double length = nnbi_bundle_weight(all, bundle) / mean, draws = 0;
+        reached += length;
+        while (place <= reached) {
+            draws++;
+            place = (double)(++runs * s->run + nnbi_random_below(&state, s->run)) + 0.5;
+        }
+        if (nnbi_is_condition(all, nnbi_row_at(rows, first)))
+            take_bundle(s, all, bundle, 1 / (double)s->run);
+        else if (draws > 0)
+            take_bundle(s, all, bundle, draws / length);
     }
     if (s->weights)
         s->samples.weights = nnb_rows(s->weights, all->x.rows, 1);

@@ -9,7 +9,7 @@
 typedef struct {
     size_t run; /* one row is drawn from each run with the weight of so many; 1 means all rows */
     size_t *index;
-    double *weights; /* of the rows that were drawn, if the rows have weights */
+    double *weights; /* of the rows that were drawn, unless all are 1 */
     nnbi_samples samples;
     nnbi_objective objective; /* on those samples */
     nnbi_candidate candidate; /* unpenalised, with output weights that make up for the other rows */

@@ -6,6 +6,8 @@
 #include "net/tile.h"
 #include "objective/loss.h"
 
+enum { NNBI_CURVATURE_TILE = 32 }; /* the rows of a worker that measures a curvature */
+
 /* The loss of a row, as a function of the weights. */
 typedef struct {
     const nnb_model *net; /* gives the architecture and the scaling */
@@ -22,12 +24,6 @@ static inline nnbi_loss_function nnbi_loss_function_of(const nnb_model *net,
 
 static inline bool nnbi_has_derivative_terms(const nnbi_loss_function *function) {
     return function->has_slopes || function->own.function;
-}
-
-/* Of a row: its values', then its slopes', then the caller's own. */
-static inline size_t nnbi_residual_count(const nnbi_loss_function *function) {
-    const nnb_model *net = function->net;
-    return net->outputs * (1 + (function->has_slopes ? net->inputs : 0)) + function->own.count;
 }
 
 /* Where it is evaluated. */
@@ -47,7 +43,8 @@ typedef struct {
     void *targets, *sigma, *row_weights;
     double *output_losses;
     double loss;
-    struct nnbi_derivative_work *derivatives; /* or NULL */
+    struct nnbi_slope_work *slopes; /* or NULL */
+    struct nnbi_own_work *own;      /* likewise */
     void *gradient;  /* a block; where the threads share the weights, worker 0 has the only one */
     void *published; /* a copy of it, for other threads to add */
     void *scratch;   /* for a transposed operand, or part of a gradient that is used at once */

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/random.h"
+#include "data/bundles.h"
 #include "data/gather.h"
 #include "solvers/soap.h"
 
@@ -64,15 +65,6 @@ nnbi_step_result nnbi_descent_step(const nnbi_objective *objective, nnbi_candida
     return result;
 }
 
-/* A function of the seed and the epoch alone, so that a checkpoint needs no other random state. */
-static void shuffle(size_t *order, const nnbi_rows *rows, uint64_t state) {
-    for (size_t i = 0; i < rows->count; i++) {
-        size_t j = nnbi_random_below(&state, i + 1);
-        order[i] = j < i ? order[j] : 0;
-        order[j] = nnbi_row_at(rows, i);
-    }
-}
-
 /* The weights to return to after a divergence. Those at the start of an epoch become `safe` once
  * its first step has had a sound loss. */
 typedef struct {
@@ -90,8 +82,8 @@ static double run_epoch(const nnbi_objective *objective, nnbi_candidate *candida
     nnbi_copy_block(objective->net, saved->untested, candidate->weights);
     for (size_t done = 0, first = 0; done < all && isfinite(loss); done += batch) {
         size_t reached = nnbi_min(done + batch, all);
-        size_t count =
-            (rows.count == all ? reached : nnbi_rescale(reached, rows.count, all)) - first;
+        size_t end = rows.count == all ? reached : nnbi_rescale(reached, rows.count, all);
+        size_t count = nnbi_bundle_boundary(samples, &rows, nnbi_max(end, first)) - first;
         nnbi_minibatch minibatch = {{rows.index, rows.first + first, count},
                                     (double)count * mean_weight,
                                     samples->all_rows,
@@ -126,8 +118,9 @@ static void run_epochs(const nnbi_objective *objective, nnbi_candidate *candidat
     double cost = 0;
     nnbi_copy_block(objective->net, saved.safe, candidate->weights);
     for (bool going = run->epochs_done < run->epochs; going;) {
+        /* By the seed and the epoch alone, so that a checkpoint needs no other random state. */
         if (order)
-            shuffle(order, &samples->rows, nnbi_stream(seed, (uint64_t)run->epochs_done));
+            nnbi_shuffle_bundles(samples, order, nnbi_stream(seed, (uint64_t)run->epochs_done));
         cost = run_epoch(objective, candidate, run, rows, &saved);
         cost += nnbi_agreed_penalty(objective, candidate) / samples->total_weight;
         going = cost < saved.ceiling && nnbi_end_epoch(run, monitor, candidate, cost);
@@ -144,8 +137,8 @@ nnb_status nnbi_descend(const nnbi_objective *objective, nnbi_candidate *candida
     const nnb_model *net = objective->net;
     nnbi_pool pool = {0};
     bool shuffled = run->settings->shuffle && (double)run->settings->batch_size < samples->all_rows;
-    size_t *order =
-        shuffled ? nnbi_allocate_scratch(&pool, samples->rows.count, sizeof *order) : NULL;
+    size_t room = samples->rows.count * (samples->own.summed ? 2 : 1);
+    size_t *order = shuffled ? nnbi_allocate_scratch(&pool, room, sizeof *order) : NULL;
     fallback saved = {nnbi_allocate_scratch(&pool, net->storage, net->element_size),
                       nnbi_allocate_scratch(&pool, net->storage, net->element_size), INFINITY};
     nnb_status status = nnbi_agree(objective->host, pool.status);

@@ -34,13 +34,13 @@ static void allocate_side(nnbi_soap_side *side, nnbi_pool *pool, const nnb_model
 nnbi_soap *nnbi_new_soap(nnbi_pool *pool, const nnb_model *net, double batch) {
     enum { WIDEST_SIDE = 2048, NARROW_SIDE = 32 };
     nnbi_soap *soap = nnbi_allocate(pool, 1, sizeof *soap);
-    nnbi_soap_layer *layers = nnbi_allocate(pool, net->depth, sizeof *layers);
+    nnbi_soap_layer *layers = nnbi_allocate(pool, net->block_layers, sizeof *layers);
     if (!layers)
         return NULL;
     /* A side may cost twice the step's own three products. */
     double affordable = 2 * 3 * batch * (double)net->parameters;
     size_t largest = 0;
-    for (size_t l = 0; l < net->depth; l++) {
+    for (size_t l = 0; l < net->block_layers; l++) {
         const nnbi_layer *layer = &net->layers[l];
         const size_t sizes[] = {layer->lines, layer->columns};
         nnbi_soap_side *sides[] = {&layers[l].lines, &layers[l].columns};
@@ -54,7 +54,7 @@ nnbi_soap *nnbi_new_soap(nnbi_pool *pool, const nnb_model *net, double batch) {
     soap->rotated = nnbi_allocate_block(pool, net);
     soap->half_rotated[0] = nnbi_allocate_block(pool, net);
     soap->half_rotated[1] = nnbi_allocate_block(pool, net);
-    soap->transposed = nnbi_allocate_scratch(pool, largest * net->depth, net->element_size);
+    soap->transposed = nnbi_allocate_scratch(pool, largest * net->block_layers, net->element_size);
     soap->transposed_size = largest;
     return soap;
 }
@@ -135,7 +135,7 @@ static void add_to_factor(const task *t, const nnbi_soap_side *side, nnbi_operan
 
 static void add_to_factors(void *context, size_t thread, size_t threads) {
     const task *t = context;
-    for (size_t l = thread; l < t->net->depth; l += threads) {
+    for (size_t l = thread; l < t->net->block_layers; l += threads) {
         const nnbi_layer *layer = &t->net->layers[l];
         const nnbi_soap_layer *sides = &t->soap->layers[l];
         const void *g = nnbi_line_of(layer, t->gradient, 0);
@@ -160,7 +160,7 @@ static void find_eigenvectors(void *context, size_t thread, size_t threads) {
     (void)thread, (void)threads;
     task *t = context;
     nnb_type type = t->net->type;
-    for (size_t index; (index = atomic_fetch_add(&t->next_side, 1)) < 2 * t->net->depth;) {
+    for (size_t index; (index = atomic_fetch_add(&t->next_side, 1)) < 2 * t->net->block_layers;) {
         const nnbi_soap_side *side = side_at(t, index);
         size_t count = side->size * side->stride, bytes = count * t->net->element_size;
         if (count == 0)
@@ -179,7 +179,7 @@ static void find_eigenvectors(void *context, size_t thread, size_t threads) {
 /* Eigenvectors of equal eigenvalues are arbitrary, so unlike processors could disagree on them. */
 static void share_eigenvectors(const task *t, nnbi_host *host) {
     enum { PIECE = 2048 };
-    for (size_t index = 0; nnbi_distributed(host) && index < 2 * t->net->depth; index++) {
+    for (size_t index = 0; nnbi_distributed(host) && index < 2 * t->net->block_layers; index++) {
         const nnbi_soap_side *side = side_at(t, index);
         for (size_t done = 0, all = side->size * side->stride; done < all; done += PIECE) {
             double values[PIECE];
@@ -194,7 +194,7 @@ static void share_eigenvectors(const task *t, nnbi_host *host) {
 }
 
 static void make_bases(const task *t) {
-    for (size_t index = 0; index < 2 * t->net->depth; index++) {
+    for (size_t index = 0; index < 2 * t->net->block_layers; index++) {
         const nnbi_soap_side *side = side_at(t, index);
         if (side->size > 0)
             t->kernels->transpose(side->basis, side->stride, side->eigenvectors, side->size,
@@ -204,7 +204,7 @@ static void make_bases(const task *t) {
 }
 
 static void rotate_first_moment(const task *t, direction way) {
-    for (size_t l = 0; l < t->net->depth; l++) {
+    for (size_t l = 0; l < t->net->block_layers; l++) {
         nnbi_range all = {0, t->net->layers[l].lines};
         rotate_columns(t, l, all, way, t->step->first_moment, t->soap->rotated);
         rotate_lines(t, l, all, way, t->soap->rotated, t->step->first_moment);
@@ -231,11 +231,11 @@ static void rotate_and_step(void *context, size_t thread, size_t threads) {
     adam.rule.decay = adam.rule.penalty = 0;
     adam.weights = t->gradient;
     bool finite = true;
-    for (size_t l = 0; l < net->depth; l++)
+    for (size_t l = 0; l < net->block_layers; l++)
         rotate_columns(t, l, nnbi_own_lines(&net->layers[l], thread, threads), INTO_BASIS,
                        t->gradient, half[0]);
     nnbi_team_wait(threads);
-    for (size_t l = 0; l < net->depth; l++) {
+    for (size_t l = 0; l < net->block_layers; l++) {
         const nnbi_layer *layer = &net->layers[l];
         nnbi_range own = nnbi_own_lines(layer, thread, threads);
         rotate_lines(t, l, own, INTO_BASIS, half[0], rotated);
@@ -246,7 +246,7 @@ static void rotate_and_step(void *context, size_t thread, size_t threads) {
         rotate_columns(t, l, own, OUT_OF_BASIS, adam.weights, half[1]);
     }
     nnbi_team_wait(threads);
-    for (size_t l = 0; l < net->depth; l++) {
+    for (size_t l = 0; l < net->block_layers; l++) {
         const nnbi_layer *layer = &net->layers[l];
         nnbi_range own = nnbi_own_lines(layer, thread, threads);
         rotate_lines(t, l, own, OUT_OF_BASIS, half[1], rotated);
