@@ -4,8 +4,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/common.sh
 
-IN_CI=(lint sanitizers clang blas packaging interchange)
-ON_DEMAND=(coverage fuzz emulated huge starvation openblas mkl)
+IN_CI=(lint sanitizers clang blas packaging python)
+ON_DEMAND=(pip coverage fuzz emulated huge starvation openblas mkl)
 JOBS=$(nproc)
 CLANG_PACKAGES=(clang-22 libomp-22-dev libclang-rt-22-dev)
 LIBRARY_ONLY=(-DNNBLAS_FORTRAN=OFF -DNNBLAS_CLI=OFF -DNNBLAS_EXAMPLES=OFF -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON)
@@ -25,18 +25,18 @@ LONG_FITS='textbook|defaults|learn|families|honesty|goal|copper|rate_constant' #
 
 sources() { git ls-files --cached --others --exclude-standard "$@"; }
 
-with_command() { NNBLAS=$(realpath "$BUILD/cli/nnblas") PYTHONPATH=$PWD/tests "$@"; }
+with_command() { NNBLAS=$(realpath "$BUILD/cli/nnblas") PYTHONPATH=$PWD/tests${PYTHONPATH:+:$PYTHONPATH} "$@"; }
 
 check_lint() {
-    require_packages clang-format-22 clang-tidy-22 "${CLANG_PACKAGES[@]}" libfann-dev git
-    require_environment "$CACHE/lint" ruff mypy numpy
+    require_packages clang-format-22 clang-tidy-22 "${CLANG_PACKAGES[@]}" libfann-dev python3-dev git
+    require_environment "$CACHE/lint" ruff
     build all
     scripts/check_structure.sh "$BUILD"
     sources '*.c' '*.h' '*.cpp' | xargs clang-format-22 --dry-run -Werror
     "$CACHE/lint/bin/ruff" check .
     "$CACHE/lint/bin/ruff" format --check .
-    sources '*.py' ':!tests' | xargs "$CACHE/lint/bin/mypy" --strict --ignore-missing-imports --cache-dir "$BUILD-mypy"
-    quietly cmake -S . -B "$BUILD-lint" -DCMAKE_C_COMPILER=clang-22 -DNNBLAS_FORTRAN=OFF -DNNBLAS_FUZZ=ON
+    quietly cmake -S . -B "$BUILD-lint" -DCMAKE_C_COMPILER=clang-22 -DNNBLAS_FORTRAN=OFF -DNNBLAS_FUZZ=ON \
+        -DNNBLAS_PYTHON=ON -DNNBLAS_INSTALL=OFF -DPython_EXECUTABLE=/usr/bin/python3
     quietly cmake --build "$BUILD-lint" --target nnblas_onnx_messages # for its header
     sources '*.c' | xargs -P "$JOBS" -n 4 clang-tidy-22 --quiet -p "$BUILD-lint" --extra-arg={-fno-caret-diagnostics,"-I$PWD/include"} \
         --extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=30000} # a budget that keeps CI short
@@ -103,18 +103,39 @@ check_packaging() {
     tests/consumers/check.sh "$PWD" "$(realpath "$BUILD")"
 }
 
-# Against the real torch, safetensors, skl2onnx and ONNX Runtime.
-check_interchange() {
-    if ! command -v micromamba >/dev/null; then
-        say "Skipped: it needs micromamba, to install them from conda-forge."
-        return
-    fi
-    require_environment "$CACHE/interchange" python 'libblas=*=*openblas' 'pytorch=*=cpu_generic*' \
-        'onnxruntime=*=*cpu*' onnx onnxscript skl2onnx safetensors
-    build nnblas_cli
-    with_command "$CACHE/interchange/bin/python" -m unittest discover --buffer tests/interchange
-    quietly "$CACHE/interchange/bin/python" tests/test_docs.py . "$BUILD" cc
+require_python() {
+    require_environment "$CACHE/python" python 'libblas=*=*openblas' 'pytorch=*=cpu_generic*' \
+        'onnxruntime=*=*cpu*' onnx onnxscript skl2onnx safetensors scikit-learn pandas mypy "${PACKAGE_TOOLS[@]}"
+    python=$CACHE/python/bin/python
 }
+
+# The package, on conda-forge's NumPy and on Debian's. Then models to and from the real torch,
+# safetensors, skl2onnx and ONNX Runtime.
+check_python() (
+    require_packages python3-numpy python3-scipy python3-cffi python3-threadpoolctl
+    require_python
+    build nnblas_cli
+    install_package "$CACHE/python"
+    export PYTHONDONTWRITEBYTECODE=1
+    "$python" -m unittest discover --buffer tests/python
+    (cd tests/python && /usr/bin/python3 -m unittest test_model test_progress test_neighbours)
+    sources '*.py' ':!tests' ':!python/nnblas' |
+        xargs "$python" -m mypy --cache-dir "$BUILD-mypy" "$PYTHONPATH/nnblas"
+    with_command "$python" -m unittest discover --buffer tests/interchange
+    quietly "$python" tests/test_docs.py . "$BUILD"
+)
+
+# The package from a git URL, and scikit-learn's checks on default fits.
+check_pip() (
+    require_python
+    local folder=$PWD/$BUILD-pip
+    rm -rf "$folder"
+    quietly "$python" -m pip install --no-build-isolation --no-deps --no-index --target "$folder" "git+file://$PWD"
+    export PYTHONPATH=$folder
+    "$folder/bin/nnblas" --version
+    "$python" tests/test_docs.py . "$BUILD"
+    DEFAULT_FITS=1 "$python" -m unittest discover --buffer tests/python -k Estimators
+)
 
 check_coverage() {
     require_packages gcovr

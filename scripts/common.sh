@@ -8,6 +8,7 @@ PEERS=$CACHE/peers
 LIBRARY_PACKAGES=(libc6-dev make pkg-config libopenblas-dev liblapacke-dev libjansson-dev
     liblbfgs-dev zlib1g-dev libcsv-dev libunistring-dev libprotobuf-c-dev protobuf-c-compiler libcmocka-dev)
 TEST_PACKAGES=(gfortran libopenmpi-dev openmpi-bin locales python3)
+PACKAGE_TOOLS=(pip scikit-build-core cffi) # from conda-forge, to build the Python package
 
 # Open MPI on this machine alone, as root too.
 LOCAL_MPI=(OMPI_MCA_btl=self,vader OMPI_MCA_pml=ob1 OMPI_MCA_oob_tcp_if_include=lo
@@ -56,7 +57,8 @@ require_environment() {
 # PyTorch is installed on both OpenBLAS and MKL, since which is faster depends on the processor.
 require_peers() {
     require_environment "$PEERS" python 'libblas=*=*openblas' 'pytorch=*=cpu_generic*' jax \
-        'jaxlib=*=cpu*' scikit-learn 'onnxruntime=*=*cpu*' onnx safetensors scipy pandas matplotlib-base
+        'jaxlib=*=cpu*' scikit-learn 'onnxruntime=*=*cpu*' onnx safetensors scipy pandas matplotlib-base \
+        "${PACKAGE_TOOLS[@]}"
     require_environment "$PEERS-mkl" python 'pytorch=*=cpu_mkl*' numpy
 }
 
@@ -74,6 +76,18 @@ build() {
     say "Building in $BUILD/ ..."
     quietly cmake -S . -B "$BUILD"
     quietly cmake --build "$BUILD" -j "$(nproc)" --target "$@"
+}
+
+# install_package ENVIRONMENT: builds the Python package's wheel with that environment's tools, and
+# installs it in a folder that every Python started afterwards can see.
+install_package() {
+    local folder
+    folder=$(realpath "$BUILD-python")
+    say "Building the Python package in $folder/ ..."
+    rm -rf "$folder/wheel" "$folder/installed"
+    quietly "$1/bin/python" -m pip wheel --no-build-isolation --no-deps --no-index -w "$folder/wheel" -C build-dir="$folder" .
+    quietly "$1/bin/python" -m pip install --no-deps --no-index --target "$folder/installed" "$folder"/wheel/*.whl
+    export PYTHONPATH=$folder/installed
 }
 
 # test_in FOLDER CTEST_ARGUMENT...

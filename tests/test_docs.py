@@ -1,11 +1,10 @@
 """Runs the programs in the README and docs/, and the recipes' commands, in one folder a page.
 
-usage: test_docs.py SOURCE_DIR BUILD_DIR CC [FC]
-A `text` block right after a block is its output. A recipe that starts in Python runs only where
-there is torch.
+usage: test_docs.py SOURCE_DIR BUILD_DIR [CC [FC]]
+A `text` block right after a block is its output. With compilers it runs the sections that have no
+Python, and without them the others.
 """
 
-import importlib.util
 import os
 import re
 import subprocess
@@ -15,9 +14,10 @@ from pathlib import Path
 
 source, build = Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve()
 library = [f"-L{build}/lib", f"-Wl,-rpath,{build}/lib", "-lnnblas", "-lm"]
-compilers = {
-    "c": [sys.argv[3], "-std=c11", "-Wall", "-Wextra", "-Werror", f"-I{source}/include", "main.c"]
-}
+compilers = {}
+if len(sys.argv) > 3:
+    strict = ["-std=c11", "-Wall", "-Wextra", "-Werror"]
+    compilers["c"] = [sys.argv[3], *strict, f"-I{source}/include", "main.c"]
 if len(sys.argv) > 4:
     module = [f"-I{build}/fortran", "main.f90", f"{build}/libnnblas_fortran.a"]
     compilers["fortran"] = [sys.argv[4], *module]
@@ -31,7 +31,8 @@ def command_for(page, language, code):
         Path("main.c" if language == "c" else "main.f90").write_text(code)
         subprocess.run([*compilers[language], *library], check=True)
         return ["./a.out"]
-    if language in interpreters and page.name == "recipes.md" and (build / "cli/nnblas").exists():
+    is_recipe = page.name == "recipes.md" and (build / "cli/nnblas").exists()
+    if language in interpreters and (is_recipe or code.startswith("import ")):
         return [*interpreters[language], code]
     return None
 
@@ -41,7 +42,7 @@ for page in [source / "README.md", *sorted(source.glob("docs/*.md"))]:
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for section in page.read_text().split("\n## "):
-            if "```python" in section and not importlib.util.find_spec("torch"):
+            if ("```python" in section) == bool(compilers):
                 continue
             for language, code, expected in BLOCK.findall(section):
                 if command := command_for(page, language, code):

@@ -50,7 +50,6 @@ def race(function: Function, width: int, hidden: str, rates: dict[str, float]) -
     """The goal; and the seconds of libnnblas, JAX's Adam and JAX's SOAP."""
     (x, y), (test, truth) = function.sample(ROWS, 1), function.sample(TEST_ROWS, 2)
     widths, name = (x.shape[1], width, width, width, 1), f"{function.name} {width} {hidden}"
-    options = {"widths": "-".join(map(str, widths)), "hidden": hidden, "type": "float"}
 
     def with_jax(solver: str, batch: int, steps: int, rate: float) -> tuple[float, float]:
         run = Run(solver, widths, hidden, batch)
@@ -58,7 +57,7 @@ def race(function: Function, width: int, hidden: str, rates: dict[str, float]) -
         return seconds, rmse(predictions, truth)
 
     def with_ours(epochs: int) -> tuple[float, float]:
-        fit = ours.fit(x, y, test, None, solver="soap", epochs=epochs, **options)
+        fit = ours.fit(x, y, test, widths, hidden, dtype=np.float32, solver="soap", epochs=epochs)
         return fit.seconds, rmse(fit.predictions, truth)
 
     tried = [rates[name]] if name in rates else RATES
@@ -104,11 +103,12 @@ def fashion_part(part: str) -> tuple[Array, Array]:
 def fashion_table() -> None:
     (x, y), (test, truth) = fashion_part("train"), fashion_part("t10k")
     widths = (784, 256, 128, 10)
-    options = {"widths": "784-256-128-10", "hidden": "relu", "output": "softmax", "type": "float"}
 
     def with_ours(solver: str) -> Attempt:
         def attempt(epochs: int) -> tuple[float, float]:
-            fit = ours.fit(x, y, test, None, solver=solver, epochs=epochs, **options)
+            fit = ours.fit(
+                x, y, test, widths, "relu", "softmax", np.float32, solver=solver, epochs=epochs
+            )
             return fit.seconds, float(np.mean(fit.predictions.argmax(1) != truth))
 
         return attempt

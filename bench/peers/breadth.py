@@ -104,7 +104,7 @@ def spectra() -> None:
             statistics.mean(by_bin),
             min(by_bin),
             fit.seconds,
-            fit.report["model"],
+            fit.layers,
         )
 
 
@@ -116,7 +116,7 @@ def bins() -> None:
         x, y, test, truth = samples(ripple_in(count), 300, 100)
         fit = ours.fit(x, y, test)
         errors.append(rmse(fit.predictions, truth))
-        row(f"{count:,}", errors[-1], fit.seconds, fit.report["model"])
+        row(f"{count:,}", errors[-1], fit.seconds, fit.layers)
     row("greatest / least", max(errors) / min(errors), "", "")
 
 

@@ -63,7 +63,7 @@ class Contender:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
-            env=os.environ | limits | (HELD_TO_AVX2 if avx2 else {}),
+            env={**os.environ, **limits, **(HELD_TO_AVX2 if avx2 else {})},
         )
 
     def time(self, request: Request) -> float:

@@ -10,6 +10,7 @@ import argparse
 import json
 import os
 import statistics
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -18,6 +19,7 @@ import numpy as np
 import ours
 from accuracy import ADAM_BATCH, ADAM_STEPS, FUNCTIONS, RATES, ROWS, TEST_ROWS
 from compare import OURS, Contender, race, start_contenders
+from contender import best_time
 from functions import Function, rmse
 from request import Request
 
@@ -50,13 +52,13 @@ def functions_table(peers: list[Contender], activations: list[str]) -> None:
         run = jax_training.Run("adam", widths, hidden, ADAM_BATCH)
         goal = goal_for(f, run, ours.BUILD / "adam-worst-errors.json")
         fresh, truth = f.sample(FRESH_ROWS, 3)
-        fit = ours.fit(*f.sample(ROWS, 1), fresh, goal=goal, timed_rows=BATCH)
+        fit = ours.fit(*f.sample(ROWS, 1), fresh, goal=goal)
         request = Request("predict", "float32", widths, hidden, "linear", BATCH, BATCH)
-        seconds = fit.report["prediction_seconds"]
+        seconds = best_time(partial(fit.model.predict, fresh[:BATCH].astype(np.float32)))
         ratios.append(min(race(peers, request, ROUNDS).values()) / seconds)
         within = np.mean(np.abs(fit.predictions - truth) <= goal)
         print(
-            f"| {f.name} {width} {hidden} | {goal:.1e} | {fit.report['model']} "
+            f"| {f.name} {width} {hidden} | {goal:.1e} | {fit.layers} "
             f"| {fit.seconds:.0f} | {within:.3%} | {seconds / BATCH * 1e9:.1f} "
             f"| {ratios[-1]:.1f} |",
             flush=True,
@@ -71,7 +73,7 @@ def carbon_dioxide(folder: Path) -> None:
     fit = ours.fit(train[:, :2], train[:, 2:], test[:, :2], relative_goal=1e-3)
     errors = np.max(np.abs(fit.predictions / test[:, 2:] - 1), axis=1)
     print(
-        f"CO2 to 0.1%: {fit.report['model']}, {fit.report['parameters']} parameters, in "
+        f"CO2 to 0.1%: {fit.layers}, {len(fit.model.parameters())} parameters, in "
         f"{fit.seconds:.0f} s; {np.mean(errors <= 1e-3):.2%} of the test rows are within, and the "
         f"worst is {errors.max():.3%} off\n",
         flush=True,

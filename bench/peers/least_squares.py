@@ -110,11 +110,9 @@ def extreme_shapes() -> None:
         ("2-20-20-1", rng.uniform(size=(1_000_000, 2)), waves),
     ):
         test = rng.uniform(size=(1000, x.shape[1]))
-        fit = ours.fit(x, formula(*x.T), test, widths=widths, solver="lm")
+        fit = ours.fit(x, formula(*x.T), test, [*map(int, widths.split("-"))], solver="lm")
         error = rmse(fit.predictions, formula(*test.T))
-        print(
-            f"| {widths} | {len(x):,} | {fit.report['epochs']} | {fit.seconds:.1f} | {error:.1e} |"
-        )
+        print(f"| {widths} | {len(x):,} | {fit.report.epochs} | {fit.seconds:.1f} | {error:.1e} |")
     print()
 
 

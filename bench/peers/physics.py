@@ -88,8 +88,7 @@ def water() -> None:
     )
     x, y, slopes = train[:100, :3], train[:100, 3], train[:100, 4:]
     fits = [
-        ours.fit_slopes(x, y, slopes, test[:, :3], widths="3-16-16-1", hidden="silu", seed=seed)
-        for seed in SEEDS
+        ours.fit(x, y, x[:1], (3, 16, 16, 1), "silu", seed=seed, slopes=slopes) for seed in SEEDS
     ]
     run, unit = Run("adam", (3, 16, 16, 1), "silu", len(x)), x.std(0) / y.std()
     scaled, scaled_test = ((a - x.mean(0)) / x.std(0) for a in (x, test[:, :3]))
@@ -99,7 +98,11 @@ def water() -> None:
         lambda w: slope_loss(run, w, scaled, targets, slopes * unit, balance),
         lambda w: rmse(values_and_slopes(run, w, scaled_test)[1] / unit, test[:, 4:]),
     )
-    compare("Water's slopes", [(rmse(f.predictions, test[:, 4:]), f.seconds) for f in fits], peer)
+    compare(
+        "Water's slopes",
+        [(rmse(f.model.jacobian(test[:, :3]), test[:, 4:]), f.seconds) for f in fits],
+        peer,
+    )
 
 
 def poisson() -> None:
@@ -140,8 +143,11 @@ def steps() -> None:
         run, count = Run("adam", (16, 64, 64, 1), "tanh", batch), rows // batch
         layers = jax.tree.map(jnp.float32, first_layers(run.widths, rng))
         batches = [jnp.float32(a.reshape(count, batch, *a.shape[1:])) for a in (x, y, slopes)]
-        settings = {"widths": "16-64-64-1", "solver": "adam", "type": "float", "batch_size": batch}
-        own = ours.fit_slopes(x, y, slopes, x[:1], epochs=5, **settings).seconds / 5 / count
+        settings: dict[str, Any] = {"solver": "adam", "batch_size": batch, "epochs": 5}
+        fit = ours.fit(
+            x, y, x[:1], run.widths, dtype=np.float32, slopes=slopes.astype(np.float32), **settings
+        )
+        own = fit.seconds / 5 / count
         peer = (
             min(with_adam(partial(slope_loss, run), layers, batches)[0] for _ in range(3)) / count
         )

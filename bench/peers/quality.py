@@ -71,7 +71,7 @@ def textbook() -> None:
         errors = fit.predictions - seen
         ratios.append(rmse(fit.predictions, truth) / rmse(mean, truth))
         gains.append(likelihood(errors, fit.observation) - likelihood(mean - seen, std))
-        honesty = fit.report["error"] / rmse(fit.predictions, seen)
+        honesty = fit.report.held_out_error / rmse(fit.predictions, seen)
         covered = coverage(errors, fit.observation if noise else fit.curve)
         row(
             f.name,
@@ -82,7 +82,7 @@ def textbook() -> None:
             covered,
             gains[-1],
             fit.seconds,
-            fit.report["model"],
+            fit.layers,
         )
     row("mean", "", "", statistics.geometric_mean(ratios), "", "", statistics.mean(gains), "", "")
     row("worst", "", "", max(ratios), "", "", min(gains), "", "")
@@ -113,7 +113,7 @@ def tabular() -> None:
             coverage(*bars),
             likelihood(*bars),
             fit.seconds,
-            fit.report["model"],
+            fit.layers,
         )
 
 
@@ -130,7 +130,7 @@ def chemistry() -> None:
         float(np.median(abs(errors / test[:, 3]))),
         coverage(errors, fit.curve),
         fit.seconds,
-        fit.report["model"],
+        fit.layers,
     )
 
 
@@ -178,7 +178,7 @@ def few_rows() -> None:
             fit = (
                 ours.fit(*given)
                 if call == "nnb_learn"
-                else ours.fit(*given, widths=f"{inputs}-25-1")
+                else ours.fit(*given, widths=(int(inputs), 25, 1))
             )
             worse.append(rmse(fit.predictions, y[rows:]) > 2 * rmse(line(*given), y[rows:]))
             if rows < 10:
@@ -198,7 +198,7 @@ def varying_noise() -> None:
         ]
         y, seen = (t + s * rng.standard_normal(len(t)) for t, s in zip(truths, sigmas, strict=True))
         fit, (mean, std) = (
-            ours.fit(x, y, test, sigmas[0] if given else None),
+            ours.fit(x, y, test, sigma=sigmas[0] if given else None),
             remembered(gaussian_process)(x, y, test),
         )
         assert fit.observation is not None
@@ -211,9 +211,9 @@ def gaps() -> None:
     """Random smooth curves, known exactly at 40 points of [0, 1] but not from 0.4 to 0.6."""
     head("Exact curves", "Covered, %", "GP's", "Log-likelihood, median", "GP's")
     regions = {
-        "inside": np.r_[0.02:0.38:0.01, 0.62:0.98:0.01],
-        "in the gap": np.r_[0.41:0.59:0.01],
-        "to 20% beyond": np.r_[-0.2:0:0.01, 1.01:1.2:0.01],
+        "inside": np.append(np.arange(0.02, 0.38, 0.01), np.arange(0.62, 0.98, 0.01)),
+        "in the gap": np.arange(0.41, 0.59, 0.01),
+        "to 20% beyond": np.append(np.arange(-0.2, 0, 0.01), np.arange(1.01, 1.2, 0.01)),
     }
     test, results = np.concatenate(list(regions.values()))[:, None], []
     for seed in range(20):

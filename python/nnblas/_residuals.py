@@ -1,0 +1,98 @@
+"""Equations, as a function of NumPy arrays."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ._arrays import Array
+from ._library import ffi
+
+FUNCTION = dict(ffi.typeof("nnb_residuals").fields)["function"].type
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some rows, and the network at them. The function fills in `residuals` and their partial
+    derivatives, which start as zeros. What the order does not ask for is empty."""
+
+    index: Array  # rows
+    x: Array  # rows × inputs
+    y: Array  # rows × outputs
+    slopes: Array  # rows × outputs × inputs
+    curvatures: Array  # as the slopes, and × inputs again if mixed
+    unknowns: Array
+    residuals: Array  # rows × count
+    by_y: Array  # rows × count × outputs
+    by_slopes: Array  # and so on
+    by_curvatures: Array
+    by_unknowns: Array
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """As nnb_residuals. `unknowns` are first guesses; the report has the fitted values."""
+
+    function: Callable[[Block], None]
+    count: int
+    order: int
+    unknowns: Sequence[float] = ()
+    summed: bool = False
+    mixed: bool = False
+
+
+class Equations:
+    """Residuals as the library takes them. Once the function has raised an exception, `fail` has
+    been called, and the function is not called again."""
+
+    def __init__(
+        self, given: Residuals, inputs: int, outputs: int, fail: Callable[..., None]
+    ) -> None:
+        if not isinstance(given, Residuals):
+            raise TypeError("residuals must be an nnblas.Residuals")
+        self.function, self.count, self.has_failed = given.function, given.count, False
+        self.unknowns = np.array(given.unknowns, float).reshape(-1)
+        self.unknown_errors = np.full(len(self.unknowns), np.nan)
+        self.errors = np.full(given.count, np.nan)
+        self.shapes = {
+            "y": (outputs,),
+            "slopes": (outputs, inputs),
+            "curvatures": (outputs, inputs, inputs) if given.mixed else (outputs, inputs),
+        }
+        self.inputs, self.fail = inputs, fail
+        self.callback = ffi.callback(FUNCTION, self.call, onerror=self.give_up)
+        self.pointer = struct = ffi.new("nnb_residuals *")
+        struct.function, struct.count, struct.order = self.callback, given.count, given.order
+        struct.summed, struct.mixed = bool(given.summed), bool(given.mixed)
+        struct.errors = ffi.from_buffer("double[]", self.errors)
+        if len(self.unknowns):
+            struct.unknown_count = len(self.unknowns)
+            struct.unknowns = ffi.from_buffer("double[]", self.unknowns)
+            struct.unknown_errors = ffi.from_buffer("double[]", self.unknown_errors)
+
+    def give_up(self, *exception: Any) -> None:
+        self.has_failed = True
+        self.fail(*exception)
+
+    def call(self, block: Any, _: Any) -> None:
+        """The function gets copies, since it could keep them for longer than the library does."""
+        if self.has_failed:
+            return
+        rows, unknowns = block.rows, self.unknowns.shape
+        given = {name: (rows, *shape) for name, shape in self.shapes.items()}
+        given |= {"index": (rows,), "x": (rows, self.inputs), "unknowns": unknowns}
+        wanted = {f"by_{name}": (rows, self.count, *shape) for name, shape in self.shapes.items()}
+        wanted |= {"residuals": (rows, self.count), "by_unknowns": (rows, self.count, *unknowns)}
+        arrays = {}
+        for name, shape in (given | wanted).items():
+            pointer = getattr(block, name)
+            arrays[name] = np.zeros(shape if pointer else 0, np.intp if name == "index" else float)
+            if pointer and name in given:
+                ffi.memmove(arrays[name], pointer, arrays[name].nbytes)
+        sizes = {name: arrays[name].nbytes for name in wanted}
+        if self.function(Block(**arrays)) is not None:
+            raise TypeError("the function returns nothing: it fills in block.residuals[...]")
+        for name, size in sizes.items():
+            if size:
+                ffi.buffer(getattr(block, name), size)[:] = arrays[name].tobytes()
