@@ -19,14 +19,21 @@ def as_array(values: Any, what: str) -> Array:
     if np.ma.is_masked(values):
         values = values.astype(float).filled(np.nan)
     array = np.asarray(values)
-    if array.dtype.kind not in "biufO":
+    if array.dtype.kind == "O" and hasattr(values, "columns"):
+        return np.column_stack(
+            [as_array(column, f"{what}[{name!r}]") for name, column in values.items()]
+        )
+    if array.dtype.kind == "O":
+        numbers = [
+            np.nan if value is None or str(value) == "<NA>" else value for value in array.flat
+        ]
+        array = np.array(numbers).reshape(array.shape)
+    if array.dtype.kind not in "biuf":
         raise TypeError(f"{what} must be real numbers, not {array.dtype}")
     if array.dtype.isnative and array.flags.aligned and array.dtype.char in "fdilq":
         return array
-    try:
-        return array.astype(np.int64 if np.can_cast(array.dtype, np.int64) else np.float64)
-    except (TypeError, ValueError) as error:
-        raise TypeError(f"{what} must be real numbers: {error}") from None
+    is_whole = array.dtype.kind != "f" and array.max(initial=0) < 2.0**63
+    return array.astype(np.int64 if is_whole else np.float64)
 
 
 class Views:

@@ -8,6 +8,8 @@ from pathlib import Path
 from ._library import c_string, check, lib, with_advice
 from ._network import Network
 
+FORMS = (".onnx", ".c", ".f90")
+
 
 def run(*arguments: str | Path) -> None:
     program = Path(__file__).with_name("nnblas")
@@ -26,7 +28,7 @@ def import_onnx(path: str | os.PathLike[str]) -> Network:
 
 
 def export(network: Network, path: str | os.PathLike[str]) -> None:
-    if Path(path).suffix.lower() not in (".onnx", ".c", ".f90"):
+    if Path(path).suffix.lower() not in FORMS:
         raise ValueError(
             f"{os.fspath(path)!r} must end in .onnx, .c or .f90, which chooses the form"
         )

@@ -19,10 +19,9 @@ FLOATS = [np.float64, np.float32]
 
 def merge_copies(x: Array, y: Array, weights: Array) -> tuple[Array, Array, Array]:
     """scikit-learn asks that weights give exactly the model that copies give, in any order."""
-    kept = np.flatnonzero(weights)
-    rows = np.column_stack([x[kept], y[kept]])
+    rows = np.column_stack([x, y])
     _, first, place = np.unique(rows, axis=0, return_index=True, return_inverse=True)
-    return x[kept[first]], y[kept[first]], np.bincount(place.ravel(), weights[kept])
+    return x[first], y[first], np.bincount(place.ravel(), weights)
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
@@ -43,22 +42,25 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
         self.options = options
 
-    def _learn(self, x: Array, y: Array, sample_weight: Any, groups: Any, **fixed: Any) -> None:
-        weights = _check_sample_weight(sample_weight, x, ensure_non_negative=True)
+    def _learn(self, x: Array, y: Array, weights: Array, groups: Any, **fixed: Any) -> None:
+        for name, value in (self.options or {}).items():
+            if np.ndim(value) > 0:
+                raise ValueError(f"options cannot hold the array {name!r}; use nnblas.learn")
+        kept = weights > 0
         if groups is None:
-            x, y, weights = merge_copies(x, y, weights)
-        self.model_ = learn(
-            x,
-            y,
-            widths=self.widths,
-            hidden=self.hidden,
-            members=self.members,
-            threads=self.threads,
-            seed=int(check_random_state(self.random_state).randint(2**31 - 1)),
-            weights=None if (weights == 1).all() else weights,
-            groups=groups,
-            **(fixed | (self.options or {})),
-        )
+            x, y, weights = merge_copies(x[kept], y[kept], weights[kept])
+        else:
+            x, y, weights, groups = x[kept], y[kept], weights[kept], np.asarray(groups)[kept]
+        options: dict[str, Any] = {
+            "widths": self.widths,
+            "hidden": self.hidden,
+            "members": self.members,
+            "threads": self.threads,
+            "seed": int(check_random_state(self.random_state).randint(2**31 - 1)),
+            "weights": None if (weights == 1).all() else weights,
+            "groups": groups,
+        }
+        self.model_ = learn(x, y, **(options | fixed | (self.options or {})))
         self.model_._network.set_labels(lib.NNB_INPUT_NAME, getattr(self, "feature_names_in_", []))
 
     def _inputs(self, x: ArrayLike) -> Any:
@@ -79,7 +81,8 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         self, X: ArrayLike, y: ArrayLike, sample_weight: Any = None, groups: Any = None
     ) -> Self:
         x, values = validate_data(self, X, y, dtype=FLOATS, multi_output=True, y_numeric=True)
-        self._learn(x, np.asarray(values, float), sample_weight, groups)
+        weights = _check_sample_weight(sample_weight, x, ensure_non_negative=True)
+        self._learn(x, np.asarray(values, float), weights, groups)
         return self
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Array | tuple[Array, Array]:
@@ -95,10 +98,13 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     ) -> Self:
         x, labels = validate_data(self, X, y, dtype=FLOATS)
         check_classification_targets(labels)
-        self.classes_, numbers = np.unique(labels, return_inverse=True)
+        weights = _check_sample_weight(sample_weight, x, ensure_non_negative=True)
+        self.classes_ = np.unique(labels[weights > 0])
         if len(self.classes_) < 2:
             raise ValueError("y has only one class")
-        self._learn(x, numbers, sample_weight, groups, loss="cross_entropy")
+        self._learn(
+            x, np.searchsorted(self.classes_, labels), weights, groups, loss="cross_entropy"
+        )
         self.model_._network.set_labels(lib.NNB_OUTPUT_CLASS, [str(c) for c in self.classes_])
         return self
 

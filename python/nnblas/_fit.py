@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Views
-from ._columns import Labels, inputs_for, is_text
+from ._arrays import Views, as_array
+from ._columns import Labels, inputs_for
 from ._library import check, ffi, fields_of, lib, value_of
 from ._network import Network, Spec
 from ._progress import Callback, Monitor
@@ -31,6 +31,8 @@ class Fit:
         self.network, self.views, self.labels = network, Views(), Labels(network, x, y)
         self.x = self.views.of(inputs_for(network, x), "x")
         self.y = self.views.of(self.labels.targets(y), "y")
+        if y is None and not network:
+            raise ValueError("learn needs y; with residuals alone, one of the shape (0, outputs)")
         self.monitor = Monitor(given.get("progress"))
         self.trials = ffi.new("nnb_trial[]", lib.NNB_MOST_TRIALS)
         self.options = ffi.new("nnb_fit_options *", lib.FIT_DEFAULTS)
@@ -70,12 +72,15 @@ class Fit:
             value = inputs_for(self.network, value, self.labels.inputs)
         elif name == "validation_y":
             value = self.labels.targets(value)
-        elif name == "groups" and is_text(value):
-            value = np.unique(np.asarray(value, str), return_inverse=True)[1]
+        elif name == "groups" and np.asarray(value).dtype.kind not in "biuf":
+            value = np.unique([str(group) for group in np.ravel(value)], return_inverse=True)[1]
         elif name == "sigma" and np.ndim(value) == 0:
             value = np.broadcast_to(value, (self.y.rows, self.y.cols))
-        elif name in ("slopes", "slope_sigma") and np.ndim(value) == 3:
-            value = np.reshape(value, (len(value), -1))
+        elif name in ("slopes", "slope_sigma"):
+            value = as_array(self.labels.in_model_order(value, self.labels.inputs, name), name)
+            value = value.reshape(len(value), -1) if value.ndim == 3 else value
+        elif name == "sigma":
+            value = self.labels.in_model_order(value, self.labels.outputs, name)
         return self.views.of(value, name)
 
     def run(self, spec: Spec | None = None) -> tuple[Network, Report] | None:

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 from typing import Any
 
 DEBIAN_PACKAGES = {
@@ -47,6 +48,11 @@ VERSION = text_of(lib.nnb_get_backend().version)
 
 def exception_for(status: int) -> Exception:
     message = text_of(lib.nnb_last_error())
+    message = re.sub(
+        r"\bNNB_([A-Z_]+)",
+        lambda m: f'"{m[1].lower()}"',
+        message.replace("NNB_NONE", "None").replace("NNB_AUTOMATIC", "-1"),
+    )
     if status != lib.NNB_IO_ERROR:
         return EXCEPTIONS.get(status, ValueError)(message)
     codes = [code for code in errno.errorcode if message.endswith(": " + os.strerror(code))]

@@ -1,8 +1,8 @@
 """Model, learn and load."""
 
 import math
-import operator
 import os
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Unpack, cast
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from . import _buffers, _command
 from ._arrays import NONE, Array, Views
-from ._columns import class_names, input_names, inputs_for
+from ._columns import class_names, input_names, inputs_for, output_names
 from ._fit import Fit, FitOptions
 from ._library import c_string, check, ffi, lib, value_of
 from ._network import Architecture, Network, Spec
@@ -72,8 +72,7 @@ class Model:
 
     @property
     def output_names(self) -> list[str] | None:
-        network = self._network
-        return network.labels(lib.NNB_OUTPUT_NAME, network.outputs)
+        return output_names(self._network)
 
     @property
     def classes(self) -> list[str] | None:
@@ -100,7 +99,7 @@ class Model:
     def weights(self, layer: int) -> tuple[Array, Array]:
         """A layer's weights (outputs × inputs) and biases, from 0. They act on scaled data."""
         network, views = self._network, Views()
-        layer = range(len(network.widths) - 1)[operator.index(layer)]
+        layer = network.layer_at(layer)
         w, b = (
             np.empty(network.widths[layer : layer + 2][::-1]),
             np.empty(network.widths[layer + 1]),
@@ -110,7 +109,7 @@ class Model:
 
     def set_weights(self, layer: int, w: ArrayLike | None, b: ArrayLike | None) -> None:
         network, views = self._network.copy(), Views()
-        layer = range(len(network.widths) - 1)[operator.index(layer)]
+        layer = network.layer_at(layer)
         check(lib.nnb_set_weights(network.pointer, layer, views.of(w, "w"), views.of(b, "b")))
         self._network = network
 
@@ -121,7 +120,7 @@ class Model:
         network = self._network
         if type(x) is np.ndarray and x.ndim == 2:
             shape = len(x) if network.outputs == 1 else (len(x), network.outputs)
-            y = np.empty(shape, FLOAT32 if x.dtype is FLOAT32 else FLOAT64)
+            y = np.empty(shape, FLOAT32 if x.dtype.char == "f" else FLOAT64)
             if not _buffers.predict(network.address, x, y):
                 return y
         batch = Batch(network, x)
@@ -140,14 +139,19 @@ class Model:
         return batch.shaped(y), batch.shaped(std)
 
     def predict_classes(self, x: ArrayLike) -> Array:
-        """The likeliest class of each row: its name, or its number if it has none or is named by
-        that. A row with NaN gets None or -1."""
+        """The likeliest class of each row: its name, or else its number. Names that are all whole
+        numbers come back as such. A row with NaN gets None, or -1 among numbers."""
         batch = Batch(self._network, x)
+        names = class_names(batch.network)
+        is_one_value = batch.network.outputs == 1 and batch.network.activations()[-1] != "sigmoid"
+        if is_one_value or (not names and len(set(output_names(batch.network) or [])) > 1):
+            raise ValueError("the model's outputs are no classes; use predict")
         numbers = np.empty(batch.x.rows, np.int64)
         view = batch.views.of(numbers, "classes")
         check(lib.nnb_predict_classes(batch.network.pointer, batch.x, view, ffi.NULL))
-        names = class_names(batch.network)
-        if names and names != [str(k) for k in range(len(names))]:
+        if names and all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in names):
+            numbers = np.array([*map(int, names), -1])[numbers]
+        elif names:
             numbers = np.array([*names, None], object)[numbers]
         return cast(Array, numbers[0]) if batch.is_one_sample else numbers
 
@@ -192,6 +196,10 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """For nnblas.load, nnb_load in C and Fortran, and the nnblas command."""
+        if Path(path).suffix.lower() in _command.FORMS:
+            raise ValueError(
+                f"{os.fspath(path)!r} is a name for `export`; save to a .safetensors file"
+            )
         network = self._network
         check(lib.nnb_save(network.pointer, c_string(path)))
 
@@ -250,9 +258,15 @@ def learn(
     given: dict[str, Any] = dict(options)
     parts = {name: given.pop(name) for name in Architecture.__annotations__ if name in given}
     spec = Spec(
-        None if widths is None else [0, *widths, 0], cast(Architecture, parts), given.get("seed")
+        None if widths is None else [0, *np.ravel(widths).tolist(), 0],
+        cast(Architecture, parts),
+        given.get("seed"),
     )
     fit = Fit(None, x, y, given)
+    if fit.labels.classes:
+        is_softmax = spec.pointer.output in (0, lib.NNB_SOFTMAX, lib.NNB_LOG_SOFTMAX)
+        if not is_softmax or fit.options.loss not in (0, lib.NNB_CROSS_ENTROPY):
+            raise ValueError("y is text, which needs the softmax output and its cross-entropy")
     outcome = fit.run(spec)
     if outcome and fit.monitor.exception:
         fit.monitor.exception.model = model_of(*outcome)  # type: ignore[attr-defined]

@@ -80,6 +80,12 @@ class Network:
         check(lib.nnb_save_memory(self.pointer, ffi.from_buffer(contents), size[0], size))
         return from_bytes, (bytes(contents),)
 
+    def layer_at(self, index: int) -> int:
+        layers = len(self.widths) - 1
+        if not -layers <= index < layers:
+            raise IndexError(f"there is no layer {index}; the model has {layers} layers of weights")
+        return index % layers
+
     def activations(self) -> tuple[str, ...]:
         hidden = [self.spec.hidden_activations[i] for i in range(len(self.widths) - 2)]
         return tuple(ACTIVATION_NAMES[value] for value in [*hidden, self.spec.output])

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from ._library import ffi, fields_of
 from ._records import Progress
 
@@ -42,7 +44,8 @@ class Monitor:
         if self.shows and (seconds := time.monotonic() - self.start) > QUIET_SECONDS:
             task = "trying candidates" if progress.trial else "training"
             self.show(f"{seconds:.0f} s, {task}: epoch {progress.epoch}, loss {progress.loss:.3g}")
-        return bool(self.function and self.function(progress))
+        answer = self.function(progress) if self.function else None
+        return answer is True or answer is np.True_
 
     def show(self, line: str) -> None:
         print(f"\r{line:{self.shown}}\r", end="", file=sys.stderr, flush=True)

@@ -12,7 +12,7 @@ from ._library import ffi
 FUNCTION = dict(ffi.typeof("nnb_residuals").fields)["function"].type
 
 
-@dataclass(frozen=True)
+@dataclass
 class Block:
     """Some rows, and the network at them. The function fills in `residuals` and their partial
     derivatives, which start as zeros. What the order does not ask for is empty."""
@@ -28,6 +28,13 @@ class Block:
     by_slopes: Array  # and so on
     by_curvatures: Array
     by_unknowns: Array
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Assigning fills the array in, too."""
+        if name in self.__dict__ or name not in Block.__annotations__:
+            getattr(self, name)[...] = value
+        else:
+            self.__dict__[name] = value
 
 
 @dataclass(frozen=True)

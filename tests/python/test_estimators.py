@@ -35,6 +35,13 @@ class Estimators(Case):
         line = nnblas.Regressor((), options={"solver": "lm", "lambda_": 0})
         self.near(line.fit(x, y, sample_weight=[3, 1, 3, 1]).predict([[0], [1]]), [1, 2], 1e-3)
 
+    def test_a_class_without_weight_is_left_out_and_arrays_in_options_are_refused(self):
+        x, labels = surface()[0], np.array(["a", "b", "c"] * 20)
+        fitted = nnblas.Classifier(**QUICK).fit(x, labels, sample_weight=labels != "c")
+        self.assertEqual(fitted.classes_.tolist(), ["a", "b"])
+        with self.assertRaisesRegex(ValueError, "sigma"):
+            nnblas.Regressor(options={"sigma": np.ones(60)}).fit(*surface())
+
     def test_scikit_learn_is_optional(self):
         program = "import sys; sys.modules['sklearn'] = None; from nnblas import *; Model([1, 1])"
         self.assertEqual(subprocess.run([sys.executable, "-c", program]).returncode, 0)

@@ -110,7 +110,7 @@ class Options(Case):
     def test_residuals_are_a_function_of_arrays(self):
         def decay(b):
             b.residuals[:, 0] = b.slopes[:, 0, 0] + b.unknowns[0] * b.y[:, 0]
-            b.by_slopes[:] = 1
+            b.by_slopes += 1
             b.by_y[:] = b.unknowns[0]
             b.by_unknowns[:, 0, 0] = b.y[:, 0] * factor
 
@@ -191,6 +191,9 @@ class Misuse(Case):
             (OSError, "absent", lambda: nnblas.load("absent.onnx")),
             (ValueError, "text", lambda: nnblas.load("text")),
             (ValueError, "text.onnx", lambda: nnblas.load("text.onnx")),
+            (ValueError, "export", lambda: model.save("a.onnx")),
+            (ValueError, "no classes", lambda: model.predict_classes(x)),
+            (ValueError, 'loss = "squared"', lambda: nnblas.learn(range(9), np.arange(9) ** 2)),
             (ValueError, "null", lambda: model.save("a\0b")),
             (FileNotFoundError, "absent", lambda: model.save("absent/a")),
             (ValueError, r"\.f90", lambda: model.export("a.txt")),
