@@ -66,7 +66,8 @@ static nnb_matrix jacobians_differences(const nnb_model *net, nnb_matrix x, doub
 
 /* Inputs and outputs go in blocks, where the lanes do not take them all. */
 TEST(a_rows_hessian_is_symmetric_and_the_same_in_any_batch) {
-    static const char *const shapes[] = {"5-2", "11-9-6-2", "140-4-1", "2-5-70"};
+    static const char *const shapes[] = {"5-2",      "2-9-6-2", "1-7-1",
+                                         "11-9-6-2", "140-4-1", "2-5-70"};
     for (size_t s = 0; s < COUNT(shapes); s++) {
         nnb_model *net = network(shapes[s], NNB_SILU, NNB_SINE);
         size_t n = inputs_of(net), count = outputs_of(net) * n * n;
@@ -114,6 +115,22 @@ static double tangled_cost(const nnb_model *net, nnb_matrix x) {
             pow(element(y, t, 0) * element(s, t, 1) + element(h, t, 4) - element(x, t, 0), 2) +
             pow(sin(element(y, t, 1)) + element(h, t, 9) * element(s, t, 5) + 0.01 * (double)t, 2);
     return sum / 2 / (double)x.rows;
+}
+
+TEST(hessians_by_columns_and_by_rows_agree_in_odd_units) {
+    nnb_model *net = network("2-7-5-2", NNB_SILU, NNB_TANH);
+    OK(nnb_set_transforms(net, NNB_INPUTS,
+                          (nnb_transform[]){{0, 0, 0.2, 0.7}, {0.1, 0.5, 0.3, 1.2}}));
+    OK(nnb_set_transforms(net, NNB_OUTPUTS,
+                          (nnb_transform[]){{0.3, 0.8, 0.1, 0.9}, {0, 0, -1, 3}}));
+    nnb_matrix x = dense(128, 2, -1, 1), all = dense(128, 14, 0, 0), each = dense(128, 14, 0, 0);
+    for (size_t call = 0; call <= x.rows; call++) {
+        nnb_matrix in = call ? rows_of(x, call - 1, 1) : x,
+                   out = call ? rows_of(each, call - 1, 1) : all;
+        OK(nnb_hessian(net, in, nnb_block(out, 0, 0, in.rows, 2), nnb_block(out, 0, 2, in.rows, 4),
+                       nnb_block(out, 0, 6, in.rows, 8), NULL));
+    }
+    NEAR(rms_difference(all, each), 0, 100 * epsilon);
 }
 
 TEST(gradients_are_the_differences_of_costs) {
@@ -318,6 +335,7 @@ TEST(gaps_need_no_errors_and_leave_the_noise_and_the_compression_to_the_fit) {
 int main(void) {
     const struct CMUnitTest variants[] = {
         cmocka_unit_test(hessians_are_the_differences_of_jacobians),
+        cmocka_unit_test(hessians_by_columns_and_by_rows_agree_in_odd_units),
         cmocka_unit_test(a_rows_hessian_is_symmetric_and_the_same_in_any_batch),
         cmocka_unit_test(the_gradient_of_slopes_is_that_of_jets_in_every_layout)};
     const struct CMUnitTest precisions[] = {

@@ -4,7 +4,8 @@
  *     H_k = Σ Tᵀ diag(g″ e) T  over the layers.
  *
  * The lanes hold a copy of the rows for each output, so that one sweep back gives all g″ e. Then
- * each row's T goes forward in the same memory, with an input in each lane. */
+ * each row's T goes forward in the same memory, with an input in each lane. A few inputs would
+ * leave those lanes idle, so their H comes a column at a time, for all rows at once. */
 #include "base/assert.h"
 #include "base/error.h"
 #include "net/layer_products.h"
@@ -100,6 +101,13 @@ static double slope_by(const hessian_task *h, size_t i) {
                      h->tile.net->type);
 }
 
+static nnbi_change output_change(const hessian_task *h) {
+    const nnb_model *net = h->tile.net;
+    const void *unit = nnbi_unit_at(&h->tile, h->tile.values, net->depth, h->output);
+    return nnbi_change_out(&net->state.scaling[NNB_OUTPUTS], h->output,
+                           nnbi_read(unit, h->lane, net->type));
+}
+
 /* Through both changes of units. With y = Y(h) and the network's inputs U(x), an element is
  * (Y₁ h_ij + Y₂ h_i h_j) U₁_i U₁_j, and Y₁ h_i U₂_i more where i is j. `mirrored` if the product
  * was taken with lines and columns exchanged. */
@@ -111,9 +119,7 @@ static void store_part(const hessian_task *h, const input_block *lines, const in
     const nnbi_kernels *in_double = nnbi_kernels_for(NNB_F64);
     nnb_type type = net->type;
     size_t k = h->output, count = columns->inputs.count, lanes = h->input_lanes;
-    nnbi_change y = nnbi_change_out(
-        &net->state.scaling[NNB_OUTPUTS], k,
-        nnbi_read(nnbi_unit_at(&h->tile, h->tile.values, net->depth, k), h->lane, type));
+    nnbi_change y = output_change(h);
     alignas(NNBI_CACHE_LINE) double line[NNBI_LONGEST_TILE];
     in_double->fill(line, 0, lanes);
     for (size_t a = 0, i = lines->inputs.first; a < lines->inputs.count; a++, i++) {
@@ -164,6 +170,57 @@ static void answer_row(hessian_task h, input_block *blocks, nnbi_range outputs, 
     }
 }
 
+/* The inputs' deltas become column j of each lane's H: the gradient of its slope by input j. */
+static void find_column(const nnbi_tile *tile, size_t j) {
+    const nnb_model *net = tile->net;
+    void *tangents = nnbi_sweep_units(tile, NNBI_TANGENTS, 0);
+    tile->kernels->fill(tangents, 0, net->inputs * tile->lanes);
+    tile->kernels->fill(nnbi_unit_at(tile, tangents, 0, j), 1, tile->lanes);
+    nnbi_sweep_tangent(tile, false);
+    tile->kernels->fill(nnbi_units(tile, tile->deltas, net->depth), 0, net->outputs * tile->lanes);
+    nnbi_backward_with_sources(tile);
+    nnbi_layer_backward(tile, 0, (nnbi_range){0, net->widths[1]});
+}
+
+/* The task's part of that column from the diagonal down, and its mirror image; as store_part. */
+static void store_column(const hessian_task *h, size_t j) {
+    const nnbi_query *q = h->query;
+    const nnbi_scaling *in = &q->net->state.scaling[NNB_INPUTS];
+    size_t n = q->net->inputs, k = h->output;
+    nnbi_change y = output_change(h), of_j = nnbi_change_in(in, j, nnbi_get(q->x, h->row, j));
+    double h_j = slope_by(h, j);
+    for (size_t i = j; i < n; i++) {
+        nnbi_change of_i = i == j ? of_j : nnbi_change_in(in, i, nnbi_get(q->x, h->row, i));
+        double h_ij = nnbi_read(h->tile.deltas, i * h->tile.lanes + h->lane, q->net->type);
+        double element =
+            (y.first * h_ij + y.second * slope_by(h, i) * h_j) * of_i.first * of_j.first;
+        if (i == j)
+            element += y.first * h_j * of_j.second;
+        nnbi_set(q->outputs[2].view, h->row, (k * n + i) * n + j, element);
+        nnbi_set(q->outputs[2].view, h->row, (k * n + j) * n + i, element);
+    }
+    if (q->outputs[1].view)
+        nnbi_set(q->outputs[1].view, h->row, k * n + j, y.first * h_j * of_j.first);
+    if (q->outputs[0].view)
+        nnbi_set(q->outputs[0].view, h->row, k, y.value);
+}
+
+static void answer_by_columns(hessian_task h, nnbi_range rows, nnbi_range outputs) {
+    for (size_t j = 0; j < h.tile.net->inputs; j++) {
+        find_column(&h.tile, j);
+        h.lane = 0;
+        for (h.output = outputs.first; h.output < outputs.first + outputs.count; h.output++)
+            for (h.row = rows.first; h.row < rows.first + rows.count; h.row++, h.lane++)
+                store_column(&h, j);
+    }
+}
+
+/* A column takes two passes over the tile, and a row about one over the lanes of T. */
+static bool prefers_columns(const hessian_task *h, size_t rows) {
+    const nnb_model *net = h->tile.net;
+    return net->members == 1 && 2 * net->inputs * h->tile.lanes <= rows * h->input_lanes;
+}
+
 static hessian_task task_for(const nnbi_query *q, const nnbi_tile *tile) {
     const nnb_model *net = q->net;
     size_t blocks = nnbi_divide_up(net->inputs, tile->capacity);
@@ -201,8 +258,11 @@ static void answer_hessians(const nnbi_query *q, nnb_workspace *workspace, nnbi_
         }
         nnbi_average_members(&h.tile, nnbi_sweep_units(&h.tile, NNBI_SWEPT, 0),
                              net->inputs * h.tile.lanes);
-        for (h.lane = 0, h.row = rows.first; h.lane < rows.count; h.lane++, h.row++)
-            answer_row(h, blocks, outputs, rows.count);
+        if (prefers_columns(&h, rows.count))
+            answer_by_columns(h, rows, outputs);
+        else
+            for (h.lane = 0, h.row = rows.first; h.lane < rows.count; h.lane++, h.row++)
+                answer_row(h, blocks, outputs, rows.count);
     }
 }
 
