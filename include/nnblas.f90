@@ -10,7 +10,6 @@
 ! passes some components wrongly in a way that cannot be detected.
 module nnblas
   use, intrinsic :: iso_c_binding
-  use, intrinsic :: iso_fortran_env, only: compiler_version
   implicit none
   private
 
@@ -176,22 +175,6 @@ module nnblas
     integer(c_int) :: element ! 0, which every C call refuses, if the array cannot be used
     integer :: rank
     integer(c_ptrdiff_t) :: extent(3), stride(3)
-  end type
-
-  ! gfortran's own descriptors are read directly: converting them would add 10% to a one-row call.
-  logical, parameter :: gfortran = index(compiler_version(), 'GCC') == 1
-
-  type, bind(c) :: gfortran_dimension
-    integer(c_ptrdiff_t) :: stride, lower, upper
-  end type
-
-  type, bind(c) :: gfortran_descriptor
-    integer(c_intptr_t) :: address, offset, bytes
-    integer(c_int) :: version
-    integer(c_int8_t) :: rank, type
-    integer(c_short) :: attribute
-    integer(c_ptrdiff_t) :: span
-    type(gfortran_dimension) :: dimensions(3)
   end type
 
   integer, parameter :: element_bytes(0:NNB_I64) = [1, 4, 8, 4, 8]
@@ -548,57 +531,16 @@ contains
 
   ! ---- From arrays to views ----
 
+  ! From the array's C descriptor. A model keeps their format, to save finding it in each call.
   type(array) function array_of(a, net) result(s)
     type(*), intent(in), target :: a(..)
     type(nnb_model), intent(in) :: net
-    interface
-      type(array) function given_array(a)
-        import
-        type(*), intent(in), target :: a(..)
-      end function
-    end interface
-    procedure(given_array), pointer :: reader
-
-    if (gfortran) then
-      call c_f_procpointer(c_funloc(from_gfortran), reader)
-      s = reader(a)
-    else
-      s = from_c_descriptor(a, net%format)
-    end if
-  end function
-
-  ! Called with an array, it gets the descriptor. Reading by `transfer` is safe from aliasing rules.
-  type(array) function from_gfortran(d) result(s)
-    type(gfortran_descriptor), intent(in), target :: d
-    integer(c_int8_t), parameter :: codes(NNB_F32:NNB_I64) = int([3, 3, 1, 1], c_int8_t)
-    integer(c_ptrdiff_t) :: span
-
-    s = start_array(transfer(d%address, d%address), int(transfer(d%rank, d%rank)), &
-                    transfer(d%bytes, d%bytes), transfer(d%type, d%type), codes)
-    call count_elements(s, transfer(d%span, span), span)
-    if (s%rank >= 1) call read_dimension(1)
-    if (s%rank >= 2) call read_dimension(2)
-    if (s%rank >= 3) call read_dimension(3)
-  contains
-    subroutine read_dimension(i)
-      integer, value :: i
-      associate (along => d%dimensions(i))
-        call set_dimension(s, i, transfer(along%upper, span) - transfer(along%lower, span) + 1, &
-                           transfer(along%stride, span)*span)
-      end associate
-    end subroutine
-  end function
-
-  ! `known` is the format that a model keeps, to save finding it in each call.
-  type(array) function from_c_descriptor(a, known) result(s)
-    type(*), intent(in), target :: a(..)
-    type(descriptor_format), intent(in) :: known
     type(descriptor_format) :: format
     integer(c_intptr_t) :: words(descriptor_words)
     integer(c_ptrdiff_t) :: stride
     integer :: i, last
 
-    format = known
+    format = net%format
     if (format%type_byte == 0) format = find_format()
     last = max(format%extent_word, format%stride_word) + 3*(min(rank(a), 3) - 1)
     call copy_descriptor(words, a, int(last*word_bytes, c_size_t))
@@ -852,7 +794,7 @@ contains
     spec = c_get_spec(handle)
     call c_f_pointer(spec%widths, widths, [spec%n_layers])
     net = nnb_model(handle, int(widths(1)), int(widths(size(widths))))
-    if (.not. gfortran) net%format = find_format()
+    net%format = find_format()
   end subroutine
 
   ! `hidden` is one activation, or an array with one for each hidden layer. The spec points into

@@ -1,4 +1,5 @@
 nnblas_require(CMOCKA cmocka cmocka.h libcmocka-dev)
+find_package(Python3 3.11 QUIET)
 
 add_library(test_support STATIC support.c reference.c files.c laws.c)
 target_include_directories(test_support SYSTEM PUBLIC ${NNBLAS_CMOCKA_INCLUDE})
@@ -76,23 +77,15 @@ if(NNBLAS_FORTRAN)
   if(CMAKE_Fortran_COMPILER_ID STREQUAL GNU)
     add_test(NAME fortran_in_step COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/fortran_in_step.sh
              ${PROJECT_SOURCE_DIR} ${module_directory} ${CMAKE_C_COMPILER} ${CMAKE_Fortran_COMPILER})
-    find_package(Python3 3.10 QUIET)
-    function(forms_test name descriptors)
-      add_test(NAME fortran_forms_${name} COMMAND Python3::Interpreter
-               ${CMAKE_CURRENT_SOURCE_DIR}/fortran_forms.py ${PROJECT_SOURCE_DIR}/include/nnblas.f90
-               $<TARGET_FILE_DIR:nnblas> ${descriptors} ${CMAKE_Fortran_COMPILER}
-               -ffree-line-length-none ${ARGN})
-    endfunction()
-    if(Python3_FOUND AND NOT sanitized)
-      forms_test(O0 own -O0)
-      forms_test(O2 own -O2)
-      forms_test(integer_8 own -O0 -fdefault-integer-8)
-      forms_test(c_descriptors standard -O0)
-    endif()
+  endif()
+  if(Python3_FOUND AND NOT sanitized)
+    add_test(NAME fortran_forms COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/fortran_forms.py
+             ${PROJECT_SOURCE_DIR}/include/nnblas.f90 $<TARGET_FILE_DIR:nnblas> ${CMAKE_Fortran_COMPILER}
+             -O2 -fdefault-integer-8 $<$<STREQUAL:${CMAKE_Fortran_COMPILER_ID},GNU>:-ffree-line-length-none>)
+    set_tests_properties(fortran_forms PROPERTIES COST 10)
   endif()
 endif()
 
-find_package(Python3 3.10 QUIET)
 if(Python3_FOUND AND NNBLAS_CLI)
   set(gfortran "$<$<STREQUAL:${CMAKE_Fortran_COMPILER_ID},GNU>:${CMAKE_Fortran_COMPILER}>")
   find_program(NNBLAS_CXX c++)

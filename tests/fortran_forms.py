@@ -2,8 +2,7 @@
 
 Writes one program, builds it with the module, and runs each form in a process of its own. A form
 must give what plain arrays give, and change nothing but its outputs' elements.
-usage: fortran_forms.py MODULE_SOURCE LIBRARY_DIR own|standard FC [FLAG...]
-With "standard", gfortran takes the path of other compilers, through C descriptors.
+usage: fortran_forms.py MODULE_SOURCE LIBRARY_DIR FC [FLAG...]
 """
 
 import json
@@ -273,22 +272,17 @@ def write_state_dict(path, widths):
 
 
 def main():
-    module, library, descriptors, *compiler = sys.argv[1:]
-    source = Path(module).read_text()
-    if descriptors == "standard":
-        assert "'GCC'" in source
-        source = source.replace("'GCC'", "'another compiler'")
+    module, library, *compiler = sys.argv[1:]
     failures = 0
     with tempfile.TemporaryDirectory() as folder:
         calls, checks = sources()
-        Path(folder, "nnblas.f90").write_text(source)
         Path(folder, "calls.f90").write_text(calls)
         Path(folder, "checks.f90").write_text(checks)
         write_state_dict(Path(folder, "table.safetensors"), [2, 4, 5, 3])
         write_state_dict(Path(folder, "column.safetensors"), [1, 4, 5, 1])
         link = [f"-L{library}", f"-Wl,-rpath,{library}", "-lnnblas"]
         for arguments in (
-            ["-c", "nnblas.f90", "calls.f90"],
+            ["-c", module, "calls.f90"],
             ["-O0", "checks.f90", "calls.o", "nnblas.o", *link],  # slow to optimise
         ):
             subprocess.run([*compiler, *arguments], cwd=folder, check=True)
