@@ -19,8 +19,8 @@ target_compile_options(nnblas_onnx_messages PRIVATE -w)
 # All but the start and the end of the process, which the fuzzers replace.
 file(GLOB sources CONFIGURE_DEPENDS *.c dataset/*.c export/*.c onnx/*.c plot/*.c quality/*.c table/*.c)
 list(FILTER sources EXCLUDE REGEX "/(main|quit)\\.c$")
-add_library(nnblas_command STATIC ${sources})
-target_include_directories(nnblas_command PUBLIC .)
+add_library(nnblas_command STATIC ${sources} ../lib/shared/replace.c)
+target_include_directories(nnblas_command PUBLIC . ../lib)
 target_include_directories(nnblas_command SYSTEM PUBLIC ${NNBLAS_CSV_INCLUDE} ${NNBLAS_JANSSON_INCLUDE}
                            ${NNBLAS_UNISTRING_INCLUDE} ${NNBLAS_ZLIB_INCLUDE})
 target_link_libraries(nnblas_command PUBLIC nnblas nnblas_onnx_messages ${NNBLAS_CSV_LIBRARY}

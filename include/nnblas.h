@@ -7,7 +7,16 @@
  *     nnb_predict(net, nnb_rows(point, 1, inputs), nnb_rows(result, 1, outputs), NULL);
  *     nnb_free(net);
  *
- * nnb_create and nnb_fit take the place of nnb_learn where you choose the architecture.
+ * Most programs need only these calls:
+ *
+ *     nnb_learn               makes a model from data, and chooses its architecture
+ *     nnb_create, nnb_fit     take its place where you choose the architecture
+ *     nnb_predict             gives values, or the probabilities of classes
+ *     nnb_predict_std         gives them with error bars
+ *     nnb_jacobian            gives their slopes
+ *     nnb_save, nnb_load      keep a model in a file
+ *     nnb_free                frees it
+ *     nnb_last_error          says why a call failed
  *
  * Rules for every function:
  * - Whatever can fail returns an nnb_status, and nnb_last_error() names the cause. A failed call
@@ -22,7 +31,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define NNB_VERSION "0.2.0"
+#define NNB_VERSION "0.3.0"
 
 #if defined(__GNUC__)
 #define NNB_API __attribute__((visibility("default")))

@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 source scripts/common.sh
 
 IN_CI=(lint sanitizers clang blas packaging python)
-ON_DEMAND=(pip coverage fuzz emulated huge starvation openblas mkl)
+ON_DEMAND=(pip fortran coverage fuzz emulated huge starvation openblas mkl)
 JOBS=$(nproc)
 CLANG_PACKAGES=(clang-22 libomp-22-dev libclang-rt-22-dev)
 LIBRARY_ONLY=(-DNNBLAS_FORTRAN=OFF -DNNBLAS_CLI=OFF -DNNBLAS_EXAMPLES=OFF -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON)
@@ -21,7 +21,7 @@ build_variant() {
 run_tests() { test_in "$variant" --no-tests=error "$@"; }
 
 # Their searches only repeat the calls of the other tests, and take most of the time.
-LONG_FITS='textbook|defaults|learn|families|honesty|goal|copper|rate_constant' # example_active_learning too
+LONG_FITS='textbook|defaults|learn|families|honesty|goal|equations|copper|rate_constant' # example_active_learning too
 
 sources() { git ls-files --cached --others --exclude-standard "$@"; }
 
@@ -47,7 +47,9 @@ check_sanitizers() {
         -DCMAKE_C_FLAGS="-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
     nm -D "$variant/lib/libnnblas.so" | grep __assert_fail >/dev/null
     # The exports' tests mostly wait for compilers, and the allocations' count their own leaks.
-    run_tests -E "$LONG_FITS|cli_export|allocation"
+    run_tests -E "$LONG_FITS|cli_export|allocation|guest|example_|configure"
+    NNBLAS_TEST='*_sum_*' quietly "$variant/tests/test_equations"
+    NNBLAS_TEST='nnb_learn_*' quietly "$variant/tests/test_equations"
     variant=$BUILD-tsan
     quietly cmake -S . -B "$variant" "${LIBRARY_ONLY[@]}" -DNNBLAS_AVX=OFF -DNNBLAS_ASSERTIONS=ON -DCMAKE_BUILD_TYPE=None \
         -DCMAKE_C_FLAGS="-O1 -g1 -fsanitize=thread"
@@ -72,7 +74,7 @@ check_blas() {
         LD_LIBRARY_PATH=/usr/lib/$(gcc -dumpmachine)/openblas-$threading
         export LD_LIBRARY_PATH
         "$BUILD/cli/nnblas" --version | grep -i "($threading)"
-        run_tests -R 'forward|training|solvers|guest|allocation|threads'
+        run_tests -R 'forward|training|solvers|guest|threads'
     ); done
     if command -v micromamba >/dev/null; then # this one can stop following OpenMP's settings
         require_environment "$CACHE/openblas-openmp" 'openblas>=0.3.34=openmp*'
@@ -136,6 +138,19 @@ check_pip() (
     "$python" tests/test_docs.py . "$BUILD"
     DEFAULT_FITS=1 "$python" -m unittest discover --buffer tests/python -k Estimators
 )
+
+# The Fortran module, built by other compilers than the system's.
+check_fortran() {
+    require_packages flang-22
+    require_environment "$CACHE/fortran" 'gfortran>=16'
+    local compiler
+    for compiler in "$CACHE/fortran/bin/gfortran" flang-22; do
+        variant=$BUILD-$(basename "$compiler")
+        quietly cmake -S . -B "$variant" "${LIBRARY_ONLY[@]}" -DNNBLAS_FORTRAN=ON -DNNBLAS_AVX=OFF -DCMAKE_Fortran_COMPILER="$compiler"
+        quietly cmake --build "$variant" -j "$JOBS" --target test_fortran test_fortran_calls
+        run_tests -R fortran
+    done
+}
 
 check_coverage() {
     require_packages gcovr

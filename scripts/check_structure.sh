@@ -22,13 +22,14 @@ calls() {
 }
 
 allowed=""
-for folder in base simd blas net data objective solvers uncertainty fit learn io; do
+for folder in shared base simd blas net data objective solvers uncertainty fit learn io; do
     allowed+="${allowed:+|}$folder"
     { grep -n '#include "' "lib/$folder"/* | grep -vE "#include \"($allowed)/" || true; } |
         refuse "lib/$folder may include only $allowed"
 done
 { grep -rnE '#include <(cblas|lapacke|mkl)' lib cli | grep -v '^lib/blas/' || true; } |
     refuse "only lib/blas may include CBLAS or LAPACKE"
+{ grep -rnE "#include \"(${allowed#shared|})/" cli || true; } | refuse "cli/ may include only lib/shared"
 { grep -rnE '(->|\.)layout\b' lib | grep -v '^lib/net/layer' || true; } |
     refuse "only lib/net/layer* may know how a layer's weights lie"
 for part in lib cli; do

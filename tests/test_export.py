@@ -100,6 +100,14 @@ class Programs(Command):
         tested = {name.rsplit("_", 1)[0] for name, _, _ in write_every_model()}
         self.assertEqual(set(re.findall(r"\w+", listed)) - tested, set())
 
+    @unittest.skipUnless(os.geteuid() == 0, "only root can give a file away")
+    def test_a_replaced_file_keeps_its_owner(self):
+        write_model("plain", "d", [4, 1], ["linear"])
+        self.ok("export", "plain", "-o", "owned.c")
+        os.chown("owned.c", 1234, 5678)
+        self.ok("export", "plain", "-o", "owned.c")
+        self.assertEqual(os.stat("owned.c")[4:6], (1234, 5678))
+
     def test_the_head_states_the_columns_and_names_stay_text(self):
         names = ["*/ #error\\", "a\n#error", "??/", "\u202e色"]
         write_model("odd", "d", [4, 1], ["linear"], names=names)

@@ -48,6 +48,24 @@ TEST(a_list_of_cases_is_learnt_by_heart) {
     assert_true(report.held_out_rows == 0 && isnan(report.held_out_error));
 }
 
+TEST(the_reports_measures_are_the_commands) {
+    nnb_matrix x = dense(60, 1, 0, 1), y = dense(60, 1, 0, 0), classes = random_classes(60, 3);
+    nnb_fit_options options = NNB_FIT_DEFAULTS;
+    options.compress = 0;
+    for (size_t i = 1; i < y.rows; i++) /* and a zero, which spans nothing */
+        put(y, i, 0, exp(9 * element(x, i, 0)));
+    nnb_fit_report report;
+    OK(nnb_fit(network("1-1", NNB_TANH, NNB_LINEAR), x, y, &options, &report));
+    assert_true(report.relative_error > 0.1);
+    nnb_matrix p = options.held_out_predictions = dense(60, 3, 0, 0);
+    OK(nnb_fit(network("1-3", NNB_TANH, NNB_SIGMOID), x, classes, &options, &report));
+    double loss = 0;
+    for (size_t i = 0; i < p.rows; i++)
+        loss -= log(element(p, i, (size_t)element(classes, i, 0)) /
+                    (element(p, i, 0) + element(p, i, 1) + element(p, i, 2)));
+    NEAR(report.log_loss, loss / 60, 1e-4);
+}
+
 TEST(a_target_that_spans_decades_is_fitted_in_relative_error) {
     sample s = sample_of(growth, 80, 1, -1, 1, 0), fresh = sample_of(growth, 100, 1, -0.9, 0.9, 0);
     nnb_fit_report report;
@@ -281,6 +299,7 @@ int main(void) {
         cmocka_unit_test(a_few_nearly_linear_rows_get_a_line),
         cmocka_unit_test(copies_of_rows_change_neither_the_fit_nor_its_reported_error),
         cmocka_unit_test(a_list_of_cases_is_learnt_by_heart),
+        cmocka_unit_test(the_reports_measures_are_the_commands),
         cmocka_unit_test(a_target_that_spans_decades_is_fitted_in_relative_error),
         cmocka_unit_test(a_skewed_target_with_even_noise_loses_nothing_to_a_logarithm),
         cmocka_unit_test(one_wild_input_does_not_flatten_its_column),

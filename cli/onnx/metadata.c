@@ -3,15 +3,11 @@
 #include "model.h"
 #include "onnx/format.h"
 #include "onnx/reader.h"
+#include "shared/labels.h"
 
 #include <string.h>
 
-/* By nnb_label, as in a model's own file. */
-static const char *const KEYS[] = {
-    "input_names", "input_categories", "output_names", "output_classes",
-    "note",        "column_layout",    "input_fills"};
-
-enum { KINDS = sizeof KEYS / sizeof *KEYS, PARSED_BYTES_A_LETTER = 64 };
+enum { PARSED_BYTES_A_LETTER = 64 };
 
 static size_t label_count(const nnb_model *net, nnb_label kind) {
     if (kind == NNB_NOTE || kind == NNB_COLUMN_LAYOUT)
@@ -23,9 +19,9 @@ static size_t label_count(const nnb_model *net, nnb_label kind) {
 /* Other programs may use these keys for other things, so only a list that fits counts. */
 void read_labels(nnb_model *net, const Onnx__Model *model) {
     for (size_t e = 0; e < model->n_metadata_props; e++)
-        for (int kind = 0; kind < KINDS; kind++) {
+        for (int kind = 0; kind < NNBI_LABEL_KINDS; kind++) {
             const Onnx__Entry *entry = model->metadata_props[e];
-            if (strcmp(entry->key, KEYS[kind]) != 0)
+            if (strcmp(entry->key, nnbi_label_key(kind)) != 0)
                 continue;
             afford(strlen(entry->value), PARSED_BYTES_A_LETTER);
             json_t *list = json_loads(entry->value, 0, NULL);
@@ -37,8 +33,8 @@ void read_labels(nnb_model *net, const Onnx__Model *model) {
 }
 
 void write_labels(Onnx__Model *model, const nnb_model *net) {
-    model->metadata_props = zeroed(KINDS, sizeof *model->metadata_props);
-    for (int kind = 0; kind < KINDS; kind++) {
+    model->metadata_props = zeroed(NNBI_LABEL_KINDS, sizeof *model->metadata_props);
+    for (int kind = 0; kind < NNBI_LABEL_KINDS; kind++) {
         json_t *list = json_array();
         bool any = false;
         for (size_t i = 0; i < label_count(net, kind); i++) {
@@ -49,7 +45,7 @@ void write_labels(Onnx__Model *model, const nnb_model *net) {
         size_t size = json_dumpb(list, NULL, 0, JSON_COMPACT);
         Onnx__Entry *entry = zeroed(1, sizeof *entry);
         onnx__entry__init(entry);
-        entry->key = copy_text(KEYS[kind]);
+        entry->key = copy_text(nnbi_label_key(kind));
         entry->value = zeroed(size + 1, 1);
         json_dumpb(list, entry->value, size, JSON_COMPACT);
         json_decref(list);

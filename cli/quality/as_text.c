@@ -77,7 +77,7 @@ static void print_slopes_and_bars(const quality *q, const figures *f) {
         printf("  slopes: RMSE %s\n", describe_rmse(f->slope_rmse));
     if (!isnan(f->coverage))
         printf("  error bars: %.1f%% of the values lie within %g deviations (%s)\n",
-               100 * rounded_share(f->coverage, 3), BAR_DEVIATIONS,
+               100 * rounded_share(f->coverage, 3), NNBI_BAR_DEVIATIONS,
                isnan(q->fit_coverage) ? "95% should" : "the bars were calibrated on these rows");
 }
 

@@ -21,14 +21,6 @@ static double mean_of(double sum, size_t count) {
     return count > 0 ? sum / (double)count : NAN;
 }
 
-static bool spans_decades(const target_tally *t) {
-    const double two_decades = 100;
-    if (t->positive + t->negative == 0)
-        return false;
-    bool keeps_sign = t->positive == 0 || t->negative == 0;
-    return t->compressed || (keeps_sign && t->greatest_size >= two_decades * t->least_size);
-}
-
 static void set_errors(figures *f, const target_tally *first, const target_tally *end) {
     double squared = 0, absolute = 0, unexplained = 0;
     size_t measured = 0;
@@ -51,13 +43,13 @@ static void set_relative_errors(figures *f, const target_tally *first, const tar
     double *sample = resize(NULL, (size_t)(end - first) * sample_room, sizeof *sample);
     size_t size = 0;
     for (const target_tally *t = first; t < end; t++) {
-        if (!spans_decades(t))
+        if (!nnbi_spans_decades(t->extents, t->compressed))
             continue;
-        size_t nonzero = t->positive + t->negative, kept = sample_size(nonzero, sample_room);
+        size_t kept = sample_size(t->nonzero, sample_room);
         memcpy(sample + size, t->relative_errors, kept * sizeof *sample);
         size += kept;
         f->wide_targets++;
-        f->zeros += t->rows - nonzero;
+        f->zeros += t->rows - t->nonzero;
         f->worst_relative_error = fmax(f->worst_relative_error, t->worst_relative_error);
     }
     f->median_relative_error = median_of(sample, size, 1);

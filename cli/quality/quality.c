@@ -4,7 +4,6 @@
 #include "memory.h"
 #include "model.h"
 
-#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -26,7 +25,6 @@ quality *new_quality(const schema *s, const nnb_model *net) {
     const nnb_transform *transforms = transforms_of(net, NNB_OUTPUTS);
     for (size_t k = 0; k < s->targets; k++)
         q->targets[k] = (target_tally){.compressed = transforms[k].knee > 0,
-                                       .least_size = INFINITY,
                                        .relative_errors = samples + k * q->sample_room};
     return q;
 }
@@ -36,29 +34,13 @@ static size_t sample_slot(quality *q, size_t seen, size_t room) {
     return seen <= room ? seen - 1 : (size_t)(erand48(q->random_state) * (double)seen);
 }
 
-/* A certainty that is wrong costs much, but does not hide all other rows. */
-static double surprise(double probability) {
-    return probability >= 1 ? 0 : -log(fmax(probability, DBL_EPSILON));
-}
-
-/* Sigmoids, one for each class, need not add up to 1. */
-static double probability_of(const quality *q, const double *outputs, size_t class) {
-    if (q->outputs == 1)
-        return class == 1 ? *outputs : 1 - *outputs;
-    if (q->logarithms)
-        return exp(outputs[class]);
-    double total = 0;
-    for (size_t c = 0; c < q->outputs; c++)
-        total += outputs[c];
-    return outputs[class] / total;
-}
-
 static void add_class(quality *q, size_t actual, int predicted, const double *outputs) {
     q->rows++;
     if (predicted < 0)
         FAIL("the model's outputs overflow in row %zu", q->rows);
     q->right += actual == (size_t)predicted;
-    q->log_loss += surprise(probability_of(q, outputs, actual));
+    q->log_loss +=
+        nnbi_surprise(nnbi_class_probability(outputs, q->outputs, q->logarithms, actual));
     if (q->confusion)
         q->confusion[actual * q->classes + (size_t)predicted]++;
 }
@@ -67,17 +49,15 @@ static void add_answer(target_tally *t, value_pair v) {
     bool yes = v.actual > 0.5;
     t->rows++;
     t->right += (v.predicted > 0.5) == yes;
-    t->log_loss += surprise(yes ? v.predicted : 1 - v.predicted);
+    t->log_loss += nnbi_surprise(yes ? v.predicted : 1 - v.predicted);
 }
 
 static void add_relative_error(quality *q, target_tally *t, double actual, double error) {
     double size = fabs(actual);
-    t->positive += actual > 0;
-    t->negative += actual < 0;
-    t->least_size = fmin(t->least_size, size);
-    t->greatest_size = fmax(t->greatest_size, size);
+    t->nonzero++;
+    nnbi_extend(t->extents, actual);
     t->worst_relative_error = fmax(t->worst_relative_error, error / size);
-    size_t slot = sample_slot(q, t->positive + t->negative, q->sample_room);
+    size_t slot = sample_slot(q, t->nonzero, q->sample_room);
     if (slot < q->sample_room)
         t->relative_errors[slot] = error / size;
 }
@@ -116,7 +96,7 @@ static void add_targets(quality *q, const double *actual, const double *predicte
 static void add_bars(quality *q, const double *actual, const double *predicted, const double *std) {
     for (size_t k = 0; k < q->schema->targets; k++) {
         q->targets[k].bars += !isnan(actual[k]);
-        q->targets[k].covered += fabs(predicted[k] - actual[k]) <= BAR_DEVIATIONS * std[k];
+        q->targets[k].covered += fabs(predicted[k] - actual[k]) <= NNBI_BAR_DEVIATIONS * std[k];
     }
 }
 
@@ -189,16 +169,6 @@ void assess(quality *q, const nnb_model *net, nnb_matrix rows) {
     release(outputs);
 }
 
-static int likeliest_class(const quality *q, const double *outputs) {
-    if (q->outputs == 1)
-        return *outputs > 0.5;
-    size_t best = 0;
-    for (size_t c = 1; c < q->outputs; c++)
-        if (outputs[c] > outputs[best])
-            best = c;
-    return (int)best;
-}
-
 void assess_predictions(quality *q, nnb_matrix rows, nnb_matrix outputs,
                         const nnb_fit_report *report) {
     for (size_t i = 0; i < outputs.rows; i++) {
@@ -207,7 +177,8 @@ void assess_predictions(quality *q, nnb_matrix rows, nnb_matrix outputs,
         if (isnan(*predicted))
             continue;
         if (q->classes)
-            add_class(q, (size_t)*actual, likeliest_class(q, predicted), predicted);
+            add_class(q, (size_t)*actual, (int)nnbi_likeliest_class(predicted, q->outputs),
+                      predicted);
         else
             add_targets(q, actual, predicted);
     }

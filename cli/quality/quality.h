@@ -3,13 +3,11 @@
 #define QUALITY_H
 
 #include "dataset/schema.h"
+#include "shared/measures.h"
 
 #include <nnblas.h>
 
 enum { PLOTTED_POINTS = 2000, PLOTTED_TARGETS = 3, PLOTTED_SPECTRA = 3 };
-
-/* So many standard deviations hold 95% of a normal distribution. */
-static constexpr double BAR_DEVIATIONS = 1.96;
 
 typedef struct {
     double actual, predicted;
@@ -21,8 +19,8 @@ typedef struct {
     double mean, spread; /* of the actual values, by Welford's method */
     bool compressed;
     /* Of the values that are not zero */
-    size_t positive, negative;
-    double least_size, greatest_size, worst_relative_error;
+    size_t nonzero;
+    double extents[NNBI_EXTENTS], worst_relative_error;
     double *relative_errors; /* a random sample */
     /* Where they apply */
     size_t bars, covered; /* values that had an error bar, and that lay within it */

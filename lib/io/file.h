@@ -17,7 +17,7 @@ void nnbi_close_source(const nnbi_source *source);
 /* The range lies inside the source. */
 nnb_status nnbi_read_source(const nnbi_source *source, size_t offset, size_t count, void *to);
 
-/* Writes a new file beside `path` and renames it over the old one, whose permissions it takes. */
-nnb_status nnbi_replace_file(const char *path, const void *bytes, size_t count);
+/* A file that was there stays whole if this fails. */
+nnb_status nnbi_write_file(const char *path, const void *bytes, size_t count);
 
 #endif

@@ -2,9 +2,6 @@
 
 #include <stdio.h>
 
-const char *const nnbi_label_keys[NNBI_LABEL_KINDS] = {
-    "input_names", "input_categories", "output_names", "output_classes",
-    "note",        "column_layout",    "input_fills"};
 const char *const nnbi_set_scaling_keys[2] = {"input_scaling_set", "output_scaling_set"};
 const char *const nnbi_knee_tensors[2] = {"input_knee", "output_knee"};
 

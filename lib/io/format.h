@@ -19,7 +19,6 @@
 #define NNBI_SLOPE_TENSOR "leaky_slope"
 extern const char *const nnbi_knee_tensors[2]; /* by nnb_side */
 
-extern const char *const nnbi_label_keys[NNBI_LABEL_KINDS];
 /* By nnb_side: present if the caller set that side's scaling. */
 extern const char *const nnbi_set_scaling_keys[2];
 

@@ -174,7 +174,7 @@ static nnb_status make_room(nnb_model *net, const nnbi_tensor_file *file, nnbi_s
 
 static nnb_status set_labels(nnb_model *net, nnb_label kind, const json_t *labels) {
     if (json_array_size(labels) != nnbi_label_count(net, kind))
-        return NNBI_FAIL(NNB_BAD_FILE, "\"%s\" has %zu entries, not %zu", nnbi_label_keys[kind],
+        return NNBI_FAIL(NNB_BAD_FILE, "\"%s\" has %zu entries, not %zu", nnbi_label_key(kind),
                          json_array_size(labels), nnbi_label_count(net, kind));
     for (size_t i = 0; i < json_array_size(labels); i++)
         NNBI_TRY(nnb_set_label(net, kind, i, json_string_value(json_array_get(labels, i))));
@@ -185,10 +185,10 @@ static nnb_status read_labels(nnb_model *net, const nnbi_tensor_file *file) {
     nnb_status status = NNB_OK;
     for (nnb_label kind = NNB_INPUT_NAME; status == NNB_OK && (int)kind < NNBI_LABEL_KINDS;
          kind++) {
-        if (!json_object_get(file->metadata, nnbi_label_keys[kind]))
+        if (!json_object_get(file->metadata, nnbi_label_key(kind)))
             continue;
         json_t *labels;
-        status = parse_list(file, nnbi_label_keys[kind], &labels);
+        status = parse_list(file, nnbi_label_key(kind), &labels);
         if (status == NNB_OK)
             status = set_labels(net, kind, labels);
         json_decref(labels);

@@ -52,7 +52,7 @@ static bool describe(json_t *metadata, const nnb_model *net) {
             any |= net->labels[kind][i] != NULL;
         }
         if (any)
-            ok = set_list(metadata, nnbi_label_keys[kind], labels);
+            ok = set_list(metadata, nnbi_label_key(kind), labels);
         else
             json_decref(labels);
     }
@@ -87,7 +87,7 @@ static nnb_status save(const nnb_model *net, const char *path, bool checkpoint) 
     size_t size = 0;
     nnb_status status = serialise(&pool, net, checkpoint, &bytes, &size);
     if (status == NNB_OK)
-        status = nnbi_replace_file(path, bytes, size);
+        status = nnbi_write_file(path, bytes, size);
     nnbi_free_pool(&pool);
     return status;
 }

@@ -1,6 +1,7 @@
 #include "learn/quality.h"
 
 #include "learn/score.h"
+#include "shared/measures.h"
 
 #include <float.h>
 
@@ -19,20 +20,21 @@ static double weight_at(const held_rows *h, size_t place) {
     return nnbi_row_weight(&h->problem->all, folds->index[place]);
 }
 
+/* Whether a row is of one class, and not a yes or no for each output. */
+static bool is_exclusive(const nnbi_problem *problem) {
+    return nnbi_wanted_output(problem)->couples_units || problem->all.classes;
+}
+
 static bool is_wrong_class(const nnbi_problem *problem, const double *outputs, size_t row,
                            size_t k) {
-    if (!nnbi_wanted_output(problem)->couples_units && !problem->all.classes)
+    if (!is_exclusive(problem))
         return (outputs[k] > 0.5) != (nnbi_target(&problem->all, row, k) > 0.5);
-    size_t best = 0;
-    for (size_t other = 1; other < problem->outputs; other++)
-        if (outputs[other] > outputs[best])
-            best = other;
-    return nnbi_target(&problem->all, row, best) < 0.5;
+    return nnbi_target(&problem->all, row, nnbi_likeliest_class(outputs, problem->outputs)) < 0.5;
 }
 
 static double share_of_wrong_classes(const held_rows *h) {
     const nnbi_problem *problem = h->problem;
-    bool exclusive = nnbi_wanted_output(problem)->couples_units || problem->all.classes;
+    bool exclusive = is_exclusive(problem);
     double sums[2] = {0};
     for (size_t place = 0; place < h->places; place++) {
         const double *outputs = h->predictions + place * problem->outputs;
@@ -49,15 +51,18 @@ static double share_of_wrong_classes(const held_rows *h) {
 /* The mean over the rows; and over the outputs, unless they are exclusive. */
 static double log_loss(const held_rows *h) {
     const nnbi_problem *problem = h->problem;
-    bool exclusive = nnbi_wanted_output(problem)->couples_units;
+    bool exclusive = is_exclusive(problem),
+         are_logarithms = problem->wanted.output == NNB_LOG_SOFTMAX;
     double sums[2] = {0};
     for (size_t place = 0; place < h->places; place++)
         for (size_t k = 0; k < problem->outputs; k++) {
-            double p = nnbi_probability(problem, h->predictions[place * problem->outputs + k]);
-            double y = nnbi_target(&problem->all, problem->folds.index[place], k);
-            double loss = -y * log(fmax(p, DBL_EPSILON));
+            const double *outputs = h->predictions + place * problem->outputs;
+            double y = nnbi_target(&problem->all, problem->folds.index[place], k), loss = 0;
             if (!exclusive)
-                loss -= (1 - y) * log(fmax(1 - p, DBL_EPSILON));
+                loss = y * nnbi_surprise(outputs[k]) + (1 - y) * nnbi_surprise(1 - outputs[k]);
+            else if (y > 0)
+                loss = y * nnbi_surprise(nnbi_class_probability(outputs, problem->outputs,
+                                                                are_logarithms, k));
             sums[0] += exclusive && k > 0 ? 0 : weight_at(h, place);
             sums[1] += weight_at(h, place) * loss;
         }
@@ -106,13 +111,19 @@ double nnbi_held_out_error(const nnbi_problem *problem, const double *prediction
                                                 : root_mean_square_error(&h);
 }
 
-/* Whether a target is compressed, or keeps its sign and spans two decades. */
-static bool spans_decades(const nnbi_problem *problem, const nnb_model *model, size_t k) {
-    const double two_decades = 100;
-    const nnbi_summary *targets = &problem->survey.columns[NNB_OUTPUTS];
-    double least = targets->lowest[k], most = targets->highest[k];
-    return model->state.scaling[NNB_OUTPUTS].knee[k] > 0 ||
-           (least > 0 && most >= two_decades * least) || (most < 0 && least <= two_decades * most);
+/* 0 where nothing was measured. */
+static double target_at(const held_rows *h, size_t place, size_t k) {
+    size_t row = h->problem->folds.index[place];
+    return nnbi_is_measured(&h->problem->all, row, k) ? nnbi_get(&h->problem->all.y, row, k) : 0;
+}
+
+static bool spans_decades(const held_rows *h, const nnb_model *model, size_t k) {
+    double extents[NNBI_EXTENTS] = {0};
+    for (size_t place = 0; place < h->places; place++)
+        if (weight_at(h, place) > 0)
+            nnbi_extend(extents, target_at(h, place, k));
+    nnbi_extreme_of_ranks(h->problem->host, extents, NNBI_EXTENTS, 1);
+    return nnbi_spans_decades(extents, model->state.scaling[NNB_OUTPUTS].knee[k] > 0);
 }
 
 /* From a histogram of its logarithm, since the rows may be on many ranks. */
@@ -120,11 +131,11 @@ static double median_relative_error(const held_rows *h, const nnb_model *model) 
     enum { BINS = 4000, BINS_AN_E_FOLD = 50, BIN_OF_1 = BINS / 2 };
     const nnbi_problem *problem = h->problem;
     double weights[BINS] = {0}, total = 0;
-    for (size_t place = 0; place < h->places; place++)
-        for (size_t k = 0, row = problem->folds.index[place]; k < problem->outputs; k++) {
-            double y = nnbi_get(&problem->all.y, row, k);
-            if (y == 0 || !nnbi_is_measured(&problem->all, row, k) ||
-                !spans_decades(problem, model, k))
+    for (size_t k = 0; k < problem->outputs; k++)
+        for (size_t place = 0, end = spans_decades(h, model, k) ? h->places : 0; place < end;
+             place++) {
+            double y = target_at(h, place, k);
+            if (y == 0)
                 continue;
             double bin = round(BINS_AN_E_FOLD * log(error_at(h, place, k) / fabs(y))) + BIN_OF_1;
             weights[(size_t)fmax(fmin(bin, BINS - 1), 0)] += weight_at(h, place);

@@ -6,6 +6,7 @@
 #include "net/activation.h"
 #include "net/layer.h"
 #include "net/posterior.h"
+#include "shared/labels.h"
 
 typedef struct {
     double *offset, *scale, *inverse;     /* a value a column, padded to whole cache lines */
@@ -35,8 +36,6 @@ typedef struct {
 } nnbi_state;
 
 static constexpr double NNBI_USUAL_LEAKY_SLOPE = 0.01;
-
-enum { NNBI_LABEL_KINDS = NNB_INPUT_FILL + 1 };
 
 /* An object. */
 struct nnb_model {

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "net/indexed.h"
+#include "shared/measures.h"
 
 #include <float.h>
 
@@ -139,7 +140,7 @@ static void find_factors(const output_tests *t, size_t parts, const double lowes
 
 /* The share of the tests outside the 95% interval. */
 static double share_missed(const output_tests *t, const double logs[PARTS]) {
-    const double limit = 1.96 * 1.96;
+    const double limit = NNBI_BAR_DEVIATIONS * NNBI_BAR_DEVIATIONS;
     double missed = 0, of_curve = exp(logs[CURVE]), of_noise = exp(logs[NOISE]);
     for (size_t i = 0; i < t->rows; i++)
         if (t->errors[i] > limit * (of_curve * t->curves[i] + of_noise * t->noises[i]))
