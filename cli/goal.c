@@ -30,14 +30,16 @@ static char *describe_goal(const nnb_fit_options *options) {
     return format_text("%g + %g%%", options->goal, 100 * options->relative_goal);
 }
 
+static const char NOISE_ADVICE[] = "more rows would not help, since the model misses its own too: "
+                                   "look for noise, a jump, a wrong value or a missing input";
+
 void print_goal(const nnb_fit_options *options, double ratio, nnb_limit limit) {
     static const char *const advice[] = {
         [NNB_NO_LIMIT] = "the fit was stopped first",
         [NNB_LIMIT_BUDGET] = "the work allowed ran out, and more rows would not help yet",
         [NNB_LIMIT_ROWS] =
             "more rows would help, since the model fits its own better than new ones",
-        [NNB_LIMIT_NOISE] = ("more rows would not help, since the model misses its own too: look "
-                             "for noise, a jump, a wrong value or a missing input")};
+        [NNB_LIMIT_NOISE] = NOISE_ADVICE};
     if (ratio <= 1)
         printf("goal of %s met: the worst error is %.2g of it\n", describe_goal(options), ratio);
     else

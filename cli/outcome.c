@@ -47,7 +47,7 @@ static bool is_held_out(const outcome *o) {
 
 /* Whether the library found runs or a sweep, and left out their levels. */
 static bool has_levels(const outcome *o) {
-    return !isnan(o->report.familiar_error);
+    return !isnan(o->report.within_level_error);
 }
 
 const char *name_scored_rows(const outcome *o) {
@@ -125,7 +125,7 @@ static void print_other_errors(const outcome *o) {
                describe_error(o, o->report.held_out_error));
     if (has_levels(o) && o->scored == BY_CROSS_VALIDATION)
         printf("new rows within the runs or levels that were trained on have %s\n",
-               describe_error(o, o->report.familiar_error));
+               describe_error(o, o->report.within_level_error));
     if (!isnan(fresh_start_error(o)))
         printf("a fresh start has %s on held-out rows\n", describe_error(o, fresh_start_error(o)));
 }

@@ -43,6 +43,6 @@ json_t *fit_json(const nnb_trial *trials, const nnb_fit_report *report) {
                      "lambda", json_figure(report->lambda), "interrupted",
                      report->stop == NNB_STOP_CALLBACK, "limit", limits[report->limit],
                      "goal_ratio", json_figure(report->goal_ratio), "cross_validation_error",
-                     json_figure(report->held_out_error), "familiar_error",
-                     json_figure(report->familiar_error), "trials", listed);
+                     json_figure(report->held_out_error), "within_level_error",
+                     json_figure(report->within_level_error), "trials", listed);
 }

@@ -141,7 +141,7 @@ int main(int argc, char **argv) {
     options.groups = nnb_rows(groups, rows, 1);
     nnb_model *net = NULL;
     int failed =
-        !clusters || nnb_create(&net, &spec) ||
+        !clusters || !features || !groups || nnb_create(&net, &spec) ||
         nnb_fit(net, nnb_rows((double *)features, rows, FEATURES), NNB_NONE, &options, NULL);
     if (failed)
         puts(nnb_last_error());

@@ -133,7 +133,7 @@ module nnblas
     real(c_double) :: loss, validation_loss, lambda, effective_parameters
     integer(c_int) :: threads, limit
     integer(c_int64_t) :: held_out_rows
-    real(c_double) :: held_out_error, relative_error, worst_error, familiar_error, slope_error
+    real(c_double) :: held_out_error, relative_error, worst_error, within_level_error, slope_error
     real(c_float) :: log_loss, coverage, goal_ratio
     integer(c_int) :: trials
   end type

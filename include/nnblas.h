@@ -352,7 +352,7 @@ typedef struct nnb_residuals {
     double *unknowns;
     size_t unknown_count;
     double *unknown_errors; /* or NULL: receives their standard errors */
-    double *errors;         /* or NULL: receives how far each of the `count` residuals is from 0 */
+    double *errors;         /* or NULL: receives the root mean square of each of the `count` */
     /* Nonzero: residual c of a group (see the options) is the sum of its rows' residuals c, and the
      * loss is of those sums. A group lies on one rank. */
     int summed;
@@ -391,7 +391,7 @@ typedef struct nnb_fit_options {
     int64_t patience;           /* epochs without progress that end a fit */
     double validation_fraction; /* rows held out for early stopping, stratified for classes */
     nnb_matrix validation_x, validation_y; /* or the caller's own rows, unweighted */
-    nnb_matrix weights;                    /* a repeat count for each row: a row or a column */
+    nnb_matrix weights; /* a repeat count for each row, not 1/σ²: a row or a column */
     /* The errors of y. ∞: not measured, and y is not read. NNB_AUTOMATIC in all its other elements:
      * measured, with errors that are not known. */
     nnb_matrix sigma;
@@ -424,9 +424,10 @@ typedef struct nnb_fit_options {
     nnb_matrix slope_sigma;  /* their errors, which come with `sigma` or not at all */
     nnb_residuals residuals; /* with these and no slopes, y may be NNB_NONE */
     /* A number for each row, as a row or a column. Rows with the same one, such as those of one run
-     * or specimen, are held out together. Without it the default fit looks for such structure. */
+     * or specimen, are held out together. Without it the default fit looks for such structure.
+     * Residuals that are summed are summed over these groups. */
     nnb_matrix groups;
-    nnb_trial *trials; /* or NULL: room for NNB_MOST_TRIALS, which receives the report's `trials` */
+    nnb_trial *trials; /* or NULL: room for NNB_MOST_TRIALS; receives one for each candidate */
     /* With either, the fit returns the cheapest model to evaluate whose errors are all within
      * goal + relative_goal · |y|, in the caller's units. Check the report's goal_ratio. */
     double goal, relative_goal;
@@ -465,13 +466,13 @@ typedef struct nnb_fit_report {
      * They are whole groups, runs or levels of a sweep, where the table has those. With residuals
      * the errors are the residuals', and relative_error is how far two solutions differ. */
     int64_t held_out_rows;
-    double held_out_error; /* their RMSE in the caller's units, or the share of wrong classes */
-    double relative_error; /* the median, over the outputs that span decades */
-    double worst_error;
-    double familiar_error; /* as held_out_error, within the runs or levels trained on */
-    double slope_error;    /* the RMSE of the slopes */
-    float log_loss;        /* the mean cross-entropy */
-    float coverage;        /* the share within 1.96 error bars, once those are calibrated on them */
+    double held_out_error;     /* their RMSE in the caller's units, or the share of wrong classes */
+    double relative_error;     /* the median, over the outputs that span decades */
+    double worst_error;        /* the largest in any of them */
+    double within_level_error; /* as held_out_error, within the runs or levels trained on */
+    double slope_error;        /* the RMSE of the slopes */
+    float log_loss;            /* the mean cross-entropy */
+    float coverage; /* the share within 1.96 error bars, once those are calibrated on them */
     /* The greatest error, on those rows or the model's own, over what the goal allows. Above 1 the
      * goal was missed. */
     float goal_ratio;

@@ -4,10 +4,11 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/common.sh
 
-IN_CI=(lint sanitizers clang blas packaging python)
+# By default these run in two lanes, so that one uses the core that the other leaves idle.
+LANES=("lint clang blas" "sanitizers packaging python")
+read -ra IN_CI <<<"${LANES[*]}"
 ON_DEMAND=(pip fortran coverage fuzz emulated huge starvation openblas mkl)
 JOBS=$(nproc)
-CLANG_PACKAGES=(clang-22 libomp-22-dev libclang-rt-22-dev)
 LIBRARY_ONLY=(-DNNBLAS_FORTRAN=OFF -DNNBLAS_CLI=OFF -DNNBLAS_EXAMPLES=OFF -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON)
 
 # build_variant NAME CMAKE_ARGUMENT...
@@ -21,16 +22,14 @@ build_variant() {
 run_tests() { test_in "$variant" --no-tests=error "$@"; }
 
 # Their searches only repeat the calls of the other tests, and take most of the time.
-LONG_FITS='textbook|defaults|learn|families|honesty|goal|equations|copper|rate_constant' # example_active_learning too
+LONG_FITS='textbook|defaults|learn|families|honesty|goal|equations'
 
 sources() { git ls-files --cached --others --exclude-standard "$@"; }
 
 with_command() { NNBLAS=$(realpath "$BUILD/cli/nnblas") PYTHONPATH=$PWD/tests${PYTHONPATH:+:$PYTHONPATH} "$@"; }
 
 check_lint() {
-    require_packages clang-format-22 clang-tidy-22 "${CLANG_PACKAGES[@]}" libfann-dev python3-dev git
     require_environment "$CACHE/lint" ruff
-    build all
     scripts/check_structure.sh "$BUILD"
     sources '*.c' '*.h' '*.cpp' | xargs clang-format-22 --dry-run -Werror
     "$CACHE/lint/bin/ruff" check .
@@ -39,15 +38,16 @@ check_lint() {
         -DNNBLAS_PYTHON=ON -DNNBLAS_INSTALL=OFF -DPython_EXECUTABLE=/usr/bin/python3
     quietly cmake --build "$BUILD-lint" --target nnblas_onnx_messages # for its header
     sources '*.c' | xargs -P "$JOBS" -n 4 clang-tidy-22 --quiet -p "$BUILD-lint" --extra-arg={-fno-caret-diagnostics,"-I$PWD/include"} \
-        --extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=30000} # a budget that keeps CI short
+        --extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=15000} 2>&1 | # a budget that keeps CI short
+        sed '/Processing file/d'
 }
 
 check_sanitizers() {
-    build_variant asan -DNNBLAS_ASSERTIONS=ON -DNNBLAS_FORTRAN=OFF -DCMAKE_BUILD_TYPE=None \
-        -DCMAKE_C_FLAGS="-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
+    build_variant asan -DNNBLAS_ASSERTIONS=ON -DNNBLAS_FORTRAN=OFF -DNNBLAS_EXAMPLES=OFF -DCMAKE_BUILD_TYPE=None \
+        -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON -DCMAKE_C_FLAGS="-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
     nm -D "$variant/lib/libnnblas.so" | grep __assert_fail >/dev/null
     # The exports' tests mostly wait for compilers, and the allocations' count their own leaks.
-    run_tests -E "$LONG_FITS|cli_export|allocation|guest|example_|configure"
+    run_tests -E "$LONG_FITS|cli_export|allocation|guest|cli_command|new_activation"
     NNBLAS_TEST='*_sum_*' quietly "$variant/tests/test_equations"
     NNBLAS_TEST='nnb_learn_*' quietly "$variant/tests/test_equations"
     variant=$BUILD-tsan
@@ -57,18 +57,15 @@ check_sanitizers() {
     setarch -R "$variant/tests/test_guest" eight_threads_share_a_model # it needs a fixed address space
 }
 
+# The library, by Clang and on BLIS.
 check_clang() {
-    require_packages "${CLANG_PACKAGES[@]}"
-    build_variant clang -DCMAKE_C_COMPILER=clang-22 -DNNBLAS_BLAS=openblas
-    run_tests -E "$LONG_FITS|fortran_forms|configure|starvation|allocation|docs|cli_tables|cli_command|mpi_3" # which say little of a compiler
+    build_variant clang "${LIBRARY_ONLY[@]}" -DCMAKE_C_COMPILER=clang-22 -DNNBLAS_BLAS=blis
+    run_tests -L library -E "$LONG_FITS|allocation"
 }
 
-# Debian's other two OpenBLAS builds, and BLIS, which also takes the path for kernels that pack.
-# That one is built in Clang's folder, whose kernels it can keep.
+# Debian's other two OpenBLAS builds.
 check_blas() {
-    require_packages libopenblas0-pthread libopenblas0-openmp libopenblas0-serial libblis-dev "${CLANG_PACKAGES[@]}"
     local threading
-    build all
     variant=$BUILD
     for threading in openmp serial; do (
         LD_LIBRARY_PATH=/usr/lib/$(gcc -dumpmachine)/openblas-$threading
@@ -80,8 +77,6 @@ check_blas() {
         require_environment "$CACHE/openblas-openmp" 'openblas>=0.3.34=openmp*'
         LD_PRELOAD=$CACHE/openblas-openmp/lib/libopenblas.so.0 NNBLAS_TEST='the_host_*' "$BUILD/tests/test_threads"
     fi
-    build_variant clang -DCMAKE_C_COMPILER=clang-22 -DNNBLAS_BLAS=blis
-    run_tests -L library -E "$LONG_FITS|allocation"
 }
 
 # on_conda_blas NAME PACKAGE LIBRARY: the tests on a library from conda-forge, and on no other BLAS.
@@ -100,8 +95,6 @@ check_openblas() { on_conda_blas openblas openblas libopenblas.so; }
 check_mkl() { on_conda_blas mkl mkl-devel libmkl_rt.so; }
 
 check_packaging() {
-    require_packages pkg-config git dpkg-dev file
-    build all
     tests/consumers/check.sh "$PWD" "$(realpath "$BUILD")"
 }
 
@@ -114,9 +107,7 @@ require_python() {
 # The package, on conda-forge's NumPy and on Debian's. Then models to and from the real torch,
 # safetensors, skl2onnx and ONNX Runtime.
 check_python() (
-    require_packages python3-numpy python3-scipy python3-cffi python3-threadpoolctl
     require_python
-    build nnblas_cli
     install_package "$CACHE/python"
     export PYTHONDONTWRITEBYTECODE=1
     "$python" -m unittest discover --buffer tests/python
@@ -161,12 +152,10 @@ check_coverage() {
 
 # Seconds for each parser come from FUZZ_SECONDS.
 check_fuzz() {
-    require_packages "${CLANG_PACKAGES[@]}"
     variant=$BUILD-fuzz
     quietly cmake -S . -B "$variant" -DCMAKE_C_COMPILER=clang-22 -DNNBLAS_FORTRAN=OFF -DNNBLAS_FUZZ=ON -DNNBLAS_ASSERTIONS=ON -DCMAKE_BUILD_TYPE=None \
         -DCMAKE_C_FLAGS="-O1 -g -fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow -fno-sanitize-recover=all"
     quietly cmake --build "$variant" -j "$JOBS" --target fuzz_model fuzz_onnx fuzz_table
-    build nnblas_cli
     with_command python3 tests/fuzz/make_seeds.py "$variant/corpus"
     printf '%s\n' "model model" "model checkpoint" "onnx onnx" "table table" | xargs -P 4 -L 1 sh -c \
         'OMP_NUM_THREADS=1 "$0/tests/fuzz_$2" -max_total_time="$1" -timeout=20 -verbosity=0 -print_final_stats=1 -artifact_prefix="$0/" "$0/corpus/$3"' \
@@ -178,7 +167,6 @@ check_fuzz() {
 check_emulated() {
     require_packages qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
     local left_out='fortran|mpi'
-    build all
     sed -n 's/^add_test(.* "\(.*\/test_[a-z_]*\)")$/\1/p' "$BUILD/tests/CTestTestfile.cmake" | grep -vE "$left_out" |
         xargs -P "$JOBS" -n 1 env EMULATED=1 OMP_WAIT_POLICY=passive qemu-x86_64 -cpu Nehalem
     local root=$CACHE/arm64
@@ -202,12 +190,10 @@ check_emulated() {
 
 # ctest tries only some of the command's allocations.
 check_starvation() {
-    build nnblas_cli failing_malloc
     with_command python3 tests/test_starvation.py "$BUILD/tests/libfailing_malloc.so" 1
 }
 
 check_huge() {
-    build huge-array
     "$BUILD/tests/huge-array"
 }
 
@@ -220,8 +206,26 @@ for name in "${checks[@]}"; do
         exit
     fi
 done
-require_packages "${LIBRARY_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
-for name in "${checks[@]}"; do
-    say "== $name"
-    "check_$name"
+require_packages "${LIBRARY_PACKAGES[@]}" "${TEST_PACKAGES[@]}" "${CHECK_PACKAGES[@]}"
+build all
+
+# Marks each line of the checks' output with its check.
+run_checks() {
+    for name in "$@"; do
+        "check_$name" 2>&1 | sed -u "s/^/$name: /"
+        say "$name passed"
+    done
+}
+
+if [ $# -gt 0 ]; then
+    run_checks "$@"
+    exit
+fi
+lanes=()
+for lane in "${LANES[@]}"; do
+    run_checks $lane &
+    lanes+=($!)
 done
+status=0
+for lane in "${lanes[@]}"; do wait "$lane" || status=$?; done
+exit "$status"

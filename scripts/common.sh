@@ -8,6 +8,8 @@ PEERS=$CACHE/peers
 LIBRARY_PACKAGES=(libc6-dev make pkg-config libopenblas-dev liblapacke-dev libjansson-dev
     liblbfgs-dev zlib1g-dev libcsv-dev libunistring-dev libprotobuf-c-dev protobuf-c-compiler libcmocka-dev)
 TEST_PACKAGES=(gfortran libopenmpi-dev openmpi-bin locales python3)
+CHECK_PACKAGES=(clang-22 clang-format-22 clang-tidy-22 libomp-22-dev libclang-rt-22-dev libfann-dev libblis-dev
+    libopenblas0-{pthread,openmp,serial} python3-{dev,numpy,scipy,cffi,threadpoolctl} git dpkg-dev file)
 PACKAGE_TOOLS=(pip scikit-build-core cffi) # from conda-forge, to build the Python package
 
 # Open MPI on this machine alone, as root too.

@@ -400,7 +400,7 @@ class Reports(Command):
         figures, report = self.figures(*train), self.ok(*train)
         self.assertEqual(figures["scored_on"], "levels")
         self.assertIn("at new runs, or between the levels):", report)
-        self.assertIn(f"trained on have RMSE {figures['familiar_error']:.5g}\n", report)
+        self.assertIn(f"trained on have RMSE {figures['within_level_error']:.5g}\n", report)
         train += ["--holdout", "0.1"]
         figures, report = self.figures(*train), self.ok(*train)
         self.assertIn("at random, which flatters a table of runs or sweeps", report)

@@ -93,7 +93,7 @@ TEST(a_sweep_is_judged_between_its_levels_and_within_them) {
     findings found =
         findings_on(fitted("2-10-1", s, NULL, &report), sample_of(hill, 400, 2, -1, 1, 0), 0);
     assert_true(report.held_out_error > found.error / 2 && found.covered > 0.9);
-    assert_true(report.familiar_error < report.held_out_error / 3);
+    assert_true(report.within_level_error < report.held_out_error / 3);
 }
 
 /* Often none, and otherwise of any size. */

@@ -33,7 +33,7 @@ static inline nnb_fit_report nnbi_blank_report(nnb_solver solver) {
                             .held_out_error = NAN,
                             .relative_error = NAN,
                             .worst_error = NAN,
-                            .familiar_error = NAN,
+                            .within_level_error = NAN,
                             .slope_error = NAN,
                             .log_loss = NAN,
                             .coverage = NAN,

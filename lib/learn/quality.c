@@ -177,7 +177,7 @@ void nnbi_report_quality(const nnbi_problem *problem, const double *predictions,
     report->held_out_rows = (int64_t)nnbi_total(problem->host, rows);
     report->held_out_error = nnbi_held_out_error(problem, predictions, folds->count, false);
     if (folds->has_familiar_rows)
-        report->familiar_error = nnbi_held_out_error(problem, predictions, folds->count, true);
+        report->within_level_error = nnbi_held_out_error(problem, predictions, folds->count, true);
     if (!nnbi_has_hard_classes(&problem->all))
         report->worst_error = worst_error(&h);
     if (problem->all.probabilities)
