@@ -5,10 +5,11 @@ cd "$(dirname "$0")/.."
 source scripts/common.sh
 
 # By default these run in two lanes, so that one uses the core that the other leaves idle.
-LANES=("lint clang blas" "sanitizers packaging python")
+LANES=("lint clang packaging python" "sanitizers blas")
 read -ra IN_CI <<<"${LANES[*]}"
 ON_DEMAND=(pip fortran coverage fuzz emulated huge starvation openblas mkl)
 JOBS=$(nproc)
+WITH_AVX=${WITH_AVX:-OFF} # for the sanitizers and Clang, whose builds it doubles
 LIBRARY_ONLY=(-DNNBLAS_FORTRAN=OFF -DNNBLAS_CLI=OFF -DNNBLAS_EXAMPLES=OFF -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON)
 
 # build_variant NAME CMAKE_ARGUMENT...
@@ -43,7 +44,7 @@ check_lint() {
 }
 
 check_sanitizers() {
-    build_variant asan -DNNBLAS_ASSERTIONS=ON -DNNBLAS_FORTRAN=OFF -DNNBLAS_EXAMPLES=OFF -DCMAKE_BUILD_TYPE=None \
+    build_variant asan -DNNBLAS_AVX="$WITH_AVX" -DNNBLAS_ASSERTIONS=ON -DNNBLAS_FORTRAN=OFF -DNNBLAS_EXAMPLES=OFF -DCMAKE_BUILD_TYPE=None \
         -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON -DCMAKE_C_FLAGS="-O1 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
     nm -D "$variant/lib/libnnblas.so" | grep __assert_fail >/dev/null
     # The exports' tests mostly wait for compilers, and the allocations' count their own leaks.
@@ -59,7 +60,7 @@ check_sanitizers() {
 
 # The library, by Clang and on BLIS.
 check_clang() {
-    build_variant clang "${LIBRARY_ONLY[@]}" -DCMAKE_C_COMPILER=clang-22 -DNNBLAS_BLAS=blis
+    build_variant clang "${LIBRARY_ONLY[@]}" -DNNBLAS_AVX="$WITH_AVX" -DCMAKE_C_COMPILER=clang-22 -DNNBLAS_BLAS=blis
     run_tests -L library -E "$LONG_FITS|allocation"
 }
 

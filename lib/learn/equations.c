@@ -264,7 +264,7 @@ static nnb_status finish(search *s, nnb_model **model, nnb_fit_report *report) {
 
 nnb_status nnbi_solve_equations(nnbi_problem *problem, nnb_matrix x, nnb_matrix y,
                                 nnb_model **model, nnb_fit_report *report) {
-    search s = {.problem = problem, .scheduler = {problem}};
+    search s = {.problem = problem, .scheduler = {.problem = problem}};
     NNBI_TRY(nnbi_study_domain(&s.domain, problem, x, y));
     for (size_t i = 0; i < 2; i++)
         s.outputs[i] = nnbi_allocate_scratch(&s.pool, problem->all.rows.count * problem->outputs,

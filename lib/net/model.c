@@ -214,9 +214,20 @@ void nnbi_copy_penalties(nnb_model *to, const nnb_model *from) {
     to->state.lambda = from->state.lambda;
 }
 
+static nnb_spec spec_of(const nnb_model *net) {
+    return (nnb_spec){.type = net->type,
+                      .n_layers = net->depth + 1,
+                      .widths = net->widths,
+                      .output = net->activations[net->depth - 1],
+                      .seed = net->seed,
+                      .hidden_activations = net->activations,
+                      .leaky_slope = net->leaky_slope,
+                      .members = net->members};
+}
+
 static nnb_status copy_members(nnb_model **copy, const nnb_model *net, nnbi_range members,
                                nnb_type type, size_t constants) {
-    nnb_spec spec = nnb_get_spec(net);
+    nnb_spec spec = spec_of(net);
     spec.type = type;
     spec.members = members.count;
     NNBI_TRY(create_blank(copy, &spec, constants));
@@ -331,16 +342,7 @@ void nnbi_release(nnb_model *net) {
 }
 
 nnb_spec nnb_get_spec(const nnb_model *net) {
-    if (!net)
-        return (nnb_spec){0};
-    return (nnb_spec){.type = net->type,
-                      .n_layers = net->depth + 1,
-                      .widths = net->widths,
-                      .output = net->activations[net->depth - 1],
-                      .seed = net->seed,
-                      .hidden_activations = net->activations,
-                      .leaky_slope = net->leaky_slope,
-                      .members = net->members};
+    return net ? spec_of(net) : (nnb_spec){0};
 }
 
 int nnb_is_fresh(const nnb_model *net) {
