@@ -135,8 +135,10 @@ check_pip() (
 check_fortran() {
     require_packages flang-22
     require_environment "$CACHE/fortran" 'gfortran>=16'
-    local compiler
-    for compiler in "$CACHE/fortran/bin/gfortran" flang-22; do
+    local compiler=$CACHE/fortran/gfortran-16 # with the system's libraries, and not conda-forge's
+    printf '#!/bin/sh\nexec "%s" --sysroot=/ -B/usr/lib/%s "$@"\n' "$CACHE/fortran/bin/gfortran" "$(gfortran -print-multiarch)" >"$compiler"
+    chmod +x "$compiler"
+    for compiler in "$compiler" flang-22; do
         variant=$BUILD-$(basename "$compiler")
         quietly cmake -S . -B "$variant" "${LIBRARY_ONLY[@]}" -DNNBLAS_FORTRAN=ON -DNNBLAS_AVX=OFF -DCMAKE_Fortran_COMPILER="$compiler"
         quietly cmake --build "$variant" -j "$JOBS" --target test_fortran test_fortran_calls

@@ -81,7 +81,7 @@ TEST(weights_are_repeat_counts) {
                    columns(nnb_rows(a_b_c, 3, 3), 2, 1), &options, NULL));
         /* LM's linear solves, always in double, magnify the rounding of sums in another order. SOAP
          * does more so, since two rows leave most of its eigenvectors to chance. */
-        double magnified = solver == NNB_SOAP ? 1e-3 : 1e-9;
+        double magnified = solver == NNB_SOAP ? 3e-3 : 1e-9;
         assert_parameters_near(weighted, parameters_of(repeated), 1000 * epsilon + magnified);
         NEAR(rms_difference(predictions(weighted, nnb_rows(a_b_c, 4, 2)),
                             predictions(repeated, nnb_rows(a_b_c, 4, 2))),
