@@ -69,7 +69,7 @@ check_blas() {
     local threading
     variant=$BUILD
     for threading in openmp serial; do (
-        LD_LIBRARY_PATH=/usr/lib/$(gcc -dumpmachine)/openblas-$threading
+        LD_LIBRARY_PATH=/usr/lib/$(gcc -print-multiarch)/openblas-$threading
         export LD_LIBRARY_PATH
         "$BUILD/cli/nnblas" --version | grep -i "($threading)"
         run_tests -R 'forward|training|solvers|guest|threads'
