@@ -87,7 +87,8 @@ install_package() {
     folder=$(realpath "$BUILD-python")
     say "Building the Python package in $folder/ ..."
     rm -rf "$folder/wheel" "$folder/installed"
-    quietly "$1/bin/python" -m pip wheel --no-build-isolation --no-deps --no-index -w "$folder/wheel" -C build-dir="$folder" .
+    # pip would choose gcc, whose objects ccache does not share with those of cc.
+    CC=${CC:-cc} quietly "$1/bin/python" -m pip wheel --no-build-isolation --no-deps --no-index -w "$folder/wheel" -C build-dir="$folder" .
     quietly "$1/bin/python" -m pip install --no-deps --no-index --target "$folder/installed" "$folder"/wheel/*.whl
     export PYTHONPATH=$folder/installed
 }
