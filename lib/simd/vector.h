@@ -140,6 +140,14 @@ INLINE vec choose(mask where, vec yes, vec no) {
     return (vec)((where & (mask)yes) | (~where & (mask)no));
 }
 
+#ifdef X86
+/* GCC makes a minimum or maximum with a constant into a comparison and a blend, which is slower. */
+INLINE vec unknown(vec v) {
+    __asm__("" : "+v"(v));
+    return v;
+}
+#endif
+
 INLINE vec absolute(vec v) {
     return (vec)((bits)v & ~(bits)splat(-(real)0));
 }
@@ -156,7 +164,7 @@ INLINE vec minus_absolute(vec v) {
 /* Both give b where either is NaN. */
 INLINE vec greater(vec a, vec b) {
 #ifdef X86
-    return X86(max)(a, b);
+    return X86(max)(unknown(a), unknown(b));
 #else
     return choose(a > b, a, b);
 #endif
@@ -164,7 +172,7 @@ INLINE vec greater(vec a, vec b) {
 
 INLINE vec lesser(vec a, vec b) {
 #ifdef X86
-    return X86(min)(a, b);
+    return X86(min)(unknown(a), unknown(b));
 #else
     return choose(a < b, a, b);
 #endif
