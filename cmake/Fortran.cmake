@@ -8,10 +8,6 @@ set_target_properties(nnblas_fortran PROPERTIES EXPORT_NAME fortran
 # Threads call it at once, so no local variable may be static; and its helpers are to be inlined.
 target_compile_options(nnblas_fortran PRIVATE
   "$<$<Fortran_COMPILER_ID:GNU>:-frecursive;-fno-semantic-interposition;-finline-limit=2000>")
-# A view is written field by field, and a vector load to pass it on would wait for those stores.
-if(CMAKE_Fortran_COMPILER_ID STREQUAL GNU AND avx2 IN_LIST instruction_sets)
-  target_compile_options(nnblas_fortran PRIVATE -mno-sse)
-endif()
 target_include_directories(nnblas_fortran PUBLIC $<BUILD_INTERFACE:${module_directory}>
                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/nnblas>)
 target_link_libraries(nnblas_fortran PUBLIC nnblas)

@@ -544,7 +544,7 @@ contains
     if (format%type_byte == 0) format = find_format()
     last = max(format%extent_word, format%stride_word) + 3*(min(rank(a), 3) - 1)
     call copy_descriptor(words, a, int(last*word_bytes, c_size_t))
-    s = start_array(words(1), rank(a), words(2), byte_of(a, format%type_byte), format%codes)
+    s = start_array(words(1), rank(a), words(2), byte_in(words, format%type_byte), format%codes)
     do i = 1, min(s%rank, 3)
       call count_elements(s, words(format%stride_word + 3*(i - 1)), stride)
       call set_dimension(s, i, words(format%extent_word + 3*(i - 1)), stride)
@@ -576,11 +576,17 @@ contains
     type(*), intent(in), target :: a(..)
     integer, intent(in) :: i
     integer(c_intptr_t) :: words(descriptor_words)
-    integer(c_int8_t) :: bytes(word_bytes)
     words = 0
     call copy_descriptor(words, a, int(i, c_size_t))
+    byte_of = byte_in(words, i)
+  end function
+
+  integer(c_int8_t) function byte_in(words, i)
+    integer(c_intptr_t), intent(in) :: words(descriptor_words)
+    integer, value :: i
+    integer(c_int8_t) :: bytes(word_bytes)
     bytes = transfer(words((i - 1)/word_bytes + 1), bytes)
-    byte_of = bytes(mod(i - 1, word_bytes) + 1)
+    byte_in = bytes(mod(i - 1, word_bytes) + 1)
   end function
 
   ! The element is the one with this size and type code.

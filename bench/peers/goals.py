@@ -10,7 +10,6 @@ import argparse
 import json
 import os
 import statistics
-from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -54,7 +53,9 @@ def functions_table(peers: list[Contender], activations: list[str]) -> None:
         fresh, truth = f.sample(FRESH_ROWS, 3)
         fit = ours.fit(*f.sample(ROWS, 1), fresh, goal=goal)
         request = Request("predict", "float32", widths, hidden, "linear", BATCH, BATCH)
-        seconds = best_time(partial(fit.model.predict, fresh[:BATCH].astype(np.float32)))
+        seconds = best_time(
+            ours.prediction_in_c(fit.model, fresh[:BATCH].astype(np.float32), with_workspace=True)
+        )
         ratios.append(min(race(peers, request, ROUNDS).values()) / seconds)
         within = np.mean(np.abs(fit.predictions - truth) <= goal)
         print(

@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from request import Array
+from request import Array, Call
 
 import nnblas
+from nnblas._arrays import Views
+from nnblas._library import check, ffi, lib
 
 BUILD = Path(os.environ.get("NNBLAS_BUILD_DIR", Path(__file__).parents[2] / "build"))
 
@@ -54,3 +56,13 @@ def fit(
     bars = (model.predict_std(test, kind)[1] for kind in kinds)
     assert model.report
     return Fit(seconds, model, model.report, model.predict(test), *bars)
+
+
+def prediction_in_c(model: nnblas.Model, x: Array, with_workspace: bool) -> Call:
+    """nnb_predict on views that are made already, as a C program would call it."""
+    views, net, made = Views(), model._network.pointer, ffi.new("nnb_workspace **")
+    if with_workspace:
+        check(lib.nnb_workspace_create(made, net))
+    workspace = ffi.gc(made[0], lib.nnb_workspace_free)
+    inputs, outputs = views.of(x, "x"), views.of(model.predict(x), "y")
+    return lambda: (lib.nnb_predict(net, inputs, outputs, workspace), views)

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
+import ours
 import with_onnx
 from contender import best_time
 from request import Call, Request
 
 import nnblas
-from nnblas._arrays import Views
-from nnblas._library import ffi, lib
 
 BATCH, ROUNDS = 4096, 7
 NETWORKS = [(2, 12, 12, 12, 4), (6, 20, 20, 20, 1), (24, 25, 4), (16, 64, 64, 4), (400, 25, 10)]
@@ -25,9 +24,7 @@ def compare(widths: tuple[int, ...]) -> None:
     model = nnblas.Model(widths, hidden="tanh", dtype=np.float32)
     one_row = Request("predict", "float32", widths, "tanh", "linear", 1, 1)
     x = np.random.default_rng(1).standard_normal((BATCH, widths[0]), np.float32)
-    views = Views()
-    arguments = views.of(x, "x"), views.of(model.predict(x), "y"), ffi.NULL
-    in_c = partial(lib.nnb_predict, model._network.pointer, *arguments)
+    in_c = ours.prediction_in_c(model, x, with_workspace=False)
     from_c, from_python = best_times([in_c, partial(model.predict, x)])
     own, *peers = best_times([partial(model.predict, x[:1]), *with_onnx.ways(one_row, 1)])
     print(
