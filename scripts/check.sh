@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 source scripts/common.sh
 
 # By default these run in two lanes, so that one uses the core that the other leaves idle.
-LANES=("lint clang packaging python" "sanitizers blas")
+LANES=("python lint clang" "sanitizers packaging blas")
 read -ra IN_CI <<<"${LANES[*]}"
 ON_DEMAND=(pip fortran coverage fuzz emulated huge starvation openblas mkl)
 JOBS=$(nproc)

@@ -13,7 +13,7 @@ from common import Case, surface
 
 import nnblas
 
-ENDLESS = {"solver": "adam", "epochs": 10**9, "learning_rate": 0.01}
+ENDLESS = {"solver": "adam", "epochs": 10**7, "learning_rate": 0.01}
 
 
 class Stopping(Case):
@@ -39,6 +39,9 @@ class Stopping(Case):
         self.assert_trained(model)
 
     def test_another_thread_runs_and_its_ctrl_c_stops_the_fit(self):
+        # A shell starts its background jobs with this signal ignored.
+        before = signal.signal(signal.SIGINT, signal.default_int_handler)
+        self.addCleanup(signal.signal, signal.SIGINT, before)
         threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
         with self.assertRaises(KeyboardInterrupt) as caught:
             nnblas.learn(self.x, self.y, widths=[8], **ENDLESS)
