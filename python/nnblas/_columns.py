@@ -129,7 +129,7 @@ class Labels:
         self.outputs = list(dict.fromkeys(known)) if known else names_in(y)
         self.classes = class_names(network) if network else None
         self.is_reordered = any(
-            names and names != wanted and len(names) == len(wanted or []) > 1
+            names and wanted and len(wanted) > 1 and [n for n in names if n in wanted] != wanted
             for names, wanted in ((names_in(x), self.inputs), (names_in(y), self.outputs))
         )
         if self.classes or y is None or not is_text(y):

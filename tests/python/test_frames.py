@@ -67,6 +67,8 @@ class Frames(Case):
         self.near(model.jacobian(backwards), slopes.iloc[:, ::-1], 0.1)
         with self.assertRaisesRegex(ValueError, "model's order"):
             model.fit(backwards, self.frame.rate, slopes=slopes.to_numpy())
+        with self.assertRaisesRegex(ValueError, "model's order"):
+            model.fit(backwards.assign(other=0), self.frame.rate, slopes=slopes.to_numpy())
         with self.assertRaisesRegex(TypeError, "x.'ρ'. must be real"):
             model.predict(self.inputs.assign(ρ="u"))
 
