@@ -1,7 +1,7 @@
 /* A tensor's numbers, wherever and however it stores them. */
 #include "onnx/value.h"
 
-#include <math.h>
+#include "shared/numbers.h"
 
 /* 0 for a type that is not read. */
 static size_t size_of(element_type type) {
@@ -10,32 +10,16 @@ static size_t size_of(element_type type) {
     return (size_t)type < sizeof sizes / sizeof *sizes ? sizes[type] : 0;
 }
 
-static double from_half(uint64_t bits) {
-    int exponent = (int)(bits >> 10 & 31);
-    double fraction = (double)(bits & 1023);
-    double size = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
-    if (exponent == 31)
-        size = fraction > 0 ? NAN : INFINITY;
-    return bits & 0x8000 ? -size : size;
-}
-
 static double from_bits(element_type type, uint64_t bits) {
-    union {
-        uint32_t bits;
-        float number;
-    } single = {(uint32_t)(type == BFLOAT16 ? bits << 16 : bits)};
-    union {
-        uint64_t bits;
-        double number;
-    } wide = {bits};
     switch (type) {
     case FLOAT:
+        return nnbi_float_of(bits);
     case BFLOAT16:
-        return single.number;
+        return nnbi_bfloat_of(bits);
     case DOUBLE:
-        return wide.number;
+        return nnbi_double_of(bits);
     case FLOAT16:
-        return from_half(bits);
+        return nnbi_half_of(bits);
     case INT32:
         return (int32_t)bits;
     default:
@@ -93,10 +77,10 @@ value value_of_tensor(const Onnx__Tensor *t) {
     const uint8_t *bytes = external ? external_bytes(t, count * size) : t->raw_data.data;
     double *numbers = new_constant(&v, v.type, v.shape);
     for (size_t i = 0; i < count; i++) {
-        uint64_t bits = 0;
-        for (size_t b = 0; (external || raw) && b < size; b++)
-            bits |= (uint64_t)bytes[i * size + b] << 8 * b;
-        numbers[i] = external || raw ? from_bits(v.type, bits) : listed_number(t, i);
+        if (external || raw)
+            numbers[i] = from_bits(v.type, nnbi_bits_at(bytes + i * size, size, false));
+        else
+            numbers[i] = listed_number(t, i);
     }
     return v;
 }

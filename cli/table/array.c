@@ -2,6 +2,7 @@
 
 #include "fail.h"
 #include "memory.h"
+#include "shared/numbers.h"
 #include "table/array_header.h"
 #include "table/lines.h"
 
@@ -27,19 +28,12 @@ static void read_exactly(array_reader *a, size_t count) {
     }
 }
 
-static uint64_t bits_at(const unsigned char *bytes, size_t size, bool big_endian) {
-    uint64_t bits = 0;
-    for (size_t b = 0; b < size; b++)
-        bits = bits << 8 | bytes[big_endian ? b : size - 1 - b];
-    return bits;
-}
-
 /* The version comes first, and says how many bytes hold the header's length. */
 static array_header read_header(array_reader *a) {
     read_exactly(a, 2);
     size_t length_size = a->bytes[0] == 1 ? 2 : 4;
     read_exactly(a, length_size);
-    size_t length = bits_at(a->bytes, length_size, false);
+    size_t length = nnbi_bits_at(a->bytes, length_size, false);
     if (length == 0 || length > LINE_LIMIT)
         FAIL("%s has a damaged .npy header, of %zu bytes", a->name, length);
     read_exactly(a, length);
@@ -57,18 +51,12 @@ array_reader *open_array(byte_reader *file, const char *name, size_t *width) {
 }
 
 static double number_in(const array_reader *a, size_t element) {
-    union {
-        uint64_t bits;
-        double number;
-    } wide = {bits_at(a->bytes + element * a->header.size, a->header.size, a->header.big_endian)};
-    union {
-        uint32_t bits;
-        float number;
-    } narrow = {(uint32_t)wide.bits};
-    uint64_t sign = (uint64_t)1 << (8 * a->header.size - 1) % 64;
+    size_t size = a->header.size;
+    uint64_t bits = nnbi_bits_at(a->bytes + element * size, size, a->header.big_endian);
     if (a->header.kind == 'f')
-        return a->header.size == sizeof(double) ? wide.number : narrow.number;
-    return a->header.kind == 'i' ? (double)(int64_t)((wide.bits ^ sign) - sign) : (double)wide.bits;
+        return size == sizeof(double) ? nnbi_double_of(bits) : nnbi_float_of(bits);
+    uint64_t sign = (uint64_t)1 << (8 * size - 1) % 64;
+    return a->header.kind == 'i' ? (double)(int64_t)((bits ^ sign) - sign) : (double)bits;
 }
 
 const double *next_numbers(array_reader *a) {

@@ -2,6 +2,7 @@
 #include "base/sizes.h"
 #include "base/view.h"
 #include "io/safetensors.h"
+#include "shared/numbers.h"
 
 #include <errno.h>
 #include <math.h>
@@ -168,19 +169,8 @@ nnb_status nnbi_check_tensor(const nnbi_tensor *tensor) {
 /* Turns `count` 16-bit values at the start of a buffer into floats. */
 static void expand_halves(void *buffer, size_t count, bool brain_float) {
     for (size_t i = count; i-- > 0;) {
-        uint16_t half;
-        memcpy(&half, (char *)buffer + i * sizeof half, sizeof half);
-        uint32_t top = (uint32_t)half << 16;
-        float value;
-        memcpy(&value, &top, sizeof value);
-        if (!brain_float) {
-            int exponent = half >> 10 & 31, fraction = half & 1023;
-            float size = exponent ? ldexpf((float)(fraction + 1024), exponent - 25)
-                                  : ldexpf((float)fraction, -24);
-            if (exponent == 31)
-                size = INFINITY;
-            value = copysignf(size, value);
-        }
+        uint64_t bits = nnbi_bits_at((char *)buffer + 2 * i, 2, false);
+        float value = brain_float ? nnbi_bfloat_of(bits) : (float)nnbi_half_of(bits);
         memcpy((char *)buffer + i * sizeof value, &value, sizeof value);
     }
 }
