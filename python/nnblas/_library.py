@@ -46,17 +46,21 @@ def text_of(pointer: Any) -> str:
 VERSION = text_of(lib.nnb_get_backend().version)
 
 
+def in_python_words(message: str) -> str:
+    """NNB_LM is "lm", as an option is given here."""
+    message = message.replace("NNB_NONE", "None").replace("NNB_AUTOMATIC", "-1")
+    return re.sub(r"\bNNB_([A-Z_]+)", lambda m: f'"{m[1].lower()}"', message)
+
+
 def exception_for(status: int) -> Exception:
+    """A message about a file quotes the user's text, and names no constants."""
     message = text_of(lib.nnb_last_error())
-    message = re.sub(
-        r"\bNNB_([A-Z_]+)",
-        lambda m: f'"{m[1].lower()}"',
-        message.replace("NNB_NONE", "None").replace("NNB_AUTOMATIC", "-1"),
-    )
-    if status != lib.NNB_IO_ERROR:
-        return EXCEPTIONS.get(status, ValueError)(message)
-    codes = [code for code in errno.errorcode if message.endswith(": " + os.strerror(code))]
-    return OSError(*codes[:1], message)
+    if status == lib.NNB_IO_ERROR:
+        codes = [code for code in errno.errorcode if message.endswith(": " + os.strerror(code))]
+        return OSError(*codes[:1], message)
+    if status == lib.NNB_BAD_FILE:
+        return ValueError(message)
+    return EXCEPTIONS.get(status, ValueError)(in_python_words(message))
 
 
 def check(status: int) -> None:
