@@ -160,7 +160,7 @@ static outcome burgers_coefficients(uint64_t seed) {
     nnb_fit_options options = NNB_FIT_DEFAULTS;
     options.residuals =
         (nnb_residuals){burgers_residuals,        .count = 1,         .order = 2,
-                        .unknowns = coefficients, .unknown_count = 2, .unknown_errors = errors};
+                        .unknowns = coefficients, .unknown_count = 2, .unknown_std = errors};
     outcome o;
     check(nnb_fit(net, nnb_rows(x[0], POINTS, 2), nnb_rows(u, POINTS, 1), &options, &o.report));
     o.error = fabs(coefficients[1] / BURGERS_VISCOSITY - 1);

@@ -70,6 +70,44 @@ static void fit_residuals(void *context) {
     fit(s);
 }
 
+/* ∂²y/∂x₀∂x₁ of the first output, less an unknown constant. */
+static void twist(const nnb_residual_block *b, void *user) {
+    (void)user;
+    for (size_t t = 0; t < b->rows; t++) {
+        b->residuals[t] = b->curvatures[147 * t + 1] - b->unknowns[0];
+        b->by_curvatures[147 * t + 1] = 1;
+        b->by_unknowns[t] = -1;
+    }
+}
+
+static void fit_mixed(void *context) {
+    subject *s = context;
+    double unknown = 1;
+    s->options.residuals = (nnb_residuals){twist,      .count = 1,           .order = 2,
+                                           .mixed = 1, .unknowns = &unknown, .unknown_count = 1};
+    fit(s);
+}
+
+/* The groups are interleaved, so that none lies together in x. */
+static void fit_sums(subject *s, size_t group_size) {
+    size_t rows = s->p.x.rows;
+    int64_t *groups = allocate(rows, sizeof *groups);
+    for (size_t row = 0; row < rows; row++)
+        groups[row] = (int64_t)(row % (rows / group_size));
+    s->options.groups = nnb_rows(groups, rows, 1);
+    s->options.residuals = (nnb_residuals){laplacian, .count = 1, .order = 2, .summed = 1};
+    fit(s);
+    free(groups);
+}
+
+static void fit_small_sums(void *context) {
+    fit_sums(context, 5);
+}
+
+static void fit_large_sums(void *context) {
+    fit_sums(context, 500);
+}
+
 static void vjp(void *context) {
     subject *s = context;
     check(nnb_vjp(s->p.net, s->p.x, s->p.y, s->p.out,
@@ -128,9 +166,15 @@ static void time_by_rows(void) {
                     {"the same, with gaps", fit_gaps, NNB_ADAM},
                     {"with slopes", fit_slopes, NNB_ADAM},
                     {"with a Laplacian", fit_residuals, NNB_ADAM},
+                    {"summed over 5 rows", fit_small_sums, NNB_ADAM},
+                    {"summed over 500", fit_large_sums, NNB_ADAM},
+                    {"with mixed derivatives and an unknown", fit_mixed, NNB_ADAM},
                     {"nnb_fit, an epoch of SOAP", fit, NNB_SOAP},
                     {"nnb_fit, an epoch of L-BFGS", fit, NNB_LBFGS},
-                    {"nnb_fit, an epoch of LM", fit, NNB_LM}};
+                    {"nnb_fit, an epoch of LM", fit, NNB_LM},
+                    {"the same, with a Laplacian", fit_residuals, NNB_LM},
+                    {"summed over 5 rows", fit_small_sums, NNB_LM},
+                    {"summed over 500", fit_large_sums, NNB_LM}};
     puts("| 7-23-13-3, double: ns a row | 1 row | 1,000 | 10,000 | 100,000 "
          "|\n|---|---:|---:|---:|---:|");
     for (size_t f = 0; f < sizeof features / sizeof *features; f++) {
