@@ -35,7 +35,7 @@ int main(int argc, char **argv) {
         nnb_fit_options options = NNB_FIT_DEFAULTS;
         options.residuals =
             (nnb_residuals){reaction,          .count = 1,         .order = 1,
-                            .unknowns = &rate, .unknown_count = 1, .unknown_errors = &error};
+                            .unknowns = &rate, .unknown_count = 1, .unknown_std = &error};
         nnb_model *net;
         if (nnb_create(&net, &(nnb_spec){NNB_F64, 3, (size_t[]){1, 10, 1}, .seed = 1}) ||
             nnb_fit(net, nnb_rows(times, POINTS, 1), nnb_rows(measured, POINTS, 1), &options, NULL))

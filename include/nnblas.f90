@@ -85,9 +85,9 @@ module nnblas
     type(c_ptr) :: user = c_null_ptr
     integer(c_size_t) :: count = 0
     integer(c_int) :: order = 0
-    type(c_ptr) :: unknowns = c_null_ptr ! c_loc of an array of doubles, as the errors are
+    type(c_ptr) :: unknowns = c_null_ptr ! c_loc of an array of doubles, as the two results are
     integer(c_size_t) :: unknown_count = 0
-    type(c_ptr) :: unknown_errors = c_null_ptr, errors = c_null_ptr
+    type(c_ptr) :: unknown_std = c_null_ptr, residual_rms = c_null_ptr
     integer(c_int) :: summed = 0, mixed = 0
   end type
 

@@ -339,10 +339,9 @@ typedef struct nnb_residual_block {
     double *by_unknowns;    /* [rows][count][unknown_count] */
 } nnb_residual_block;
 
-/* Each row's loss gains ½ Σ residual². A row's residuals depend on that row alone; `summed`
- * joins rows. The function is
- * called from several threads at once, on different blocks, unless `threads` is 1; results that are
- * too small for a normal number are then flushed to zero. */
+/* Each row's loss gains ½ Σ residual². A row's residuals depend on that row alone; `summed` joins
+ * rows. The function is called from several threads at once, on different blocks, unless `threads`
+ * is 1; results that are too small for a normal number are then flushed to zero. */
 typedef struct nnb_residuals {
     void (*function)(const nnb_residual_block *block, void *user);
     void *user;
@@ -351,8 +350,8 @@ typedef struct nnb_residuals {
     /* Constants that are fitted with the weights: a first guess in, and the fitted values out. */
     double *unknowns;
     size_t unknown_count;
-    double *unknown_errors; /* or NULL: receives their standard errors */
-    double *errors;         /* or NULL: receives the root mean square of each of the `count` */
+    double *unknown_std;  /* or NULL: receives the standard error of each constant */
+    double *residual_rms; /* or NULL: receives the root mean square of each of the residuals */
     /* Nonzero: residual c of a group (see the options) is the sum of its rows' residuals c, and the
      * loss is of those sums. A group lies on one rank. */
     int summed;
@@ -463,11 +462,13 @@ typedef struct nnb_fit_report {
     int threads;
     nnb_limit limit;
     /* Of the rows that were held out; 0 and NaN if none were, or where a figure does not apply.
-     * They are whole groups, runs or levels of a sweep, where the table has those. With residuals
-     * the errors are the residuals', and relative_error is how far two solutions differ. */
+     * They are whole groups, runs or levels of a sweep, where the table has those. With residuals,
+     * held_out_error and worst_error are of those. */
     int64_t held_out_rows;
-    double held_out_error;     /* their RMSE in the caller's units, or the share of wrong classes */
-    double relative_error;     /* the median, over the outputs that span decades */
+    double held_out_error; /* their RMSE in the caller's units, or the share of wrong classes */
+    /* The median of |error / y|, over the outputs that span decades. A solution of equations has no
+     * y, so its error is estimated from other attempts, as a share of its range. */
+    double relative_error;
     double worst_error;        /* the largest in any of them */
     double within_level_error; /* as held_out_error, within the runs or levels trained on */
     double slope_error;        /* the RMSE of the slopes */

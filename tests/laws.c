@@ -43,8 +43,8 @@ decay_law *decay_with_integral(int rank, int ranks) {
                                              .order = 1,
                                              .unknowns = &law->rate,
                                              .unknown_count = 1,
-                                             .unknown_errors = &law->rate_error,
-                                             .errors = &law->residual_error,
+                                             .unknown_std = &law->rate_error,
+                                             .residual_rms = &law->residual_error,
                                              .summed = 1};
     return law;
 }

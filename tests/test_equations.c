@@ -135,7 +135,7 @@ TEST(a_wrong_solution_is_plain_from_the_report) {
     nnb_model *net = network("1-8-2", NNB_TANH, NNB_LINEAR);
     nnb_fit_options options = options_for(&too_long);
     double errors[4];
-    options.residuals.errors = errors;
+    options.residuals.residual_rms = errors;
     nnb_fit_report report;
     OK(nnb_fit(net, times_of(&too_long, 200), NNB_NONE, &options, &report));
     assert_true(history_error(&too_long, net) > 0.5 && report.relative_error > 0.1);

@@ -68,7 +68,7 @@ static nnb_status check_block(const checker *c) {
     for (nnbi_argument a = NNBI_BY_Y; a < NNBI_ARGUMENTS; a++)
         if (block->partials[a])
             memcpy(c->partials[a], block->partials[a],
-                   block->shown.rows * block->count * block->widths[a] * sizeof(double));
+                   nnbi_partial_count(block, a, block->shown.rows) * sizeof(double));
     for (nnbi_argument a = NNBI_BY_Y; a < NNBI_ARGUMENTS; a++)
         NNBI_TRY(check_argument(c, a));
     return NNB_OK;
@@ -79,8 +79,7 @@ static nnb_status check_rows(nnbi_pool *pool, const nnb_model *net, const nnbi_s
     size_t residuals = ROWS * c.own->count;
     nnbi_block_init(&c.block, pool, net, c.own, ROWS);
     for (nnbi_argument a = NNBI_BY_Y; a < NNBI_ARGUMENTS; a++)
-        c.partials[a] =
-            nnbi_allocate(pool, nnbi_times(residuals, c.block.widths[a]), sizeof(double));
+        c.partials[a] = nnbi_allocate(pool, nnbi_partial_count(&c.block, a, ROWS), sizeof(double));
     for (size_t side = 0; side < 2; side++)
         c.sides[side] = nnbi_allocate(pool, residuals, sizeof(double));
     c.middle = nnbi_allocate(pool, ROWS, sizeof(double));

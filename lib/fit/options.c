@@ -57,10 +57,13 @@ const char *nnbi_option_asking(const nnb_fit_options *options, unsigned trait) {
     return NULL;
 }
 
+bool nnbi_has_run_settings(const nnb_fit_options *options) {
+    return nnbi_option_asking(options, NNBI_OF_RUN) || options->tolerance == 0;
+}
+
 bool nnbi_describes_run(const nnb_fit_options *options) {
-    return nnbi_option_asking(options, NNBI_OF_RUN) || options->tolerance == 0 ||
-           options->residuals.function || nnbi_given(&options->validation_x) ||
-           nnbi_given(&options->validation_y);
+    return nnbi_has_run_settings(options) || options->residuals.function ||
+           nnbi_given(&options->validation_x) || nnbi_given(&options->validation_y);
 }
 
 nnb_status nnbi_copy_options(nnb_fit_options *options, const nnb_fit_options *given) {

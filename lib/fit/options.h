@@ -40,6 +40,9 @@ static inline bool nnbi_has_goal(const nnb_fit_options *options) {
 bool nnbi_option_is_set(const nnbi_option *option, const nnb_fit_options *options);
 /* The name of an option with that trait that asks for something; NULL if there is none. */
 const char *nnbi_option_asking(const nnb_fit_options *options, unsigned trait);
+/* Whether they set a solver, or any of its numbers. */
+bool nnbi_has_run_settings(const nnb_fit_options *options);
+/* That, or data that the planner's trials cannot use. */
 bool nnbi_describes_run(const nnb_fit_options *options);
 
 /* A full copy of the caller's options, which may be NULL or from an older header. */

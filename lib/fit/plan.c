@@ -18,6 +18,12 @@ static void settle_count(int64_t *option, double automatic) {
         *option = (int64_t)automatic;
 }
 
+double nnbi_lm_matrix_work(nnbi_network_size size, double residuals) {
+    double p = size.parameters;
+    double sampled = residuals / (double)nnbi_subsample_run(p, residuals, size.depth > 1);
+    return sampled * p * (p / 2 + 20) + p * p * (p / 2 + 80);
+}
+
 double nnbi_lm_work(nnbi_network_size size, double rows, bool has_slopes, size_t own_residuals) {
     bool has_derivatives = has_slopes || own_residuals > 0;
     double p = size.parameters;
@@ -29,8 +35,7 @@ double nnbi_lm_work(nnbi_network_size size, double rows, bool has_slopes, size_t
         double grams = rows * rows * (size.inputs + size.units) + n * n * size.units / 2;
         return overhead + passes + grams + n * n * (n / 2 + 60 * (double)size.depth);
     }
-    double sampled = n / (double)nnbi_subsample_run(p, n, size.depth > 1);
-    return overhead + passes + sampled * p * (p / 2 + 20) + p * p * (p / 2 + 80);
+    return overhead + passes + nnbi_lm_matrix_work(size, n);
 }
 
 nnbi_network_size nnbi_size_of(const nnb_model *net) {

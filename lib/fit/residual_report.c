@@ -19,8 +19,8 @@ double nnbi_residual_error(const nnbi_residual_figures *figures, size_t count) {
 void nnbi_give_unknowns(const nnb_residuals *own, const double *values, const double *errors) {
     for (size_t u = 0; u < own->unknown_count; u++) {
         own->unknowns[u] = values[u];
-        if (own->unknown_errors)
-            own->unknown_errors[u] = errors[u];
+        if (own->unknown_std)
+            own->unknown_std[u] = errors[u];
     }
 }
 
@@ -35,8 +35,8 @@ void nnbi_report_residuals(const nnb_residuals *own, const nnbi_residual_figures
             error = fmax(error, root_mean_square(sets[i]));
             report->worst_error = fmax(report->worst_error, sets[i]->worst);
         }
-        if (own->errors)
-            own->errors[c] = error;
+        if (own->residual_rms)
+            own->residual_rms[c] = error;
     }
     report->held_out_error = nnbi_residual_error(held_out, own->count);
 }
@@ -54,9 +54,8 @@ nnb_status nnbi_conclude_residuals(nnbi_fit *fit, const nnbi_candidate *candidat
         values[u] = nnbi_unknown_at(
             &fit->samples, u, nnbi_read(nnbi_constants_in(net, candidate->weights), u, net->type));
     fit->samples.own.unknowns = fit->validation.own.unknowns = values;
-    if (own->unknown_count > 0 && nnbi_total(&fit->host, own->unknown_errors != NULL) > 0)
-        NNBI_TRY(
-            nnbi_unknown_errors(errors, fit->result, &fit->samples, &fit->options, &fit->host));
+    if (own->unknown_count > 0 && nnbi_total(&fit->host, own->unknown_std != NULL) > 0)
+        NNBI_TRY(nnbi_unknown_std(errors, fit->result, &fit->samples, &fit->options, &fit->host));
     if (!fit->terms.weights_only) {
         NNBI_TRY(
             nnbi_measure_residuals(seen, &fit->samples, fit->result, NNBI_ALL_OUTPUTS, &fit->host));

@@ -9,6 +9,7 @@
 #include "fit/run.h"
 #include "learn/network.h"
 #include "net/indexed.h"
+#include "objective/residual_block.h"
 #include "objective/subsample.h"
 
 #include <string.h>
@@ -16,7 +17,7 @@
 double nnbi_iteration_work(const nnbi_domain *domain, nnbi_network_size size) {
     const nnbi_samples *all = &domain->problem->all;
     double p = size.parameters, rows = all->all_rows;
-    double directions = all->own.mixed ? size.inputs * (size.inputs + 1) / 2 : size.inputs;
+    double directions = (double)nnbi_directions(&all->own, (size_t)size.inputs);
     double jet = (1 + all->own.order * directions) * (p + 25 * size.units);
     double measured =
         all->without_targets ? 0 : size.outputs * (double)nnbi_measured_an_output(all);
@@ -24,7 +25,7 @@ double nnbi_iteration_work(const nnbi_domain *domain, nnbi_network_size size) {
     double run = (double)nnbi_subsample_run(p, residuals, size.depth > 1);
     double reversed = all->own.summed ? (double)all->own.count : all->equations.a_row;
     double passes = rows * jet * (4 + (6 + 2 * reversed) / run);
-    return 2e5 + passes + residuals / run * p * (p / 2 + 20) + p * p * (p / 3 + 80);
+    return 2e5 + passes + nnbi_lm_matrix_work(size, residuals);
 }
 
 /* What a job holds while it runs. */
@@ -115,8 +116,8 @@ static nnb_status run(const solving *s, int64_t epochs) {
     options.scale = 0;
     options.weights = nnb_rows(s->weights, all->x.rows, 1);
     options.residuals.unknowns = attempt->unknowns;
-    options.residuals.unknown_errors = all->own.unknown_errors ? attempt->unknown_errors : NULL;
-    options.residuals.errors = NULL;
+    options.residuals.unknown_std = all->own.unknown_std ? attempt->unknown_std : NULL;
+    options.residuals.residual_rms = NULL;
     if (attempt->method.solver == NNB_LM) {
         options.solver = NNB_LM;
         options.epochs = epochs;

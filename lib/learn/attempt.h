@@ -24,10 +24,10 @@ typedef struct {
     int64_t epochs; /* of LM, in all */
     nnb_model *net;
     double *unknowns;
-    double *unknown_errors; /* or NULL */
-    double balance; /* beside targets: the factor on the equations, in units of their sizes */
-    double lambda;  /* of its runs */
-    double damping; /* LM's */
+    double *unknown_std; /* or NULL */
+    double balance;      /* beside targets: the factor on the equations, in units of their sizes */
+    double lambda;       /* of its runs */
+    double damping;      /* LM's */
     /* Results */
     nnb_fit_report report; /* of its last run */
     nnbi_residual_figures *held_out;
@@ -36,7 +36,8 @@ typedef struct {
     double work;
 } nnbi_attempt;
 
-/* The work of an iteration of LM on all rows. */
+/* The work of an iteration of LM on all rows. Unlike nnbi_lm_work it counts the passes by their
+ * jets, and only the residuals that a row really has. */
 double nnbi_iteration_work(const nnbi_domain *domain, nnbi_network_size size);
 /* nnbi_jobs, on an array of attempts whose fields are set up to `net`. A run that diverges leaves
  * an infinite score. */

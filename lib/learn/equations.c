@@ -222,8 +222,7 @@ static nnb_status finish_best(search *s) {
     nnbi_attempt *best = s->best;
     double work = fmax(s->left, s->budget / 3);
     best->epochs = (int64_t)fmin(work / iteration_work(s, best->net), most_epochs);
-    best->unknown_errors =
-        nnbi_allocate(&s->pool, s->problem->all.own.unknown_count, sizeof(double));
+    best->unknown_std = nnbi_allocate(&s->pool, s->problem->all.own.unknown_count, sizeof(double));
     NNBI_TRY(nnbi_agree(s->problem->host, s->pool.status));
     if (best->method.solver == NNB_LM) {
         nnb_model *wider = NULL;
@@ -258,7 +257,7 @@ static nnb_status finish(search *s, nnb_model **model, nnb_fit_report *report) {
     report->held_out_rows = (int64_t)best->held_out_rows;
     report->relative_error = doubt;
     nnbi_report_residuals(own, seen, best->held_out, report);
-    nnbi_give_unknowns(own, best->unknowns, best->unknown_errors);
+    nnbi_give_unknowns(own, best->unknowns, best->unknown_std);
     return NNB_OK;
 }
 

@@ -15,8 +15,8 @@ static bool needs_no_trials(const nnb_fit_options *options) {
 /* Residuals get a search of their own, unless the call describes a run or goes on with a model. It
  * judges its attempts on any validation rows. */
 static bool solves_equations(const nnb_fit_options *options, const nnb_model *net) {
-    bool names_run = nnbi_option_asking(options, NNBI_OF_RUN) || options->tolerance == 0;
-    return options->residuals.function && !names_run && (!net || net->state.untrained);
+    return options->residuals.function && !nnbi_has_run_settings(options) &&
+           (!net || net->state.untrained);
 }
 
 /* For nnb_learn, where options.architecture has the widths of one network. */

@@ -9,9 +9,14 @@
 
 #include <string.h>
 
+size_t nnbi_directions(const nnb_residuals *own, size_t inputs) {
+    if (own->order == 0)
+        return 0;
+    return own->mixed ? inputs * (inputs + 1) / 2 : inputs;
+}
+
 static nnbi_jet_shape shape_for(const nnb_model *net, const nnb_residuals *own, size_t lanes) {
-    size_t directions = own->mixed ? net->inputs * (net->inputs + 1) / 2 : net->inputs;
-    return (nnbi_jet_shape){lanes, own->order > 0 ? directions : 0, own->order > 1};
+    return (nnbi_jet_shape){lanes, nnbi_directions(own, net->inputs), own->order > 1};
 }
 
 void nnbi_block_init(nnbi_residual_block *b, nnbi_pool *pool, const nnb_model *net,
@@ -31,8 +36,7 @@ void nnbi_block_init(nnbi_residual_block *b, nnbi_pool *pool, const nnb_model *n
         if (b->widths[a] == 0)
             continue;
         b->values[a] = nnbi_allocate(pool, nnbi_times(rows, b->widths[a]), sizeof(double));
-        b->partials[a] =
-            nnbi_allocate(pool, nnbi_times(rows * own->count, b->widths[a]), sizeof(double));
+        b->partials[a] = nnbi_allocate(pool, nnbi_partial_count(b, a, rows), sizeof(double));
         b->combined[a] = nnbi_allocate(pool, b->widths[a], sizeof(double));
     }
     b->shown = (nnb_residual_block){.y = b->values[NNBI_BY_Y],
@@ -166,7 +170,7 @@ void nnbi_evaluate_block(nnbi_residual_block *b, const nnbi_samples *samples, co
     memset(b->shown.residuals, 0, rows.count * own->count * sizeof(double));
     for (nnbi_argument a = NNBI_BY_Y; a < NNBI_ARGUMENTS; a++)
         if (b->partials[a])
-            memset(b->partials[a], 0, rows.count * own->count * b->widths[a] * sizeof(double));
+            memset(b->partials[a], 0, nnbi_partial_count(b, a, rows.count) * sizeof(double));
     own->function(&b->shown, own->user);
 }
 

@@ -28,6 +28,8 @@ typedef struct {
     nnbi_tile room, jet;
 } nnbi_residual_block;
 
+/* Along which the jet takes derivatives. */
+size_t nnbi_directions(const nnb_residuals *own, size_t inputs);
 /* For at most so many rows. Check the pool afterwards. */
 void nnbi_block_init(nnbi_residual_block *block, nnbi_pool *pool, const nnb_model *net,
                      const nnb_residuals *own, size_t most_rows);
@@ -38,6 +40,12 @@ void nnbi_evaluate_block(nnbi_residual_block *block, const nnbi_samples *samples
  * residuals. The coefficients are rows × count. */
 void nnbi_reverse_block(const nnbi_residual_block *block, const double *coefficients,
                         nnbi_range residuals);
+
+/* The length of the partial derivatives by one argument, for so many rows. */
+static inline size_t nnbi_partial_count(const nnbi_residual_block *block, nnbi_argument by,
+                                        size_t rows) {
+    return nnbi_times(rows * block->count, block->widths[by]);
+}
 
 /* Of residual c of row t. */
 static inline const double *nnbi_partials(const nnbi_residual_block *block, nnbi_argument by,

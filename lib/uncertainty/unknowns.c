@@ -103,8 +103,8 @@ static void find_errors(const analysis *a, double *errors) {
     nnbi_follow_first_rank(a->objective.host, errors, count);
 }
 
-nnb_status nnbi_unknown_errors(double *errors, const nnb_model *net, const nnbi_samples *samples,
-                               const nnb_fit_options *options, nnbi_host *host) {
+nnb_status nnbi_unknown_std(double *errors, const nnb_model *net, const nnbi_samples *samples,
+                            const nnb_fit_options *options, nnbi_host *host) {
     for (size_t u = 0; u < samples->own.unknown_count; u++)
         errors[u] = NAN;
     if (net->parameters > NNBI_DENSE_LIMIT)

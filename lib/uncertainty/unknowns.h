@@ -6,7 +6,7 @@
 
 /* At a fitted model, whose unknowns are the samples'. NaN where the model is too large for a
  * curvature. Collective. */
-nnb_status nnbi_unknown_errors(double *errors, const nnb_model *net, const nnbi_samples *samples,
-                               const nnb_fit_options *options, nnbi_host *host);
+nnb_status nnbi_unknown_std(double *errors, const nnb_model *net, const nnbi_samples *samples,
+                            const nnb_fit_options *options, nnbi_host *host);
 
 #endif

@@ -110,7 +110,7 @@ class Fit:
         values = fields_of(figures)
         values["trials"] = tuple(Trial(**fields_of(self.trials[t])) for t in range(figures.trials))
         if self.equations:
-            values["residual_errors"] = tuple(self.equations.errors.tolist())
+            values["residual_rms"] = tuple(self.equations.residual_rms.tolist())
             values["unknowns"] = tuple(self.equations.unknowns.tolist())
-            values["unknown_errors"] = tuple(self.equations.unknown_errors.tolist())
+            values["unknown_std"] = tuple(self.equations.unknown_std.tolist())
         return Report(**values)

@@ -11,9 +11,9 @@ class Report(Figures):
     """The fields of nnb_fit_report, the trials, and the results of a fit to residuals."""
 
     trials: tuple[Trial, ...]
-    residual_errors: tuple[float, ...] = ()
+    residual_rms: tuple[float, ...] = ()
     unknowns: tuple[float, ...] = ()
-    unknown_errors: tuple[float, ...] = ()
+    unknown_std: tuple[float, ...] = ()
 
     def __repr__(self) -> str:
         """The figures that apply, and a table of the trials."""

@@ -60,8 +60,8 @@ class Equations:
             raise TypeError("residuals must be an nnblas.Residuals")
         self.function, self.count, self.has_failed = given.function, given.count, False
         self.unknowns = np.array(given.unknowns, float).reshape(-1)
-        self.unknown_errors = np.full(len(self.unknowns), np.nan)
-        self.errors = np.full(given.count, np.nan)
+        self.unknown_std = np.full(len(self.unknowns), np.nan)
+        self.residual_rms = np.full(given.count, np.nan)
         self.shapes = {
             "y": (outputs,),
             "slopes": (outputs, inputs),
@@ -72,11 +72,11 @@ class Equations:
         self.pointer = struct = ffi.new("nnb_residuals *")
         struct.function, struct.count, struct.order = self.callback, given.count, given.order
         struct.summed, struct.mixed = bool(given.summed), bool(given.mixed)
-        struct.errors = ffi.from_buffer("double[]", self.errors)
+        struct.residual_rms = ffi.from_buffer("double[]", self.residual_rms)
         if len(self.unknowns):
             struct.unknown_count = len(self.unknowns)
             struct.unknowns = ffi.from_buffer("double[]", self.unknowns)
-            struct.unknown_errors = ffi.from_buffer("double[]", self.unknown_errors)
+            struct.unknown_std = ffi.from_buffer("double[]", self.unknown_std)
 
     def give_up(self, *exception: Any) -> None:
         self.has_failed = True

@@ -119,7 +119,7 @@ class Options(Case):
         model.check_residuals(t, residuals)
         report = model.fit(t, np.exp(-2 * t), residuals=residuals, solver="lm", epochs=100)
         self.near(report.unknowns, [2], 1e-3)
-        self.assertTrue(report.unknown_errors[0] < 1e-2 and report.residual_errors[0] < 1e-2)
+        self.assertTrue(report.unknown_std[0] < 1e-2 and report.residual_rms[0] < 1e-2)
         factor = 2
         with self.assertRaisesRegex(ValueError, "by_unknowns"):
             model.check_residuals(t, residuals)
@@ -188,6 +188,7 @@ class Misuse(Case):
             (ValueError, "", lambda: nnblas.Model([10**10] * 3)),
             (ValueError, "activations", lambda: nnblas.Model([2, 3, 1], hidden=["tanh"] * 2)),
             (FileNotFoundError, "absent", lambda: nnblas.load("absent")),
+            (FileNotFoundError, "NNB_RUNS", lambda: nnblas.load("NNB_RUNS/model")),
             (OSError, "absent", lambda: nnblas.load("absent.onnx")),
             (ValueError, "text", lambda: nnblas.load("text")),
             (ValueError, "text.onnx", lambda: nnblas.load("text.onnx")),
