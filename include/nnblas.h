@@ -22,7 +22,7 @@
  * - Whatever can fail returns an nnb_status, and nnb_last_error() names the cause. A failed call
  *   leaves the model, and any file, as they were; NNB_DIVERGED is the one exception.
  * - Data is one sample a row, in the caller's units, of any element type and layout.
- * - No pointer is kept after a call, and a pointer may be NULL only where that is stated.
+ * - A pointer is kept after a call, or may be NULL, only where that is stated.
  * - Any number of threads may share a const model. A workspace, a trainer or a model that is being
  *   changed belongs to one thread at a time. */
 #ifndef NNBLAS_H
@@ -326,7 +326,7 @@ typedef struct nnb_residual_block {
     size_t rows;
     const size_t *index;      /* [rows]: their numbers in this rank's x */
     const double *x;          /* [rows][inputs] */
-    const double *y;          /* [rows][outputs] */
+    const double *y;          /* [rows][outputs]: the network's */
     const double *slopes;     /* [rows][outputs][inputs]: ∂y_k/∂x_i */
     const double *curvatures; /* [rows][outputs][inputs]: ∂²y_k/∂x_i²; see `mixed` */
     /* To be set. They start as zeros. */
@@ -341,7 +341,7 @@ typedef struct nnb_residual_block {
 
 /* Each row's loss gains ½ Σ residual². A row's residuals depend on that row alone; `summed` joins
  * rows. The function is called from several threads at once, on different blocks, unless `threads`
- * is 1; results that are too small for a normal number are then flushed to zero. */
+ * is 1. While it runs, results that are too small for a normal number become zero. */
 typedef struct nnb_residuals {
     void (*function)(const nnb_residual_block *block, void *user);
     void *user;
@@ -351,7 +351,7 @@ typedef struct nnb_residuals {
     double *unknowns;
     size_t unknown_count;
     double *unknown_std;  /* or NULL: receives the standard error of each constant */
-    double *residual_rms; /* or NULL: receives the root mean square of each of the residuals */
+    double *residual_rms; /* or NULL: receives `count` root mean squares, one for each residual */
     /* Nonzero: residual c of a group (see the options) is the sum of its rows' residuals c, and the
      * loss is of those sums. A group lies on one rank. */
     int summed;
@@ -455,15 +455,15 @@ typedef struct nnb_fit_report {
     nnb_solver solver;
     nnb_stop stop;
     int64_t epochs;
-    double loss;            /* J over the training rows, at the final weights */
-    double validation_loss; /* at the final weights; NaN without validation */
-    double lambda;
+    double loss;                 /* J over the training rows, at the final weights */
+    double validation_loss;      /* of the rows that decide when to stop; NaN if there are none */
+    double lambda;               /* where inputs have their own, the geometric mean */
     double effective_parameters; /* NaN without error bars */
     int threads;
     nnb_limit limit;
     /* Of the rows that were held out; 0 and NaN if none were, or where a figure does not apply.
      * They are whole groups, runs or levels of a sweep, where the table has those. With residuals,
-     * held_out_error and worst_error are of those. */
+     * held_out_error is of those, and worst_error is the largest on any row. */
     int64_t held_out_rows;
     double held_out_error; /* their RMSE in the caller's units, or the share of wrong classes */
     /* The median of |error / y|, over the outputs that span decades. A solution of equations has no
