@@ -166,10 +166,10 @@ check_fuzz() {
 }
 
 # An x86-64 without AVX, and AArch64. Debian's arm64 libraries are unpacked, not installed.
-# The suites of fits take several minutes each.
+# Clang compiles for AArch64, since Debian's cross GCC is too old for more than its run-time files.
 check_emulated() {
     require_packages qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
-    local left_out='fortran|mpi'
+    local left_out="fortran|mpi|$LONG_FITS"
     sed -n 's/^add_test(.* "\(.*\/test_[a-z_]*\)")$/\1/p' "$BUILD/tests/CTestTestfile.cmake" | grep -vE "$left_out" |
         xargs -P "$JOBS" -n 1 env EMULATED=1 OMP_WAIT_POLICY=passive qemu-x86_64 -cpu Nehalem
     local root=$CACHE/arm64
@@ -178,21 +178,23 @@ check_emulated() {
         mkdir -p "$root/lists/partial" && cd "$root"
         apt-get "${apt[@]}" -qq update
         apt-get "${apt[@]}" -qq download {libopenblas{0-pthread,-pthread-dev},liblapacke{,-dev},libtmglib3,libgfortran5}:arm64 \
-            {libjansson{4,-dev},liblbfgs{0,-dev},zlib1g{,-dev},libcmocka{0,-dev}}:arm64
+            {libomp5-19,libjansson{4,-dev},liblbfgs{0,-dev},zlib1g{,-dev},libcmocka{0,-dev}}:arm64
         for package in *.deb; do dpkg-deb -x "$package" .; done
         ln -sf "$root"/lib/aarch64-linux-gnu/libz.so.1 usr/lib/aarch64-linux-gnu/libz.so
     ); fi
     local libraries=$root/usr/lib/aarch64-linux-gnu
-    libraries=$libraries:$libraries/openblas-pthread:$root/lib/aarch64-linux-gnu
+    libraries=$libraries:$libraries/openblas-pthread:$root/usr/lib/llvm-19/lib:$root/lib/aarch64-linux-gnu
     build_variant arm64 "${LIBRARY_ONLY[@]}" -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
-        -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_FIND_ROOT_PATH="$root" -DCMAKE_LIBRARY_PATH=/usr/lib/aarch64-linux-gnu/openblas-pthread \
+        -DCMAKE_C_COMPILER=clang-22 -DCMAKE_C_COMPILER_TARGET=aarch64-linux-gnu -DOpenMP_C_FLAGS=-fopenmp -DOpenMP_C_LIB_NAMES=omp \
+        -DOpenMP_omp_LIBRARY="$root/usr/lib/llvm-19/lib/libomp.so.5" -DCMAKE_FIND_ROOT_PATH="$root" -DCMAKE_LIBRARY_PATH=/usr/lib/aarch64-linux-gnu/openblas-pthread \
         -DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY -DCMAKE_EXE_LINKER_FLAGS="-Wl,-rpath-link,$libraries" \
         -DCMAKE_CROSSCOMPILING_EMULATOR="qemu-aarch64;-cpu;cortex-a72;-L;/usr/aarch64-linux-gnu;-E;LD_LIBRARY_PATH=$libraries"
-    EMULATED=1 run_tests -L library
+    EMULATED=1 run_tests -L library -E "$LONG_FITS"
 }
 
-# ctest tries only some of the command's allocations.
+# ctest tries only some of the allocations of a search, and of the command.
 check_starvation() {
+    EVERY_CALLER=1 "$BUILD/tests/test_allocation"
     with_command python3 tests/test_starvation.py "$BUILD/tests/libfailing_malloc.so" 1
 }
 

@@ -4,7 +4,10 @@
 #include "laws.h"
 
 #include <errno.h>
+#include <execinfo.h>
 #include <jansson.h>
+#include <limits.h>
+#include <stdatomic.h>
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names
 void *__real_malloc(size_t size), *__real_calloc(size_t count, size_t size),
@@ -16,9 +19,28 @@ static _Atomic long made, failing = -1, live;
 static _Atomic size_t requested;
 static bool sets_errno;
 
+/* A search repeats its runs, and has too many allocations to fail them all. By default a few are
+ * sampled. With EVERY_CALLER set, one fails for each different chain of callers. */
+enum { DEPTH = 7, SLOTS = 1'000'003 };
+static atomic_bool seeks_new_callers, have_failed[SLOTS];
+
+static bool has_new_callers(void) {
+    void *callers[DEPTH] = {};
+    backtrace(callers, DEPTH);
+    uint64_t slot = 0;
+    for (size_t i = 0; i < DEPTH; i++)
+        slot = (slot * 8191 + (uintptr_t)callers[i]) % SLOTS;
+    if (have_failed[slot] || !atomic_exchange(&seeks_new_callers, false))
+        return false;
+    return have_failed[slot] = true;
+}
+
 static void *counted(size_t bytes, void *memory) {
+    long number = made++;
     requested += bytes;
-    if (made++ == failing) {
+    if (seeks_new_callers && has_new_callers())
+        failing = number;
+    if (number == failing) {
         __real_free(memory);
         errno = ENOMEM;
         return NULL;
@@ -72,12 +94,17 @@ static nnb_status fit(nnb_model *net) {
 static void fail_each(const nnb_model *start, nnb_status (*call)(nnb_model *)) {
     nnb_model *net = clone_of(start);
     bool repeats_runs = (call == fit && options.epochs < 0) || call == learn_to_goal;
-    for (long n = 0;; n += repeats_runs ? 1 + n / 4 : 1) {
+    bool by_callers = repeats_runs && getenv("EVERY_CALLER");
+    for (size_t slot = 0; by_callers && slot < SLOTS; slot++)
+        have_failed[slot] = false;
+    for (long n = 0;; n += repeats_runs && !by_callers ? 1 + n / 4 : 1) {
         long before = live;
-        failing = made + n;
+        seeks_new_callers = by_callers;
+        failing = by_callers ? LONG_MAX : made + n;
         nnb_status status = call(net);
         bool reached = made > failing;
         failing = -1;
+        seeks_new_callers = false;
         if (!reached) {
             OK(status);
             assert_true(n > 0);
@@ -191,6 +218,16 @@ TEST(each_failed_allocation_in_the_search_for_a_solution_is_clean) {
     options.solver = NNB_LM;
     options.epochs = 2;
     fail_each(fresh, fit);
+}
+
+TEST(each_failed_allocation_on_many_inputs_and_targets_is_clean) {
+    small_problem(40);
+    x = dense(40, 21, -1, 1), y = dense(40, 13, 0, 0);
+    for (size_t at = 0; at < y.rows * y.cols; at++)
+        put(y, at / y.cols, at % y.cols, element(x, at / y.cols, 0) * (double)(1 + at % y.cols));
+    options.groups = random_classes(40, 20);
+    options.goal = 5;
+    fail_each(network("21-1-13", NNB_TANH, NNB_LINEAR), fit);
 }
 
 TEST(each_failed_allocation_is_clean) {
@@ -309,6 +346,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_failed_allocation_is_clean),
         cmocka_unit_test(each_failed_allocation_in_the_search_for_a_solution_is_clean),
+        cmocka_unit_test(each_failed_allocation_on_many_inputs_and_targets_is_clean),
         cmocka_unit_test(steps_and_calls_with_a_workspace_allocate_nothing),
         cmocka_unit_test(errno_from_an_allocation_that_succeeded_is_not_a_failure),
         cmocka_unit_test(memory_does_not_grow_with_the_rows),
