@@ -98,6 +98,15 @@ TEST(an_additive_model_finds_a_shallow_bowl_in_many_inputs) {
     assert_error_below(fresh_error(bowl, 450, 20, 1), 0.6);
 }
 
+/* Two of its inputs have no effect on average. */
+static double three_of_many(const double *x) {
+    return sin(3 * x[17]) + 2 * x[5] * x[140];
+}
+
+TEST(a_network_finds_the_few_inputs_that_matter) {
+    assert_error_below(fresh_error(three_of_many, 600, 200, 0.1), 0.04);
+}
+
 static double tariff(const double *x) {
     return floor(3 * x[0]) * (x[1] > 0.2) + ((int)(4 * x[2] + 4) % 2) + (x[3] > 0) * x[0];
 }
@@ -224,6 +233,7 @@ int main(void) {
         cmocka_unit_test(larger_shapes_fit_an_exact_function_closely),
         cmocka_unit_test(a_sharp_start_follows_a_chirp),
         cmocka_unit_test(an_additive_model_finds_a_shallow_bowl_in_many_inputs),
+        cmocka_unit_test(a_network_finds_the_few_inputs_that_matter),
         cmocka_unit_test(steps_follow_the_thresholds_of_a_table),
         cmocka_unit_test(a_deep_network_on_components_emulates_spectra_with_bars_for_each_bin),
         cmocka_unit_test(relu_networks_are_wide_and_train_for_as_long_as_that_pays),

@@ -130,6 +130,18 @@ TEST(a_missed_goal_says_by_how_much_and_whether_rows_would_help) {
     assert_int_equal(report.limit, NNB_LIMIT_ROWS);
 }
 
+static double parity(const double *x) {
+    return x[0] * x[1] * x[2] > 0;
+}
+
+/* No input shows an effect, and a network on all of them is beyond LM. */
+TEST(exact_data_that_no_network_was_refined_on_is_not_called_noisy) {
+    nnb_fit_options options = with_goal(0.01, 0);
+    learnt(sample_of(parity, 1500, 150, -1, 1, 0), &options, &report);
+    assert_true(report.goal_ratio > 1);
+    assert_int_equal(report.limit, NNB_LIMIT_BUDGET);
+}
+
 TEST(a_goal_that_cannot_be_pursued_is_refused) {
     sample s = sample_of(wave, 20, 1, -1, 1, 0);
     nnb_model *net;
@@ -160,6 +172,7 @@ int main(void) {
             a_line_that_meets_the_goal_ends_the_search_and_is_double_only_if_it_must_be),
         cmocka_unit_test(a_model_of_the_callers_is_fitted_and_refitted_to_a_goal),
         cmocka_unit_test(a_missed_goal_says_by_how_much_and_whether_rows_would_help),
+        cmocka_unit_test(exact_data_that_no_network_was_refined_on_is_not_called_noisy),
         cmocka_unit_test(a_goal_that_cannot_be_pursued_is_refused),
     };
     return run_in_double(tests, COUNT(tests));

@@ -198,6 +198,20 @@ TEST(ranks_learn_one_model_together) {
                 nnb_has_error_bars(net));
 }
 
+TEST(ranks_keep_the_same_few_inputs) {
+    nnb_matrix x = dense(120, 30, -1, 1), y = dense(120, 1, 0, 0);
+    for (size_t i = 0; i < y.rows; i++)
+        put(y, i, 0, sin(3 * element(x, i, 11)));
+    nnb_fit_options options = sharded((nnb_fit_options)NNB_FIT_DEFAULTS);
+    options.architecture = &(nnb_spec){.n_layers = 3, .widths = (size_t[]){0, 3, 0}};
+    double importance[30];
+    OK(nnb_get_importance(learnt_together(x, y, &options, NULL), importance));
+    size_t idle = 0;
+    for (size_t j = 0; j < COUNT(importance); j++)
+        idle += importance[j] == 0;
+    assert_true(importance[11] > 1 && idle >= 15);
+}
+
 TEST(a_rank_without_rows_passes_no_views) {
     nnb_matrix x = dense(60, 2, -1, 1), y = smooth_targets(x, 1, 0.1);
     nnb_fit_options options = NNB_FIT_DEFAULTS;
@@ -312,6 +326,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(full_batch_fits_match_one_process),
         cmocka_unit_test(a_large_network_matches_one_process),
         cmocka_unit_test(ranks_learn_one_model_together),
+        cmocka_unit_test(ranks_keep_the_same_few_inputs),
         cmocka_unit_test(soap_and_lm_on_few_rows_match_one_process),
         cmocka_unit_test(a_broadcast_fresh_model_gets_global_automatic_choices),
         cmocka_unit_test(minibatches_costs_and_trainers_span_the_ranks),

@@ -2,8 +2,7 @@
 
 #include <math.h>
 
-static const double LAMBDA_CEILING = 1e8, VARIANCE_FLOOR = 1e-30, WIDEST_MULTIPLE = 1e6,
-                    LEAST_DETERMINED = 1e-3;
+static const double LAMBDA_CEILING = 1e8, VARIANCE_FLOOR = 1e-30, LEAST_DETERMINED = 1e-3;
 
 /* What the residuals say of the noise. */
 typedef struct {
@@ -115,8 +114,8 @@ static double move_penalties(const nnbi_objective *objective, nnbi_candidate *ca
     candidate->is_uniform = false;
     for (size_t g = 0; g < groups; g++)
         candidate->penalties[g] =
-            fmin(fmax(candidate->penalties[g] / candidate->lambda, 1 / WIDEST_MULTIPLE),
-                 WIDEST_MULTIPLE);
+            fmin(fmax(candidate->penalties[g] / candidate->lambda, 1 / NNBI_WIDEST_MULTIPLE),
+                 NNBI_WIDEST_MULTIPLE);
     return drift / gamma;
 }
 

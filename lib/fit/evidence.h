@@ -10,6 +10,8 @@
 /* An output is weighted as if its variance were at least this much of the noisiest's: an exact or
  * constant one would otherwise take all of the fit's attention, and all of H's digits. */
 static constexpr double NNBI_NOISE_SPAN = 1e-6;
+/* How far a group's penalty may lie above or below λ. */
+static constexpr double NNBI_WIDEST_MULTIPLE = 1e6;
 /* The least automatic λ. */
 static constexpr double NNBI_LAMBDA_FLOOR = 1e-14;
 

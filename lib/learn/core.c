@@ -1,6 +1,7 @@
 #include "learn/core.h"
 
 #include "base/error.h"
+#include "fit/evidence.h"
 
 #include <string.h>
 
@@ -60,23 +61,57 @@ static nnbi_layer_views theta_of(const nnb_model *net, size_t layer) {
     return nnbi_view_layer(&net->layers[layer], net->state.weights, net->type);
 }
 
-/* Inputs that `from` lacks get weights of 0. */
-static void copy_layer(nnbi_layer_views to, nnbi_layer_views from, double gain) {
-    nnbi_copy_view(&to.biases, &from.biases);
-    for (size_t u = 0; u < to.weights.rows; u++)
-        for (size_t v = 0; v < to.weights.cols; v++)
-            nnbi_set(&to.weights, u, v,
-                     v < from.weights.cols ? gain * nnbi_get(&from.weights, u, v) : 0);
+static bool is_screened(const nnbi_core *core) {
+    return core->recipe->kept_inputs > 0;
 }
 
-/* Only a core of components is ever trained again. */
+static bool has_inputs_as_given(const nnbi_core *core) {
+    return core->recipe->encoding == NNBI_NOT_ENCODED && !is_screened(core);
+}
+
+/* The network's input, or unit of its encoder, that is the core's input j. */
+static size_t input_of(const nnbi_core *core, size_t j) {
+    return is_screened(core) ? core->kept[j] : j;
+}
+
+/* Likewise for a group of weights that share a penalty: an input's, or a later layer's. */
+static size_t group_of(const nnbi_core *core, size_t g) {
+    size_t inputs = core->net->inputs;
+    return g < inputs ? input_of(core, g) : g - inputs + core->problem->inputs;
+}
+
+/* A core behind an encoder is never trained again. */
 static void go_on_from(const nnbi_core *core, const nnb_model *network) {
     nnb_model *net = core->net;
-    for (size_t l = 0; l + 1 < net->depth; l++)
-        copy_layer(theta_of(net, l), theta_of(network, l), 1);
-    nnbi_project_last_layer(&core->components, net, network);
-    nnbi_copy_penalties(net, network);
+    bool expands = core->recipe->components > 0;
+    for (size_t l = 0; l < net->depth - expands; l++) {
+        nnbi_layer_views to = theta_of(net, l), from = theta_of(network, l);
+        nnbi_copy_view(&to.biases, &from.biases);
+        for (size_t u = 0; u < to.weights.rows; u++)
+            for (size_t v = 0; v < to.weights.cols; v++)
+                nnbi_set(&to.weights, u, v,
+                         nnbi_get(&from.weights, u, l == 0 ? input_of(core, v) : v));
+    }
+    if (expands)
+        nnbi_project_last_layer(&core->components, net, network);
+    for (size_t g = 0; g < nnbi_group_count(net); g++)
+        net->state.penalties[g] = network->state.penalties[group_of(core, g)];
+    net->state.lambda = network->state.lambda;
     net->state.untrained = false;
+}
+
+/* They go to the core in the network's units. */
+static nnb_status gather_kept_inputs(nnbi_core *core, nnbi_pool *pool, const nnb_model *network) {
+    const nnbi_scaling *units = &network->state.scaling[NNB_INPUTS];
+    size_t rows = core->x.rows, count = core->recipe->kept_inputs;
+    double *values = nnbi_allocate_scratch(pool, nnbi_times(rows, count), sizeof *values);
+    NNBI_TRY(pool->status);
+    for (size_t i = 0; i < rows; i++)
+        for (size_t j = 0; j < count; j++)
+            values[i * count + j] =
+                nnbi_to_network(units, core->kept[j], nnbi_get(&core->x, i, core->kept[j]));
+    core->x = nnb_rows(values, rows, count);
+    return NNB_OK;
 }
 
 /* A little of each label's weight goes to all classes, so that no logit need grow without end. */
@@ -115,8 +150,10 @@ static nnb_status make_net(nnbi_core *core, nnbi_pool *pool, const nnb_model *ne
         widths[0] = core->x.cols;
         core->input_gain = bins == 0 ? NNBI_CLIPPING : 1;
     }
+    if (is_screened(core))
+        NNBI_TRY(gather_kept_inputs(core, pool, network));
     NNBI_TRY(create(core, pool, widths, false, &core->net));
-    if (recipe->encoding == NNBI_NOT_ENCODED)
+    if (has_inputs_as_given(core))
         nnbi_copy_scaling(core->net, network, NNB_INPUTS);
     if (recipe->components == 0)
         nnbi_copy_scaling(core->net, network, NNB_OUTPUTS);
@@ -136,17 +173,40 @@ nnb_status nnbi_open_core(nnbi_core *core, nnbi_pool *pool, const nnb_model *net
     core->input_gain = fresh && recipe->descent ? recipe->descent->input_gain : 1;
     if (smooths_labels(core))
         NNBI_TRY(nnbi_agree(host, smooth_labels(core, pool, seen)));
-    if (recipe->components == 0 && recipe->encoding == NNBI_NOT_ENCODED && core->input_gain == 1)
+    if (recipe->components == 0 && has_inputs_as_given(core) && core->input_gain == 1)
         return NNB_OK;
     NNBI_TRY(nnbi_agree(host, make_net(core, pool, network)));
-    if (recipe->components == 0)
-        return NNB_OK;
-    NNBI_TRY(nnbi_find_components(&core->components, pool, recipe->components, seen,
-                                  &network->state.scaling[NNB_OUTPUTS], host));
-    core->y = core->components.scores;
+    if (recipe->components > 0) {
+        NNBI_TRY(nnbi_find_components(&core->components, pool, recipe->components, seen,
+                                      &network->state.scaling[NNB_OUTPUTS], host));
+        core->y = core->components.scores;
+    }
     if (!fresh)
         go_on_from(core, network);
     return NNB_OK;
+}
+
+/* Inputs that the core lacks get weights of 0. */
+static void join_layer(const nnbi_core *core, size_t layer, nnbi_layer_views to) {
+    nnbi_layer_views from = theta_of(core->net, layer);
+    double gain = layer == 0 ? core->input_gain : 1;
+    nnbi_copy_view(&to.biases, &from.biases);
+    for (size_t u = 0; u < to.weights.rows; u++) {
+        for (size_t v = 0; v < to.weights.cols; v++)
+            nnbi_set(&to.weights, u, v, 0);
+        for (size_t v = 0; v < from.weights.cols; v++)
+            nnbi_set(&to.weights, u, layer == 0 ? input_of(core, v) : v,
+                     gain * nnbi_get(&from.weights, u, v));
+    }
+}
+
+/* Those inputs get the strongest penalty, so that error bars and later runs leave them at 0. */
+static void join_penalties(const nnbi_core *core, nnb_model *network) {
+    for (size_t j = 0; j < network->inputs; j++)
+        network->state.penalties[j] = NNBI_WIDEST_MULTIPLE;
+    for (size_t g = 0; g < nnbi_group_count(core->net); g++)
+        network->state.penalties[group_of(core, g)] = core->net->state.penalties[g];
+    network->state.lambda = core->net->state.lambda;
 }
 
 void nnbi_join_core(const nnbi_core *core, nnb_model *network) {
@@ -155,9 +215,9 @@ void nnbi_join_core(const nnbi_core *core, nnb_model *network) {
     bool expands = core->recipe->components > 0;
     nnbi_mark_changed(network);
     for (size_t l = 0; l < net->depth - expands; l++)
-        copy_layer(theta_of(network, before + l), theta_of(net, l), l == 0 ? core->input_gain : 1);
+        join_layer(core, l, theta_of(network, before + l));
     if (expands)
         nnbi_expand_last_layer(&core->components, network, net);
     if (before == 0)
-        nnbi_copy_penalties(network, net);
+        join_penalties(core, network);
 }

@@ -66,8 +66,7 @@ typedef struct {
 static const double NARROWEST = 1e-4;
 
 static double edge_in(const nnbi_scaling *units, const nnbi_encoder *encoder, size_t j, size_t e) {
-    double value = encoder->quantiles[j * EDGES + e];
-    return (nnbi_compressed(units, j, value) - units->offset[j]) * units->inverse[j];
+    return nnbi_to_network(units, j, encoder->quantiles[j * EDGES + e]);
 }
 
 static step step_in(const nnbi_scaling *units, const nnbi_encoder *encoder, size_t j, size_t bin,

@@ -51,6 +51,11 @@ static double caution_for(const nnbi_standings *standings) {
     return 1 + excess;
 }
 
+static bool screening_leads(const nnbi_standings *standings) {
+    return standings->small && standings->small == standings->best &&
+           standings->small->recipe.kept_inputs > 0;
+}
+
 /* A new recipe takes over what the trials so far have chosen. */
 static nnbi_recipe recipe_on(const nnbi_family *family, const nnbi_rung *rung,
                              const nnbi_standings *standings) {
@@ -66,6 +71,8 @@ static nnbi_recipe recipe_on(const nnbi_family *family, const nnbi_rung *rung,
         memcpy(recipe.units, standings->best->recipe.units, sizeof recipe.units);
         recipe.keeps_noisy_components = standings->best->recipe.keeps_noisy_components;
     }
+    if (family->solver == NNB_LM && rung->shape.layers > 0 && screening_leads(standings))
+        recipe.kept_inputs = standings->small->recipe.kept_inputs;
     bool caution_paid = !standings->small || standings->small->recipe.caution > 1;
     if (!nnbi_is_line(&recipe) && caution_paid && family->start != NNBI_SHARP_START)
         recipe.caution = caution_for(standings);
@@ -126,6 +133,21 @@ static bool start_small(const nnbi_family *family, const nnbi_standings *standin
                         nnbi_proposals *proposals) {
     nnbi_recipe recipe = recipe_on(family, family->ladder, standings);
     if (step > 1)
+        return false;
+    recipe.parts = parts_for(standings);
+    add(proposals, standings, recipe);
+    recipe.caution = 1;
+    add(proposals, standings, recipe);
+    return true;
+}
+
+/* The inputs that evidently matter, and one to spare; then twice as many at each step. */
+static bool keep_few_inputs(const nnbi_family *family, const nnbi_standings *standings, size_t step,
+                            nnbi_proposals *proposals) {
+    const nnbi_problem *problem = standings->problem;
+    nnbi_recipe recipe = recipe_on(family, family->ladder, standings);
+    recipe.kept_inputs = (problem->screenings[NNBI_ALL_ROWS].evident + 1) << (step - 1);
+    if (recipe.kept_inputs > nnbi_min(problem->inputs / 2, NNBI_MOST_SCREENED))
         return false;
     recipe.parts = parts_for(standings);
     add(proposals, standings, recipe);
@@ -368,6 +390,10 @@ static bool has_components(const nnbi_standings *standings) {
            standings->problem->ranks[NNBI_PLAIN_COLUMNS].all > 0;
 }
 
+static bool has_evident_inputs(const nnbi_standings *standings) {
+    return admits_network(standings) && standings->problem->screenings[NNBI_ALL_ROWS].evident > 0;
+}
+
 /* Much is unexplained, and there are rows enough to give each of many inputs a curve. */
 static bool may_be_additive(const nnbi_standings *standings) {
     const double large_error = 0.2, fewest_inputs = 4, rows_an_input = 10;
@@ -384,7 +410,7 @@ static bool suits_minibatches(const nnbi_standings *standings) {
     const double fewest_rows_of_classes = 80, fewest_inputs_of_classes = 8;
     const nnbi_problem *problem = standings->problem;
     double rows = problem->all.all_rows / problem->folds.rows_a_point;
-    if (!standings->small)
+    if (!standings->small || standings->small->recipe.kept_inputs > 0)
         return true;
     if (lowest_error(standings) < least_error)
         return false;
@@ -508,6 +534,8 @@ const nnbi_family nnbi_families[] = {
     {"small by minibatches", lacks_network, climb, FIRST, NNB_SOAP, .descent = &USUAL},
     {"units", has_untried_units, vary_units, .takes_every_step = true},
     {"caution", has_small_network, .propose = vary_caution},
+    {"few inputs", has_evident_inputs, keep_few_inputs, FIRST, .solver = NNB_LM},
+    {"units of the few", screening_leads, vary_units, .takes_every_step = true},
     {"parts", has_part_of_model, .propose = add_networks},
     {"sharp", may_hide_fine_signal, climb, SHARP, NNB_LM, .start = NNBI_SHARP_START},
     {"additive", may_be_additive, climb, ADDITIVE, NNB_LM, .encoding = NNBI_FEW_STEPS},

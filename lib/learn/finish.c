@@ -231,6 +231,14 @@ static bool is_out_of_budget(const finishing *f, const nnb_fit_report *report) {
            (was_gaining && far_closer * training_error > exp(winner->verdict.score));
 }
 
+/* Only a refinement that fails shows that the data is at fault. A line needs none. */
+static bool has_pursued_goal(const nnbi_planner *planner) {
+    for (size_t t = 0; t < planner->trial_count; t++)
+        if (planner->trials[t].recipe.refinements > 0)
+            return true;
+    return planner->standings.problem->wanted.n_layers == 2;
+}
+
 /* The model's own rows count too: an error there is as real. */
 static nnb_status report_goal(const finishing *f, const nnb_model *model, nnb_fit_report *report) {
     const double far_closer = 2;
@@ -241,7 +249,7 @@ static nnb_status report_goal(const finishing *f, const nnb_model *model, nnb_fi
     report->goal_ratio = (float)fmax(own, held_out);
     if (report->goal_ratio <= 1 || !winner)
         report->limit = NNB_NO_LIMIT;
-    else if (winner->out_of_budget && own > 1)
+    else if (own > 1 && (winner->out_of_budget || !has_pursued_goal(f->planner)))
         report->limit = NNB_LIMIT_BUDGET;
     else
         report->limit = own <= 1 || far_closer * own < held_out ? NNB_LIMIT_ROWS : NNB_LIMIT_NOISE;

@@ -239,7 +239,8 @@ nnb_status nnbi_train_network(void *jobs, size_t index, nnbi_runner *runner) {
     uint64_t seed = t.problem->wanted.seed,
              key = job->number * NNBI_MOST_FOLDS + job->fold % NNBI_ALL_ROWS;
     t.core = (nnbi_core){t.problem, job->recipe, job->number,
-                         .seed = key > 0 ? nnbi_stream(seed, key) : seed};
+                         .seed = key > 0 ? nnbi_stream(seed, key) : seed,
+                         .kept = t.problem->screenings[job->fold].order};
     nnb_status status = train(&t);
     nnb_free(t.core.net);
     nnbi_free_pool(&t.pool);

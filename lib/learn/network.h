@@ -5,9 +5,6 @@
 #include "learn/recipe.h"
 #include "learn/scheduler.h"
 
-/* In place of a fold: no rows are left out. */
-enum { NNBI_ALL_ROWS = NNBI_MOST_FOLDS };
-
 typedef struct {
     const nnbi_recipe *recipe;
     size_t number; /* among the recipe's networks */

@@ -286,7 +286,7 @@ static nnb_status climb_ladder(nnbi_planner *planner, const nnbi_family *family)
         NNBI_TRY(start_trials(planner, &c, &proposals));
         NNBI_TRY(run_trials(planner, &c));
         bool paid = rank_trials(planner, &c), was_known = c.count == 0 && !c.too_costly;
-        bool was_gaining = c.step > 1 || family->continues;
+        bool was_gaining = (c.step > 1 || family->continues) && (paid || c.count == 0);
         if (was_gaining && c.too_costly && c.best && !family->takes_every_step)
             planner->trials[c.best - planner->trials].out_of_budget = true;
         release_losers(planner, &c);

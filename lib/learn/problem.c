@@ -95,6 +95,30 @@ static nnb_status measure_ranks(nnbi_problem *problem) {
     return NNB_OK;
 }
 
+/* Among fewer inputs, the evidence finds those that matter. Slopes are by all of them. */
+static bool may_screen_inputs(const nnbi_problem *problem) {
+    enum { MOST_UNSCREENED = 20 };
+    return problem->inputs > MOST_UNSCREENED && problem->folds.held_out &&
+           !nnbi_given(&problem->options.slopes) && !nnbi_describes_run(&problem->options);
+}
+
+/* A choice of inputs that had seen the held-out rows would flatter their errors. */
+static nnb_status screen_inputs(nnbi_problem *problem) {
+    const nnb_model *units = problem->units[NNBI_EVENED];
+    nnbi_screening *on_all_rows = &problem->screenings[NNBI_ALL_ROWS];
+    nnb_status status = nnbi_screen_inputs(on_all_rows, &problem->all, units, problem->host);
+    size_t folds = on_all_rows->evident > 0 ? problem->folds.count : 0;
+    for (size_t fold = 0; status == NNB_OK && fold < folds; fold++) {
+        nnbi_pool pool = {0};
+        nnbi_samples seen = problem->all;
+        status = nnbi_leave_out(&seen, &problem->folds.rows[fold], &pool, problem->host);
+        if (status == NNB_OK)
+            status = nnbi_screen_inputs(&problem->screenings[fold], &seen, units, problem->host);
+        nnbi_free_pool(&pool);
+    }
+    return status;
+}
+
 /* Each class gets half a row more, so that none is impossible. */
 static nnb_status count_classes(nnbi_problem *problem) {
     const nnbi_samples *all = &problem->all;
@@ -135,6 +159,8 @@ nnb_status nnbi_study_problem(nnbi_problem *problem, nnb_matrix x, nnb_matrix y)
     if (nnbi_has_hard_classes(&problem->all))
         NNBI_TRY(count_classes(problem));
     NNBI_TRY(propose_units(problem));
+    if (may_screen_inputs(problem))
+        NNBI_TRY(screen_inputs(problem));
     if (may_rotate_targets(problem))
         return measure_ranks(problem);
     if (!may_encode_inputs(problem))

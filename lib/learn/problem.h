@@ -5,8 +5,12 @@
 
 #include "data/folds.h"
 #include "data/knees.h"
+#include "data/screening.h"
 #include "learn/components.h"
 #include "learn/encoder.h"
+
+/* In place of a fold: no rows are left out. */
+enum { NNBI_ALL_ROWS = NNBI_MOST_FOLDS };
 
 /* An object. */
 typedef struct {
@@ -26,6 +30,8 @@ typedef struct {
     nnb_model *units[NNBI_PROPOSALS];
     nnbi_target_rank ranks[NNBI_PROPOSALS];
     nnbi_encoder encoder; /* has no quantiles where the call leaves no room for one */
+    /* By fold, each without that fold's rows; and by NNBI_ALL_ROWS. Zeros for a few inputs. */
+    nnbi_screening screenings[NNBI_ALL_ROWS + 1];
 } nnbi_problem;
 
 /* Sets the sizes, and makes the plain units. Not collective. */

@@ -12,7 +12,8 @@ bool nnbi_same_recipe(const nnbi_recipe *a, const nnbi_recipe *b) {
                       a->networks == b->networks;
     bool same_data = a->units[NNB_INPUTS] == b->units[NNB_INPUTS] &&
                      a->units[NNB_OUTPUTS] == b->units[NNB_OUTPUTS] &&
-                     a->components == b->components && a->encoding == b->encoding;
+                     a->components == b->components && a->encoding == b->encoding &&
+                     a->kept_inputs == b->kept_inputs;
     bool same_runs = a->start == b->start && a->caution == b->caution && a->solver == b->solver &&
                      a->epochs == b->epochs && a->penalty == b->penalty && a->descent == b->descent;
     bool same_finish = (a->refinements > 0) == (b->refinements > 0) && a->aim == b->aim &&
@@ -33,7 +34,7 @@ size_t nnbi_trained_width(const nnbi_problem *problem, const nnbi_recipe *recipe
     if (layer == 0 && recipe->encoding != NNBI_NOT_ENCODED)
         return nnbi_encoder_width(&problem->encoder, nnbi_bins_of(problem, recipe));
     if (layer == 0)
-        return problem->inputs;
+        return recipe->kept_inputs > 0 ? recipe->kept_inputs : problem->inputs;
     if (layer > shape->layers)
         return targets;
     if (problem->wanted.widths)
@@ -90,11 +91,14 @@ static double unit_work(nnb_activation activation) {
     return activation == NNB_SINE ? of_sine : of_exponential;
 }
 
-/* The model has the encoder and the targets themselves, where training had neither. */
+/* The model has all inputs, the encoder and the targets themselves, whatever training had. */
 static double layers_work(const nnbi_problem *problem, const nnbi_recipe *recipe) {
-    double work = 0, inputs = (double)nnbi_trained_width(problem, recipe, 0);
-    if (recipe->encoding != NNBI_NOT_ENCODED)
-        work = inputs * ((double)problem->inputs + 1 + unit_work(NNB_TANH));
+    double work = 0, inputs = (double)problem->inputs;
+    if (recipe->encoding != NNBI_NOT_ENCODED) {
+        double steps = (double)nnbi_trained_width(problem, recipe, 0);
+        work = steps * (inputs + 1 + unit_work(NNB_TANH));
+        inputs = steps;
+    }
     for (size_t l = 1; l <= recipe->shape.layers; l++) {
         double units = (double)nnbi_trained_width(problem, recipe, l);
         work += units * (inputs + 1 + unit_work(recipe->shape.activation));
@@ -210,6 +214,8 @@ void nnbi_describe_recipe(const nnbi_problem *problem, const nnbi_recipe *recipe
     if (recipe->networks > 1)
         append(text, size, "%zu x ", recipe->networks);
     append(text, size, "%zu", problem->inputs);
+    if (recipe->kept_inputs > 0)
+        append(text, size, " screened to %zu", recipe->kept_inputs);
     if (recipe->encoding != NNBI_NOT_ENCODED)
         append(text, size, " as steps: %zu", nnbi_trained_width(problem, recipe, 0));
     for (size_t l = 0; l <= recipe->shape.layers; l++)

@@ -49,6 +49,7 @@ typedef struct {
     size_t networks;
     nnbi_start start;
     nnbi_encoding encoding;
+    size_t kept_inputs;     /* the first so many of a screening; 0 for all inputs */
     nnbi_proposal units[2]; /* by nnb_side */
     bool keeps_noisy_components;
     size_t components; /* of the targets, that the networks learn; 0 for the targets themselves */
@@ -75,7 +76,7 @@ static inline bool nnbi_gains_with_time(const nnbi_recipe *recipe) {
 }
 
 bool nnbi_same_recipe(const nnbi_recipe *a, const nnbi_recipe *b);
-/* Of one of its networks as that is trained: layer 0 is the inputs, or their encoding. */
+/* Of one of its networks as that is trained: layer 0 is the kept inputs, or their encoding. */
 size_t nnbi_trained_width(const nnbi_problem *problem, const nnbi_recipe *recipe, size_t layer);
 double nnbi_trained_parameters(const nnbi_problem *problem, const nnbi_recipe *recipe);
 /* The rows, over all ranks, that a network trains on in a trial. */

@@ -110,8 +110,8 @@ static void find_distances(const nnbi_tile *tile, double beyond[NNBI_STD_LANES])
     const nnbi_scaling *s = &state->scaling[NNB_INPUTS];
     memset(beyond, 0, NNBI_STD_LANES * sizeof *beyond);
     for (size_t i = 0; state->has_importance && state->has_range && i < tile->net->inputs; i++) {
-        double lowest = (nnbi_compressed(s, i, state->lowest[i]) - s->offset[i]) * s->inverse[i],
-               highest = (nnbi_compressed(s, i, state->highest[i]) - s->offset[i]) * s->inverse[i];
+        double lowest = nnbi_to_network(s, i, state->lowest[i]),
+               highest = nnbi_to_network(s, i, state->highest[i]);
         for (size_t t = 0; t < tile->rows; t++) {
             double value = unit_at(tile, 0, i, t);
             if (value >= lowest && value <= highest)

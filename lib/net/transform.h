@@ -15,6 +15,11 @@ static inline double nnbi_stretch(const nnbi_scaling *s, size_t column, double v
 
 /* t of one value. */
 double nnbi_compressed(const nnbi_scaling *s, size_t column, double value);
+/* The network's value for one of the caller's. */
+static inline double nnbi_to_network(const nnbi_scaling *s, size_t column, double value) {
+    return (nnbi_compressed(s, column, value) - s->offset[column]) * s->inverse[column];
+}
+
 /* The caller's value for one of the network's. */
 double nnbi_from_network(const nnbi_scaling *s, size_t column, double h);
 

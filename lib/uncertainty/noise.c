@@ -141,8 +141,7 @@ static double size_at(const nnbi_inspection *in, size_t row, size_t k, size_t t)
         return 0;
     if (in->few.has_sigma)
         return nnbi_scaled_sigma(&in->few, s, row, k);
-    double target =
-        (nnbi_compressed(s, k, nnbi_get(&in->few.y, row, k)) - s->offset[k]) * s->inverse[k];
+    double target = nnbi_to_network(s, k, nnbi_get(&in->few.y, row, k));
     return fabs(nnbi_noise_column(&in->tile, in->net->inputs, k, t) - target);
 }
 
