@@ -28,7 +28,7 @@ STEPS = {
     "wide": Request("step", "float32", (1024, 1024, 1024, 10), "relu", "softmax", 512, 512 * 4),
 }
 SCALAR = replace(STEPS["surrogate"], widths=(32, 64, 64, 1))
-
+POTENTIAL = replace(STEPS["surrogate"], widths=(3, 16, 16, 1))
 SPECTRUM = replace(STEPS["fashion"], widths=(3000, 100, 10))
 # Of the kinds that nnb_learn returns: to a goal, for a smooth function, and for a spectrum; and one
 # that is deep and narrow.
@@ -183,6 +183,7 @@ def events() -> list[tuple[str, dict[str, Request], tuple[int, ...]]]:
         }
 
     differentiated = {"surrogate": STEPS["surrogate"], "32-64-64-1": SCALAR}
+    curved = differentiated | {"3-16-16-1": POTENTIAL}
     predicted = STEPS | {"spectrum": SPECTRUM}
     large = {name: STEPS[name] for name in ("fashion", "wide")}
     return [
@@ -204,7 +205,7 @@ def events() -> list[tuple[str, dict[str, Request], tuple[int, ...]]]:
             (1,),
         ),
         ("4,096 Jacobians, float", each("jacobian", "float32", 4096, differentiated), (1, 2)),
-        ("1,024 Hessians, double", each("hessian", "float64", 1024, differentiated), (1,)),
+        ("1,024 Hessians, double", each("hessian", "float64", 1024, curved), (1,)),
         ("Adam step, peers in bfloat16", each("step-rough", "float32", 0, large), (1,)),
         (
             "4,096 predictions, peers in bfloat16 or int8",

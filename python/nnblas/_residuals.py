@@ -49,6 +49,13 @@ class Residuals:
     mixed: bool = False
 
 
+def copy_of(pointer: Any, shape: tuple[int, ...], dtype: type) -> Array:
+    """Empty for a null pointer."""
+    array: Array = np.empty(shape if pointer else 0, dtype)
+    ffi.memmove(array, pointer, array.nbytes)
+    return array
+
+
 class Equations:
     """Residuals as the library takes them. Once the function has raised an exception, `fail` has
     been called, and the function is not called again."""
@@ -58,16 +65,23 @@ class Equations:
     ) -> None:
         if not isinstance(given, Residuals):
             raise TypeError("residuals must be an nnblas.Residuals")
-        self.function, self.count, self.has_failed = given.function, given.count, False
+        self.function, self.has_failed = given.function, False
         self.unknowns = np.array(given.unknowns, float).reshape(-1)
         self.unknown_std = np.full(len(self.unknowns), np.nan)
         self.residual_rms = np.full(given.count, np.nan)
-        self.shapes = {
+        shapes = {
             "y": (outputs,),
             "slopes": (outputs, inputs),
             "curvatures": (outputs, inputs, inputs) if given.mixed else (outputs, inputs),
         }
-        self.inputs, self.fail = inputs, fail
+        # The shapes of one row's part of the arrays that the function reads, and sets.
+        self.read = shapes | {"index": (), "x": (inputs,)}
+        self.written = {f"by_{name}": (given.count, *shape) for name, shape in shapes.items()}
+        self.written |= {
+            "residuals": (given.count,),
+            "by_unknowns": (given.count, len(self.unknowns)),
+        }
+        self.fail = fail
         self.callback = ffi.callback(FUNCTION, self.call, onerror=self.give_up)
         self.pointer = struct = ffi.new("nnb_residuals *")
         struct.function, struct.count, struct.order = self.callback, given.count, given.order
@@ -86,20 +100,19 @@ class Equations:
         """The function gets copies, since it could keep them for longer than the library does."""
         if self.has_failed:
             return
-        rows, unknowns = block.rows, self.unknowns.shape
-        given = {name: (rows, *shape) for name, shape in self.shapes.items()}
-        given |= {"index": (rows,), "x": (rows, self.inputs), "unknowns": unknowns}
-        wanted = {f"by_{name}": (rows, self.count, *shape) for name, shape in self.shapes.items()}
-        wanted |= {"residuals": (rows, self.count), "by_unknowns": (rows, self.count, *unknowns)}
-        arrays = {}
-        for name, shape in (given | wanted).items():
+        rows, shown = block.rows, Block.__new__(Block)
+        arrays = vars(shown)  # filled in directly, since Block's own assignment is slow
+        arrays["unknowns"] = copy_of(block.unknowns, self.unknowns.shape, float)
+        for name, shape in self.read.items():
+            dtype = np.intp if name == "index" else float
+            arrays[name] = copy_of(getattr(block, name), (rows, *shape), dtype)
+        results = []
+        for name, shape in self.written.items():
             pointer = getattr(block, name)
-            arrays[name] = np.zeros(shape if pointer else 0, np.intp if name == "index" else float)
-            if pointer and name in given:
-                ffi.memmove(arrays[name], pointer, arrays[name].nbytes)
-        sizes = {name: arrays[name].nbytes for name in wanted}
-        if self.function(Block(**arrays)) is not None:
+            array = arrays[name] = np.zeros((rows, *shape) if pointer else 0)
+            if pointer:
+                results.append((ffi.buffer(pointer, array.nbytes), array))
+        if self.function(shown) is not None:
             raise TypeError("the function returns nothing: it fills in block.residuals[...]")
-        for name, size in sizes.items():
-            if size:
-                ffi.buffer(getattr(block, name), size)[:] = arrays[name].tobytes()
+        for destination, array in results:
+            destination[:] = array.tobytes()
