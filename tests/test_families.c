@@ -183,9 +183,18 @@ TEST(caution_keeps_noise_out_of_small_tables) {
 }
 
 TEST(an_ensemble_is_better_than_any_one_start) {
-    const nnb_spec deep = {.n_layers = 4, .widths = (size_t[]){0, 6, 6, 0}, .hidden = NNB_RELU};
-    nnb_model *net = learnt_with_trials(sample_of(ridge_line, 200, 4, -1, 1, 0), &deep);
-    assert_error_below(error_on(net, sample_of(ridge_line, 1000, 4, -1, 1, 0)), 0.078);
+    enum { TABLES = 4 };
+    nnb_spec deep = {.n_layers = 4, .widths = (size_t[]){0, 6, 6, 0}, .hidden = NNB_RELU};
+    sample fresh = sample_of(ridge_line, 1000, 4, -1, 1, 0);
+    double logarithms = 0;
+    for (int table = 0; table < TABLES; table++) {
+        sample s = sample_of(ridge_line, 200, 4, -1, 1, 0);
+        deep.members = 1;
+        double alone = error_on(learnt_with_trials(s, &deep), fresh);
+        deep.members = 0;
+        logarithms += log(error_on(learnt_with_trials(s, &deep), fresh) / alone);
+    }
+    assert_error_below(exp(logarithms / TABLES), 0.9);
 }
 
 TEST(given_widths_hold_the_mean_of_narrower_networks) {
