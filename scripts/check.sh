@@ -167,8 +167,9 @@ check_fuzz() {
 
 # An x86-64 without AVX, and AArch64. Debian's arm64 libraries are unpacked, not installed.
 # Clang compiles for AArch64, since Debian's cross GCC is too old for more than its run-time files.
-check_emulated() {
+check_emulated() (
     require_packages qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+    unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE # which describe the real processor
     local left_out="fortran|mpi|$LONG_FITS"
     sed -n 's/^add_test(.* "\(.*\/test_[a-z_]*\)")$/\1/p' "$BUILD/tests/CTestTestfile.cmake" | grep -vE "$left_out" |
         xargs -P "$JOBS" -n 1 env EMULATED=1 OMP_WAIT_POLICY=passive qemu-x86_64 -cpu Nehalem
@@ -190,7 +191,7 @@ check_emulated() {
         -DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY -DCMAKE_EXE_LINKER_FLAGS="-Wl,-rpath-link,$libraries" \
         -DCMAKE_CROSSCOMPILING_EMULATOR="qemu-aarch64;-cpu;cortex-a72;-L;/usr/aarch64-linux-gnu;-E;LD_LIBRARY_PATH=$libraries"
     EMULATED=1 run_tests -L library -E "$LONG_FITS"
-}
+)
 
 # ctest tries only some of the allocations of a search, and of the command.
 check_starvation() {
