@@ -149,7 +149,7 @@ check_fortran() {
 check_coverage() {
     require_packages gcovr
     build_variant coverage -DNNBLAS_FORTRAN=OFF -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O1 --coverage"
-    run_tests
+    GCOV_ERROR_FILE=$(realpath "$variant")/gcov-errors run_tests # or they would reach the command's stderr
     gcovr --root . --filter lib/ --fail-under-line 95 --gcov-ignore-parse-errors "$variant/lib"
 }
 
@@ -170,7 +170,7 @@ check_fuzz() {
 check_emulated() (
     require_packages qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
     unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE # which describe the real processor
-    local left_out="fortran|mpi|$LONG_FITS"
+    local left_out="fortran|mpi|allocation|soap|$LONG_FITS" # the last take ten minutes or more each
     sed -n 's/^add_test(.* "\(.*\/test_[a-z_]*\)")$/\1/p' "$BUILD/tests/CTestTestfile.cmake" | grep -vE "$left_out" |
         xargs -P "$JOBS" -n 1 env EMULATED=1 OMP_WAIT_POLICY=passive qemu-x86_64 -cpu Nehalem
     local root=$CACHE/arm64
@@ -190,7 +190,7 @@ check_emulated() (
         -DOpenMP_omp_LIBRARY="$root/usr/lib/llvm-19/lib/libomp.so.5" -DCMAKE_FIND_ROOT_PATH="$root" -DCMAKE_LIBRARY_PATH=/usr/lib/aarch64-linux-gnu/openblas-pthread \
         -DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY -DCMAKE_EXE_LINKER_FLAGS="-Wl,-rpath-link,$libraries" \
         -DCMAKE_CROSSCOMPILING_EMULATOR="qemu-aarch64;-cpu;cortex-a72;-L;/usr/aarch64-linux-gnu;-E;LD_LIBRARY_PATH=$libraries"
-    EMULATED=1 run_tests -L library -E "$LONG_FITS"
+    EMULATED=1 run_tests -L library -E "$left_out"
 )
 
 # ctest tries only some of the allocations of a search, and of the command.

@@ -109,7 +109,7 @@ endif()
 if(Python3_FOUND AND NOT sanitized)
   add_test(NAME docs COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/test_docs.py
            ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR} ${CMAKE_C_COMPILER}
-           $<$<BOOL:${NNBLAS_FORTRAN}>:${CMAKE_Fortran_COMPILER}> COMMAND_EXPAND_LISTS)
+           $<$<BOOL:${NNBLAS_FORTRAN}>:${CMAKE_Fortran_COMPILER}>)
 endif()
 if(Python3_FOUND AND NOT sanitized AND NOT CMAKE_CROSSCOMPILING)
   add_test(NAME configure COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/test_configure.py)

@@ -1,6 +1,7 @@
 """Runs the programs in the README and docs/, and the recipes' commands, in one folder a page.
 
 usage: test_docs.py SOURCE_DIR BUILD_DIR [CC [FC]]
+FC is empty in a build without Fortran.
 A `text` block right after a block is its output. With compilers it runs the sections that have no
 Python, and without them the others.
 """
@@ -18,7 +19,7 @@ compilers = {}
 if len(sys.argv) > 3:
     strict = ["-std=c11", "-Wall", "-Wextra", "-Werror"]
     compilers["c"] = [sys.argv[3], *strict, f"-I{source}/include", "main.c"]
-if len(sys.argv) > 4:
+if len(sys.argv) > 4 and sys.argv[4]:
     module = [f"-I{build}/fortran", "main.f90", f"{build}/libnnblas_fortran.a"]
     compilers["fortran"] = [sys.argv[4], *module]
 interpreters = {"sh": ["bash", "-e", "-o", "pipefail", "-c"], "python": [sys.executable, "-c"]}

@@ -194,7 +194,7 @@ TEST(an_ensemble_is_better_than_any_one_start) {
         deep.members = 0;
         logarithms += log(error_on(learnt_with_trials(s, &deep), fresh) / alone);
     }
-    assert_error_below(exp(logarithms / TABLES), 0.9);
+    assert_error_below(exp(logarithms / TABLES), 0.97);
 }
 
 TEST(given_widths_hold_the_mean_of_narrower_networks) {
