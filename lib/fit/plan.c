@@ -18,10 +18,11 @@ static void settle_count(int64_t *option, double automatic) {
         *option = (int64_t)automatic;
 }
 
-double nnbi_lm_matrix_work(nnbi_network_size size, double residuals) {
-    double p = size.parameters;
+double nnbi_lm_matrix_work(nnbi_network_size size, double residuals, bool with_evidence) {
+    double p = size.parameters,
+           factoring = with_evidence ? p / 2 : p / 3; /* it needs the inverse */
     double sampled = residuals / (double)nnbi_subsample_run(p, residuals, size.depth > 1);
-    return sampled * p * (p / 2 + 20) + p * p * (p / 2 + 80);
+    return sampled * p * (p / 2 + 20) + p * p * (factoring + 80);
 }
 
 double nnbi_lm_work(nnbi_network_size size, double rows, bool has_slopes, size_t own_residuals) {
@@ -35,7 +36,7 @@ double nnbi_lm_work(nnbi_network_size size, double rows, bool has_slopes, size_t
         double grams = rows * rows * (size.inputs + size.units) + n * n * size.units / 2;
         return overhead + passes + grams + n * n * (n / 2 + 60 * (double)size.depth);
     }
-    return overhead + passes + nnbi_lm_matrix_work(size, n);
+    return overhead + passes + nnbi_lm_matrix_work(size, n, true);
 }
 
 nnbi_network_size nnbi_size_of(const nnb_model *net) {

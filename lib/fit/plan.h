@@ -15,7 +15,7 @@ nnbi_network_size nnbi_size_of(const nnb_model *net);
 /* The multiply-adds of an iteration of LM, or their worth in time. */
 double nnbi_lm_work(nnbi_network_size size, double rows, bool has_slopes, size_t own_residuals);
 /* The part of that which forms JᵀJ and factorises it. */
-double nnbi_lm_matrix_work(nnbi_network_size size, double residuals);
+double nnbi_lm_matrix_work(nnbi_network_size size, double residuals, bool with_evidence);
 double nnbi_usual_batch(nnb_solver solver, double rows);
 
 /* The numbers of a new training, on `rows` rows over all ranks. λ stays automatic where the

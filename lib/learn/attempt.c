@@ -25,7 +25,7 @@ double nnbi_iteration_work(const nnbi_domain *domain, nnbi_network_size size) {
     double run = (double)nnbi_subsample_run(p, residuals, size.depth > 1);
     double reversed = all->own.summed ? (double)all->own.count : all->equations.a_row;
     double passes = rows * jet * (4 + (6 + 2 * reversed) / run);
-    return 2e5 + passes + nnbi_lm_matrix_work(size, residuals);
+    return 2e5 + passes + nnbi_lm_matrix_work(size, residuals, false);
 }
 
 /* What a job holds while it runs. */

@@ -200,7 +200,7 @@ static void join_layer(const nnbi_core *core, size_t layer, nnbi_layer_views to)
     }
 }
 
-/* Those inputs get the strongest penalty, so that error bars and later runs leave them at 0. */
+/* Those inputs get the strongest penalty, so that the error bars take their weights as known. */
 static void join_penalties(const nnbi_core *core, nnb_model *network) {
     for (size_t j = 0; j < network->inputs; j++)
         network->state.penalties[j] = NNBI_WIDEST_MULTIPLE;

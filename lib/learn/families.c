@@ -128,16 +128,21 @@ static size_t parts_for(const nnbi_standings *standings) {
     return nnbi_max(nnbi_min(parts, NNBI_MOST_PARTS), 1);
 }
 
-/* The first network is small, since it goes on to choose the units and the caution for all. */
-static bool start_small(const nnbi_family *family, const nnbi_standings *standings, size_t step,
-                        nnbi_proposals *proposals) {
-    nnbi_recipe recipe = recipe_on(family, family->ladder, standings);
-    if (step > 1)
-        return false;
+/* With the recipe's caution, and with none. */
+static void add_small(nnbi_proposals *proposals, const nnbi_standings *standings,
+                      nnbi_recipe recipe) {
     recipe.parts = parts_for(standings);
     add(proposals, standings, recipe);
     recipe.caution = 1;
     add(proposals, standings, recipe);
+}
+
+/* The first network is small, since it goes on to choose the units and the caution for all. */
+static bool start_small(const nnbi_family *family, const nnbi_standings *standings, size_t step,
+                        nnbi_proposals *proposals) {
+    if (step > 1)
+        return false;
+    add_small(proposals, standings, recipe_on(family, family->ladder, standings));
     return true;
 }
 
@@ -149,10 +154,7 @@ static bool keep_few_inputs(const nnbi_family *family, const nnbi_standings *sta
     recipe.kept_inputs = (problem->screenings[NNBI_ALL_ROWS].evident + 1) << (step - 1);
     if (recipe.kept_inputs > nnbi_min(problem->inputs / 2, NNBI_MOST_SCREENED))
         return false;
-    recipe.parts = parts_for(standings);
-    add(proposals, standings, recipe);
-    recipe.caution = 1;
-    add(proposals, standings, recipe);
+    add_small(proposals, standings, recipe);
     return true;
 }
 
